@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/compiler
+	cd examples/orders && ../../$(BIN)/tjc compile orders.tdsl -o ../../build
+	cd examples/orders && ../../$(BIN)/python ../../build/DailyOrders.py
+
+test: .venv/everything
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/everything
+	$(BIN)/ruff check .
+	$(BIN)/black --check -q .
+	$(BIN)/mypy
+
+benchmark: .venv/everything
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/compiler: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/everything: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[polars,dev]"
+	touch $@ .venv/compiler

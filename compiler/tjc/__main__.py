@@ -1,0 +1,5 @@
+import sys
+
+from tjc.cli.main import main
+
+sys.exit(main())

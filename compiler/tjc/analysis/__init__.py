@@ -1,0 +1,1 @@
+"""Syntax trees to the IR, or to diagnostics."""

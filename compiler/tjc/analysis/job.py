@@ -1,0 +1,320 @@
+"""Checks one job."""
+
+from typing import TYPE_CHECKING
+
+from tjc.analysis.contexts import ContextChecker
+from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
+from tjc.analysis.graph import Edge, Graph, LinkKind, Node
+from tjc.analysis.python_code import JOB_NAMES, JOB_VALUES
+from tjc.analysis.scope import Scope
+from tjc.analysis.site import UNKNOWN_PORT, Site, named_options, option_value
+from tjc.analysis.subjobs import Layout
+from tjc.analysis.triggers import check_trigger
+from tjc.components.declaration import ERROR_MESSAGE, JOB_SETTINGS, Input
+from tjc.diagnostics import suggestion
+from tjc.ir import jobs, types
+from tjc.ir.expressions import (
+    POISON,
+    ContextVariable,
+    Expr,
+    Global,
+    JobValue,
+    Literal,
+    OnNone,
+    Spelling,
+    call,
+)
+from tjc.ir.operators import Port
+from tjc.ir.types import Column, Schema, Type
+from tjc.source import Span
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.program import Namespace
+
+ANY_GLOBAL = Spelling("globalMap.get(a)", impure=True, on_none=OnNone.CALLED)
+
+
+class JobChecker:
+    def __init__(self, syntax: tree.Job, namespace: "Namespace") -> None:
+        self.syntax, self.namespace, self.report = syntax, namespace, namespace.report
+        self.name, self.routines = syntax.name.text, namespace.routines
+        self.contexts = ContextChecker(
+            self.name, self.report, self.routines, self.may_be_skipped
+        )
+        self.lacks_context = False
+        self.context = self.contexts.check(self._context_blocks())
+        self.globals = self._globals()
+        chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
+        self.graph = Graph(chains, self.report, self.may_be_skipped)
+        self.row_order = self.graph.in_row_order()
+        self.layout = Layout(
+            self.graph, self.row_order or list(self.graph.nodes.values())
+        )
+        self.sites: dict[Node, Site | None] = {}
+        self.children: list[jobs.Job] = []
+        self.buffer: tuple[Schema, Span] | None = None
+        self.keys_read: dict[str | None, Span] = {}  # None stands for a computed key.
+        self.keys_written: set[str] = set()
+
+    def _context_blocks(self) -> list[tree.ContextBlock]:
+        blocks = []
+        for statement in self.syntax.statements:
+            if isinstance(statement, tree.ContextBlock):
+                blocks.append(statement)
+            elif isinstance(statement, tree.UseContext):
+                group = self.namespace.find(
+                    statement.name, tree.ContextGroup, "context"
+                )
+                self.lacks_context |= group is None
+                blocks += [group.block] if group and group.block not in blocks else []
+        return blocks
+
+    def _globals(self) -> dict[str, Column]:
+        blocks = [
+            it.keys for it in self.syntax.statements if isinstance(it, tree.Globals)
+        ]
+        merged = tree.Record(
+            self.syntax.span, tuple(e for b in blocks for e in b.entries)
+        )
+        return {
+            column.name: column for column in columns_of(merged, "key", self.report)
+        }
+
+    # What expressions see
+
+    @property
+    def names(self) -> list[str]:
+        return [*JOB_NAMES, *self.routines, *self.graph.nodes]
+
+    def may_be_skipped(self, name: str) -> bool:
+        return self.namespace.may_be_skipped(name)
+
+    def job_value(self, name: tree.Name) -> Expr | None:
+        return JobValue(types.STR, name.text) if name.text in JOB_VALUES else None
+
+    def context_variable(self, name: tree.Name) -> Expr:
+        if variable := self.context.variables.get(name.text):
+            default = variable.values.get(jobs.DEFAULT_ENVIRONMENT)
+            unset = not variable.type.optional and not isinstance(default, Literal)
+            return ContextVariable(variable.type, name.text, unset)
+        return POISON if self.lacks_context else self.contexts.context_variable(name)
+
+    def global_value(self, key: tree.Node, value: Expr) -> Expr:
+        if not isinstance(value, Literal):
+            self.keys_read[None] = key.span
+            return call(ANY_GLOBAL, types.OBJECT, value)
+        name = str(value.value)
+        if value.type.unknown:
+            return POISON
+        self.keys_read.setdefault(name, key.span)
+        if declared := self.globals.get(name):
+            return Global(declared.type, name, not declared.type.optional)
+        return Global(
+            self._variable_keys(name).get(name, types.OBJECT).or_none(), name, False
+        )
+
+    def _variable_keys(self, prefixed: str) -> dict[str, Type]:
+        """The keys of the components whose names start the given key."""
+        owners = [
+            name
+            for name in self.graph.nodes
+            if prefixed.startswith((f"{name}_", f"{name}."))
+        ]
+        return dict(
+            pair for name in owners for pair in (self.variables_of(name) or {}).values()
+        )
+
+    def variables_of(self, component: str) -> dict[str, tuple[str, Type]] | None:
+        """Each variable's globalMap key and type, or None if they cannot be known."""
+        node = self.graph.nodes[component]
+        if not node.declaration:
+            return None
+        declared = (*node.declaration.variables, ERROR_MESSAGE)
+        found = {it.name: (f"{component}_{it.name}", it.type) for it in declared}
+        if node.declaration.adds_variables:
+            site = self.site(node)
+            if site is None or (site.is_fed and is_unknown(site.source.schema)):
+                return None
+            found |= site.variables
+        return found
+
+    def component_variable(
+        self, owner: tree.Name, name: tree.Name, reader: str
+    ) -> Expr | None:
+        node = self.graph.nodes.get(owner.text)
+        if not node:
+            return None
+        known = self.variables_of(owner.text)
+        if known is None or not node.declaration:
+            if (
+                node.declaration
+                and node in self.sites
+                and not self.sites[node]
+                and self.row_order
+            ):
+                message = f"`{owner.text}` has no variables yet at this point"
+                self.report.error(owner.span, message, "use them in what it iterates")
+            return POISON
+        if name.text not in known:
+            hint = suggestion(name.text, known)
+            if reader and not hint.startswith("did") and node.row_ports:
+                hint = f"a column of the incoming row is `row.{name.text}`; {hint}"
+            self.report.error(
+                name.span, f"`{owner.text}` has no variable `{name.text}`", hint
+            )
+            return POISON
+        is_total = any(
+            it.name == name.text and it.counts for it in node.declaration.variables
+        )
+        if (
+            is_total
+            and reader
+            and self.layout.start[node] is self.layout.start[self.graph.nodes[reader]]
+        ):
+            message = f"`{name.text}` is known only when this flow has ended"
+            self.report.error(
+                name.span, message, "read it later; to number rows, use sequence()"
+            )
+        key, kind = known[name.text]
+        self.keys_read.setdefault(key, name.span)
+        return Global(kind, key, not kind.optional)
+
+    # What components see
+
+    def site(self, node: Node) -> Site | None:
+        """None if the component is unknown, or is still being checked."""
+        if node not in self.sites and node.declaration:
+            self.sites[node] = None
+            fed = node.edges_in(LinkKind.ROWS)
+            expects_rows = node.declaration.input is Input.REQUIRED or (
+                node.declaration.input is Input.OPTIONAL
+                and self.graph.is_doubtful(node)
+            )
+            source = (
+                self.port(fed[0]) if fed else UNKNOWN_PORT if expects_rows else None
+            )
+            site = Site(self, node, source)
+            node.declaration.lower(site)
+            self.sites[node] = site
+        return self.sites.get(node)
+
+    def port(self, edge: Edge) -> Port:
+        site = self.site(edge.source)
+        return site.ports.get(edge.port, UNKNOWN_PORT) if site else UNKNOWN_PORT
+
+    def buffer_schema(self) -> Schema | None:
+        """The columns of the job's buffer, or None if nothing fills it."""
+        outputs = [
+            n
+            for n in self.graph.nodes.values()
+            if n.syntax.kind.text == "tBufferOutput"
+        ]
+        if outputs and not self.buffer:
+            self.site(outputs[0])
+        doubtful = outputs or self.may_be_skipped("tBufferOutput")
+        return self.buffer[0] if self.buffer else UNKNOWN_SCHEMA if doubtful else None
+
+    # The whole
+
+    def check(self) -> jobs.Job:
+        engine, default_environment = self._settings()
+        for node in self.row_order or self.graph.nodes.values():
+            self.site(node)
+        triggers = {
+            edge: check_trigger(edge, self.layout.start[edge.target].name, Scope(self))
+            for edge in self.graph.edges
+            if edge.kind in (LinkKind.TRIGGER, LinkKind.ITERATE)
+        }
+        self._warn_of_unset_keys()
+        roots = self.layout.untriggered()
+        ends = {
+            kind: [n.name for n in roots if n.syntax.kind.text == kind]
+            for kind in ("tPrejob", "tPostjob")
+        }
+        others = [node.name for node in roots if node.syntax.kind.text not in ends]
+        nodes = self.graph.nodes.values()
+        return jobs.Job(
+            self.name,
+            self.syntax.name.span,
+            engine,
+            default_environment,
+            self.context,
+            {n.name: jobs.Component(n.name, n.syntax.kind.text, n.span) for n in nodes},
+            tuple(
+                jobs.Link(
+                    e.source.name, e.port, e.target.name, e.kind is LinkKind.LOOKUP
+                )
+                for e in self.graph.edges
+            ),
+            {} if self.report.failed else self.layout.subjobs(self._work, triggers),
+            (*ends["tPrejob"], *others),
+            tuple(ends["tPostjob"]),
+            self.buffer_schema(),
+            tuple(dict.fromkeys(self.children)),
+            {name: routines.file for name, routines in self.routines.items()},
+        )
+
+    def _settings(self) -> tuple[str | None, str]:
+        nodes = named_options(
+            self.syntax.settings, JOB_SETTINGS, self.syntax.name, self.report
+        )
+        values = {
+            option.name: getattr(
+                option_value(option, nodes[option.name], Scope(self.contexts)),
+                "value",
+                None,
+            )
+            for option in JOB_SETTINGS
+            if option.name in nodes
+        }
+        default = values.get("default_env") or jobs.DEFAULT_ENVIRONMENT
+        if default not in self.context.environments and not self.lacks_context:
+            self.report.unknown(
+                nodes["default_env"].span,
+                "environment",
+                default,
+                self.context.environments,
+            )
+        return values.get("engine"), default
+
+    def _code_texts(self) -> list[str]:
+        nodes = self.graph.nodes.values()
+        return [
+            node.span.text
+            for node in nodes
+            if node.syntax.kind.text.startswith("tPython")
+        ]
+
+    def _warn_of_unset_keys(self) -> None:
+        if (
+            any("globalMap" in text for text in self._code_texts())
+            or self.report.failed
+        ):
+            return
+        for key, span in self.keys_read.items():
+            known = {*self.keys_written, *self._variable_keys(key or "")}
+            if key is not None and key not in known:
+                message = f"nothing in this job sets globalMap[{key!r}]"
+                self.report.warning(span, message, suggestion(key, sorted(known)))
+
+    def _work(self, members: list[Node]) -> jobs.Work:
+        sites = [site for node in members if (site := self.sites[node])]
+        if sites[0].work:
+            return sites[0].work
+        code = "".join(self._code_texts())
+        counters = [
+            (key, port)
+            for site in sites
+            for variable in (
+                site.node.declaration.variables if site.node.declaration else ()
+            )
+            if (port := {**site.ports, "input": site.source}.get(variable.counts or ""))
+            and (
+                {None, key := f"{site.name}_{variable.name}"} & self.keys_read.keys()
+                or variable.name in code
+            )
+        ]
+        return jobs.Flow(
+            tuple(op for site in sites for op in site.operators), tuple(counters)
+        )

@@ -1,0 +1,175 @@
+"""Checks the code of tPython and tPythonRow, and finds the names that it uses."""
+
+import ast
+import builtins
+import symtable
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from tjc.analysis.declarations import is_unknown
+from tjc.analysis.routines import parse_python
+from tjc.diagnostics import suggestion
+from tjc.ir.actions import PythonCode
+from tjc.ir.expressions import Routine
+from tjc.ir.types import OBJECT, Column, Schema
+from tjc.source import Span
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.job import JobChecker
+
+JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
+JOB_NAMES = ("context", "globalMap", *JOB_VALUES)
+# Support code that users' Python may call without importing it.
+PROVIDED = (
+    *("Decimal", "date", "datetime", "coalesce", "getenv", "today", "now"),
+    *("parse_date", "parse_datetime", "format_date", "add_days", "add_months"),
+)
+NO_CODE = PythonCode("pass", (), (), (), (), ())
+
+
+def check_code(
+    node: tree.Node, job: "JobChecker", rows: Mapping[str, Schema]
+) -> PythonCode:
+    if not isinstance(node, tree.String):
+        hint = "it reads `context` and `globalMap` itself, so it needs no f-string"
+        job.report.error(node.span, "code must be a plain string", hint)
+        return NO_CODE
+    return _CodeChecker(node, job, rows).check()
+
+
+class _CodeChecker:
+    def __init__(
+        self, node: tree.String, job: "JobChecker", rows: Mapping[str, Schema]
+    ) -> None:
+        self.node, self.job, self.rows, self.report = node, job, rows, job.report
+        self.text = textwrap.dedent(
+            node.value if node.verbatim is None else node.verbatim
+        )
+
+    def check(self) -> PythonCode:
+        try:
+            self.module = parse_python(self.text)
+        except SyntaxError as error:
+            span = self.span(error.lineno or 1, (error.offset or 1) - 1, 1)
+            self.report.error(span, f"invalid Python: {error.msg}", "correct the code")
+            return NO_CODE
+        free = self.free_names()
+        components, routines = [], []
+        for name, uses in free.items():
+            parts = self.parts_of(name)
+            only_parts = len(parts) == len(uses)
+            if name in self.rows:
+                if not is_unknown(self.rows[name]):
+                    self.check_parts(parts, "column", (c.name for c in self.rows[name]))
+            elif name == "context":
+                self.check_parts(parts, "context variable", self.job.context.variables)
+            elif name in self.job.routines and only_parts:
+                functions = self.job.routines[name].functions
+                self.check_parts(parts if functions else [], "routine", functions or ())
+                routines += [Routine(OBJECT, name, part.attr) for part in parts]
+            elif name in self.job.graph.nodes and only_parts:
+                if (known := self.job.variables_of(name)) is not None:
+                    self.check_parts(parts, "variable", known)
+                components.append(name)
+            elif name not in (*JOB_NAMES, *PROVIDED, *vars(builtins), "__file__"):
+                self.unknown_name(uses[0])
+        self.refuse_rebinding()
+        typed = tuple(self.job.globals.values()) if "globalMap" in free else ()
+        return PythonCode(
+            self.text.strip("\n").rstrip(),
+            tuple(name for name in JOB_NAMES if name in free),
+            tuple(components),
+            tuple(dict.fromkeys(routines)),
+            self.context_writes(len(free.get("context", ()))),
+            typed,
+        )
+
+    def span(self, line: int, column: int, length: int) -> Span:
+        whole = self.node.span
+        lines = self.text.split("\n")
+        if line > len(lines) or not lines[line - 1].strip():
+            return whole
+        first = (
+            whole.file.span_at(whole.line + line - 1).start if line > 1 else whole.start
+        )
+        at = whole.file.text.find(lines[line - 1], first, whole.end)
+        return whole if at < 0 else Span(whole.file, at + column, at + column + length)
+
+    def span_of(self, node: ast.expr | ast.stmt) -> Span:
+        line = self.text.split("\n")[node.lineno - 1 : node.lineno]
+        before = "".join(line).encode()[: node.col_offset].decode(errors="ignore")
+        return self.span(node.lineno, len(before), len(ast.unparse(node)))
+
+    def free_names(self) -> dict[str, list[ast.Name]]:
+        with warnings.catch_warnings(action="ignore"):
+            top = symtable.symtable(self.text, "", "exec")
+        self.bound = {it.get_name() for it in top.get_symbols() if it.is_local()}
+        free = {
+            symbol.get_name()
+            for table in _tables(top)
+            for symbol in table.get_symbols()
+            if symbol.is_global() and symbol.is_referenced()
+        } - self.bound
+        found: dict[str, list[ast.Name]] = {}
+        for node in ast.walk(self.module):
+            if isinstance(node, ast.Name) and node.id in free:
+                found.setdefault(node.id, []).append(node)
+        return found
+
+    def parts_of(self, name: str) -> list[ast.Attribute]:
+        return [
+            node
+            for node in ast.walk(self.module)
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == name
+        ]
+
+    def check_parts(
+        self, parts: list[ast.Attribute], what: str, known: Iterable[str]
+    ) -> None:
+        names = list(known)
+        for part in parts:
+            is_known = part.attr in names or part.attr.startswith("__")
+            if not is_known and not self.job.may_be_skipped(part.attr):
+                self.report.unknown(self.span_of(part), what, part.attr, names)
+
+    def unknown_name(self, use: ast.Name) -> None:
+        if not self.job.may_be_skipped(use.id):
+            known = [*self.bound, *self.rows, *JOB_NAMES, *PROVIDED, *vars(builtins)]
+            hint = suggestion(use.id, known)
+            if not hint.startswith("did you"):
+                hint = (
+                    "import or assign it here; blocks share only context and globalMap"
+                )
+            self.report.error(self.span_of(use), f"unknown name `{use.id}`", hint)
+
+    def refuse_rebinding(self) -> None:
+        if "out" in self.rows and "out" in self.bound:
+            message = "the code replaces `out`, so the row would not change"
+            self.report.error(self.node.span, message, "set its columns: `out.x = ...`")
+        for node in ast.walk(self.module):
+            if (
+                isinstance(node, ast.Global)
+                or getattr(node, "module", "") == "__future__"
+            ):
+                assert isinstance(node, ast.stmt)
+                hint = "the code runs inside a function: use `nonlocal`, or globalMap"
+                self.report.error(self.span_of(node), "this cannot be used here", hint)
+
+    def context_writes(self, uses: int) -> tuple[Column, ...]:
+        parts = self.parts_of("context")
+        assigned = {part.attr for part in parts if not isinstance(part.ctx, ast.Load)}
+        indirect = uses > len(parts) or any(part.attr == "__dict__" for part in parts)
+        return tuple(
+            Column(name, variable.type)
+            for name, variable in self.job.context.variables.items()
+            if uses and (indirect or name in assigned)
+        )
+
+
+def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
+    yield table
+    for child in table.get_children():
+        yield from _tables(child)

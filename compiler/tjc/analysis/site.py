@@ -1,0 +1,188 @@
+"""One use of a component: its checked options, and what it is lowered to."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from tjc.analysis.declarations import UNKNOWN_SCHEMA, schema_of
+from tjc.analysis.expressions import check, reported
+from tjc.analysis.python_code import NO_CODE, check_code
+from tjc.analysis.scope import Scope
+from tjc.components.declaration import REQUIRED, Option
+from tjc.diagnostics import Report, suggestion
+from tjc.functions.conversions import as_text, literal, stored
+from tjc.functions.declaration import Misuse
+from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
+from tjc.ir.expressions import POISON, Expr, Literal
+from tjc.ir.jobs import Task, Work
+from tjc.ir.operators import MAIN, Consumer, Each, Operator, Port
+from tjc.ir.types import Kind, Schema, Type
+from tjc.source import Span
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.graph import Node
+    from tjc.analysis.job import JobChecker
+
+UNKNOWN_PORT = Port("", "", UNKNOWN_SCHEMA)
+
+
+def named_options(
+    given: Sequence[tree.Argument],
+    options: Sequence[Option],
+    owner: tree.Name,
+    report: Report,
+) -> dict[str, tree.Node]:
+    declared = {option.name: option for option in options}
+    found: dict[str, tree.Argument] = {}
+    hints = ""
+    for argument in given:
+        if argument.name is None:
+            hints += " ".join(declared)
+            example = next((name for name in declared if name not in found), "option")
+            report.error(
+                argument.span, "an option needs its name", f"write `{example}=...`"
+            )
+        elif (name := argument.name.text) in found:
+            report.twice(argument.span, "option", name, found[name].span)
+        elif name in declared:
+            found[name] = argument
+        else:
+            hints += (hint := suggestion(name, declared))
+            report.error(
+                argument.name.span, f"{owner.text} has no option `{name}`", hint
+            )
+    for name, option in declared.items():
+        if option.default is REQUIRED and name not in found and name not in hints:
+            report.error(
+                owner.span, f"{owner.text} needs the option `{name}`", option.doc
+            )
+    return {name: argument.value for name, argument in found.items()}
+
+
+def option_value(option: Option, node: tree.Node, scope: Scope) -> Expr:
+    def fitted() -> Expr:
+        assert isinstance(option.type, Type)
+        shown = option.type.secret and value.type.kind is Kind.OBJECT
+        result = stored(as_text(value) if shown else value, option.type)
+        if isinstance(result, Literal) and not result.type.unknown:
+            if option.choices and result.value not in option.choices:
+                hint = suggestion(str(result.value), option.choices)
+                raise Misuse(f"`{option.name}` cannot be {result.value!r}", hint)
+            if option.check and result.value is not None:
+                option.check(result.value)
+        elif (option.choices or option.fixed) and not result.type.unknown:
+            raise Misuse(
+                f"`{option.name}` is fixed when compiling", "write a plain value"
+            )
+        return result
+
+    value = check(node, scope)
+    return reported(node, scope, fitted)
+
+
+class Site:
+    def __init__(self, job: "JobChecker", node: "Node", source: Port | None) -> None:
+        assert node.declaration
+        self.job, self.node, self.name, self.report = job, node, node.name, job.report
+        self.is_fed = source is not None
+        self.source = source or UNKNOWN_PORT
+        self.options = {option.name: option for option in node.declaration.options}
+        self.nodes = named_options(
+            node.syntax.arguments,
+            node.declaration.options,
+            node.syntax.kind,
+            self.report,
+        )
+        self.plain_scope = Scope(job, node.name)
+        self.scope = (
+            self.plain_scope.with_row(source.schema) if source else self.plain_scope
+        )
+        scope = self.scope if node.declaration.options_see_row else self.plain_scope
+        self.values = {
+            name: option_value(self.options[name], value, scope)
+            for name, value in self.nodes.items()
+            if isinstance(self.options[name].type, Type)
+        }
+        self.operators: list[Operator] = []
+        self.ports: dict[str, Port] = {}
+        self.work: Work | None = None
+        self.variables: dict[str, tuple[str, Type]] = {}  # Each with its globalMap key.
+
+    @property
+    def span(self) -> Span:
+        return self.node.syntax.kind.span
+
+    def is_linked(self, port: str) -> bool:
+        return any(edge.port == port for edge in self.node.outgoing)
+
+    def value(self, name: str) -> Expr:
+        default = self.options[name].default
+        return self.values.get(name) or (
+            POISON if default is REQUIRED else literal(default)
+        )
+
+    def constant(self, name: str) -> object:
+        value = self.value(name)
+        return value.value if isinstance(value, Literal) else None
+
+    def given(self, *names: str) -> Arguments:
+        """Those of the options that are written; support code has the same defaults."""
+        return tuple((name, self.values[name]) for name in names if name in self.values)
+
+    def invoke(self, function: str, *names: str) -> Invoke:
+        return Invoke(function, tuple((name, self.value(name)) for name in names))
+
+    def record(self, name: str) -> tree.Record | None:
+        node = self.nodes.get(name)
+        if node and not isinstance(node, tree.Record):
+            self.report.error(
+                node.span, f"`{name}` takes braces", "write `{name = value}`"
+            )
+        return node if isinstance(node, tree.Record) else None
+
+    def items(self, name: str) -> Sequence[tree.Node]:
+        node = self.nodes.get(name)
+        if node and not isinstance(node, tree.Items):
+            self.report.error(node.span, f"`{name}` takes a list", "put it in `[...]`")
+        return node.items if isinstance(node, tree.Items) else ()
+
+    def schema(self) -> Schema:
+        match node := self.nodes.get("schema"):
+            case tree.Record():
+                return schema_of(node, self.report)
+            case tree.Name():
+                return self.job.namespace.schema(node)
+            case tree.Node():
+                hint = "name one, or write it: `{id: int, name: str}`"
+                self.report.error(node.span, "expected a schema", hint)
+        return UNKNOWN_SCHEMA
+
+    def code(self, rows: Mapping[str, Schema]) -> PythonCode:
+        return (
+            check_code(self.nodes["code"], self.job, rows)
+            if "code" in self.nodes
+            else NO_CODE
+        )
+
+    def port(self, schema: Schema, name: str = MAIN) -> Port:
+        """Declare a port of the operator that has this component's name."""
+        self.ports[name] = Port(self.name, name, schema)
+        return self.ports[name]
+
+    def add(self, operator: Operator, schema: Schema | None = None) -> None:
+        """With no schema, the operator passes its rows on."""
+        self.operators.append(operator)
+        if schema is None and isinstance(operator, Consumer):
+            schema = operator.source.schema
+        self.port(schema or UNKNOWN_SCHEMA)
+
+    def act(self, action: Action) -> None:
+        """Do this for each row if rows come in, and otherwise once."""
+        if self.is_fed:
+            self.add(Each(self.name, self.name, self.source, action))
+            return
+        self.work = Task(action)
+        for edge in self.node.outgoing:
+            if edge.port == MAIN and not self.job.graph.is_doubtful(self.node):
+                hint = "it passes on only rows that it gets; to run next, use `.on_subjob_ok`"
+                self.report.error(edge.span, f"`{self.name}` has no rows to give", hint)

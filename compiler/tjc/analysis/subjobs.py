@@ -1,0 +1,130 @@
+"""Groups components into flows, and flows into subjobs."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from tjc.analysis.graph import Edge, Graph, LinkKind, Node, ordered
+from tjc.ir.jobs import Step, Trigger, Work
+
+_FEEDS = (LinkKind.ROWS, LinkKind.LOOKUP)
+
+
+class Layout:
+    """Which flow each component is in, and what starts each flow."""
+
+    def __init__(self, graph: Graph, row_order: Sequence[Node]) -> None:
+        self.graph, self.report = graph, graph.report
+        self.members: dict[Node, list[Node]] = {}  # By the flow's start, in row order.
+        self.start: dict[Node, Node] = {}
+        rank = {node: at for at, node in enumerate(row_order)}
+        written = {node: at for at, node in enumerate(graph.nodes.values())}
+        for node in graph.nodes.values():
+            if node not in self.start:
+                flow = sorted(_connected(node), key=written.__getitem__)
+                start = min(
+                    flow, key=lambda it: (bool(it.edges_in(*_FEEDS)), _is_lookup(it))
+                )
+                self.members[start] = sorted(flow, key=rank.__getitem__)
+                self.start.update(dict.fromkeys(flow, start))
+        self.members = dict(sorted(self.members.items(), key=lambda it: written[it[0]]))
+        self.iterated_by: dict[Node, Edge] = {}
+        self.triggered: set[Node] = set()
+        self.is_sound = self._check_links()
+
+    def _check_links(self) -> bool:
+        controls = [edge for edge in self.graph.edges if edge.kind not in _FEEDS]
+        for edge in controls:
+            start = self.start[edge.target]
+            if edge.target.edges_in(*_FEEDS) and self.start[edge.source] is not start:
+                message = f"`{edge.target.name}` is in the middle of a flow"
+                self.report.error(
+                    edge.span, message, f"link to its start, `{start.name}`"
+                )
+            elif start.syntax.kind.text in ("tPrejob", "tPostjob"):
+                message = f"nothing can start {start.syntax.kind.text}"
+                self.report.error(
+                    edge.span, message, "it runs by itself; remove the link"
+                )
+            elif edge.kind is LinkKind.TRIGGER:
+                self.triggered.add(start)
+            elif first := self.iterated_by.get(start):
+                message, hint = (
+                    f"`{start.name}` is iterated twice",
+                    "call a child job from each",
+                )
+                self.report.error(
+                    edge.span, message, hint, (first.span, "first from here")
+                )
+            else:
+                self.iterated_by[start] = edge
+        for start in self.triggered & self.iterated_by.keys():
+            message = f"`{start.name}` is both iterated and triggered"
+            self.report.error(
+                self.iterated_by[start].span, message, "trigger the loop instead"
+            )
+        links = [
+            (self.start[e.source].name, self.start[e.target].name, e) for e in controls
+        ]
+        return (
+            ordered([start.name for start in self.members], links, self.report)
+            is not None
+        )
+
+    def subjobs(
+        self, work: Callable[[list[Node]], Work], triggers: Mapping[Edge, Trigger]
+    ) -> dict[str, Step]:
+        leaving: dict[Node, list[Edge]] = {start: [] for start in self.members}
+        for edge in self.graph.edges:
+            leaving[self.start[edge.source]].append(edge)
+
+        def step(start: Node) -> Step:
+            return Step(
+                start.name,
+                tuple(node.name for node in self.members[start]),
+                work(self.members[start]),
+                tuple(
+                    (edge.source.name, step(self.start[edge.target]))
+                    for edge in leaving[start]
+                    if edge.kind is LinkKind.ITERATE
+                ),
+                tuple(triggers[edge] for edge in leaving[start] if edge in triggers),
+            )
+
+        return {
+            start.name: step(start)
+            for start in self.members
+            if start not in self.iterated_by
+        }
+
+    def untriggered(self) -> list[Node]:
+        return [
+            s
+            for s in self.members
+            if s not in self.triggered and s not in self.iterated_by
+        ]
+
+
+def _connected(node: Node) -> set[Node]:
+    found, pending = {node}, [node]
+    while pending:
+        current = pending.pop()
+        for edge in current.incoming + current.outgoing:
+            fresh = {edge.source, edge.target} - found if edge.kind in _FEEDS else set()
+            found |= fresh
+            pending += fresh
+    return found
+
+
+def _is_lookup(source: Node) -> bool:
+    """Whether its rows end up as a lookup for the rows of another source."""
+    pending, feeds_lookup = [source], False
+    seen = {source}
+    while pending:
+        for edge in pending.pop().outgoing:
+            feeds_lookup |= edge.kind is LinkKind.LOOKUP
+            if edge.kind is LinkKind.ROWS and edge.target not in seen:
+                seen.add(edge.target)
+                pending.append(edge.target)
+    joins_itself = any(
+        edge.source in seen for node in seen for edge in node.edges_in(LinkKind.LOOKUP)
+    )
+    return feeds_lookup and not joins_itself

@@ -1,0 +1,176 @@
+"""Checking, compiling and running jobs from Python."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tjc.analysis.program import Program
+from tjc.components.declaration import ENGINES
+from tjc.diagnostics import Diagnostic, Report, suggestion
+from tjc.ir.jobs import Flow, Job
+from tjc.loader import Loader, unreadable
+from tjc.planning.planner import plan_flow
+from tjc.source import SourceFile
+
+PathLike = str | os.PathLike[str]
+
+
+class UsageError(Exception):
+    """The request cannot be met, whatever the source says."""
+
+
+class CompileError(Exception):
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__("\n\n".join(map(str, diagnostics)))
+        self.diagnostics = list(diagnostics)
+
+
+@dataclass(frozen=True)
+class Compilation:
+    modules: dict[str, str]  # Each job's Python, by the job's name.
+    diagnostics: list[Diagnostic]  # Warnings and notes.
+    entry_points: list[str]  # The jobs that no other one calls.
+
+    def write(self, folder: PathLike = "build") -> list[Path]:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        paths = [Path(folder, f"{name}.py") for name in self.modules]
+        for path, text in zip(paths, self.modules.values()):
+            path.write_text(text, encoding="utf-8", newline="\n")
+        return paths
+
+    def choose(self, job: str | None = None) -> str:
+        """The name given or, with none, that of the one job that no other calls."""
+        if job is None and len(self.entry_points) == 1:
+            return self.entry_points[0]
+        if job is None:
+            known = ", ".join(self.modules)
+            raise UsageError(
+                f"name the job to run, with --job: {known}"
+                if known
+                else "there is no job to run"
+            )
+        if job not in self.modules:
+            raise UsageError(f"unknown job `{job}`; {suggestion(job, self.modules)}")
+        return job
+
+
+def check(
+    path: PathLike, *, engine: str = "python", text: str | None = None
+) -> list[Diagnostic]:
+    """All that there is to say of a file or folder. `text` stands in for a file's own."""
+    report = Report()
+    with _deep_recursion():
+        for job in _checked_jobs(Path(path), text, engine, report):
+            for step in job.steps:
+                if isinstance(step.work, Flow):
+                    plan_flow(step.work, step.start, job, engine, report)
+    return report.in_order()
+
+
+def compile(
+    path: PathLike, *, engine: str = "python", text: str | None = None
+) -> Compilation:
+    """A module for each job of a file or folder. Raises CompileError on any error."""
+    report, modules = Report(), {}
+    with _deep_recursion():
+        jobs = _checked_jobs(Path(path), text, engine, report)
+        for job in jobs:
+            from tjc.emit.module import emit_module  # Black is slow to import.
+
+            try:
+                modules[job.name] = emit_module(
+                    job, partial(plan_flow, engine=engine, report=report)
+                )
+            except (SyntaxError, RecursionError, MemoryError) as error:
+                if (
+                    "nested" not in str(error)
+                    and "indentation" not in str(error)
+                    and isinstance(error, SyntaxError)
+                ):
+                    raise
+                hint = "split a flow, a loop or an expression, for example with a child job"
+                report.error(
+                    job.span,
+                    f"`{job.name}` is nested more deeply than Python allows",
+                    hint,
+                )
+    if report.failed:
+        raise CompileError(report.in_order())
+    called = {child.name for job in jobs for child in job.children}
+    return Compilation(
+        modules, report.in_order(), [name for name in modules if name not in called]
+    )
+
+
+def run(
+    path: PathLike,
+    arguments: Sequence[str] = (),
+    *,
+    job: str | None = None,
+    engine: str = "python",
+) -> int:
+    """Compile a job and run it in a new process with these flags; gives its exit status."""
+    compiled = compile(path, engine=engine)
+    name = compiled.choose(job)
+    with tempfile.TemporaryDirectory() as folder:
+        compiled.write(folder)
+        return subprocess.call([sys.executable, Path(folder, f"{name}.py"), *arguments])
+
+
+def _checked_jobs(
+    path: Path, text: str | None, engine: str, report: Report
+) -> list[Job]:
+    """No job is given if anything has an error."""
+    if engine not in ENGINES:
+        raise UsageError(f"unknown engine `{engine}`; {suggestion(engine, ENGINES)}")
+    loader, program = Loader(report), Program(report)
+    jobs: dict[str, Job] = {}
+    for each in _source_paths(path) if text is None else [path]:
+        try:
+            file = loader.read(each) if text is None else SourceFile(each, text)
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot read {each}: {unreadable(error)}") from None
+        try:
+            found = program.check(loader.unit(file))
+        except RecursionError:
+            report.error(
+                file.span_at(1), "this file is nested too deeply", "split it up"
+            )
+            break
+        for job in found:
+            # Some file systems don't tell Job.py from JOB.py.
+            first = jobs.setdefault(job.name.casefold(), job)
+            if first is not job:
+                report.twice(job.span, "job", job.name, first.span)
+    return [] if report.failed else list(jobs.values())
+
+
+def _source_paths(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(path.rglob("*.tdsl"))
+    visible = [
+        it
+        for it in found
+        if not any(part[0] == "." for part in it.relative_to(path).parts)
+    ]
+    if not visible:
+        raise UsageError(f"there is no .tdsl file in {path}")
+    return visible
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """Long chains and long expressions are walked recursively."""
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, 20_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)

@@ -1,0 +1,100 @@
+"""`tjc compile`, `tjc check` and `tjc run`."""
+
+import argparse
+import gc
+import linecache
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import tjc
+
+if TYPE_CHECKING:
+    from tjc.diagnostics import Diagnostic
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    flags, extra = parser.parse_known_args(argv)
+    if flags.command == "run" and flags.path is None:
+        if "-h" in extra or "--help" in extra:
+            flags.show_help()
+            return 0
+        parser.error("run: name the .tdsl file")
+    if extra and flags.command != "run":
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    gc.set_threshold(200_000)  # A compiler makes many objects, and little garbage.
+    try:
+        if flags.command == "check":
+            return _show(tjc.check(flags.path, engine=flags.engine))
+        compiled = tjc.compile(flags.path, engine=flags.engine)
+        _show(compiled.diagnostics)
+        if flags.command == "compile":
+            paths = "\n".join(map(str, compiled.write(flags.output)))
+            print(paths or f"{flags.path} defines no job")
+            return 0
+        name = compiled.choose(flags.job)
+    except tjc.CompileError as error:
+        return _show(error.diagnostics)
+    except tjc.UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+        return 1
+    _become(name, compiled.modules[name], [word for word in extra if word != "--"])
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("tjc", description=tjc.__doc__, allow_abbrev=False)
+    commands = parser.add_subparsers(dest="command", required=True)
+    compile_, check, run = (
+        commands.add_parser(
+            name, help=doc, description=doc, allow_abbrev=False, add_help=name != "run"
+        )
+        for name, doc in (
+            ("compile", "write a Python module for each job"),
+            ("check", "report errors and warnings, and write nothing"),
+            (
+                "run",
+                "compile a job and run it; other flags after the file go to the job",
+            ),
+        )
+    )
+    for command in (compile_, check):
+        command.add_argument("path", metavar="FILE_OR_FOLDER")
+    run.add_argument("path", metavar="FILE", nargs="?")
+    run.add_argument(
+        "--job", help="the job to run (default: the one that no other calls)"
+    )
+    run.set_defaults(show_help=run.print_help)
+    compile_.add_argument(
+        "-o", "--output", default="build", metavar="FOLDER", help="default: build"
+    )
+    for command in (compile_, check, run):
+        command.add_argument(
+            "--engine",
+            default="python",
+            help="python (the default) or polars, for the jobs that name none",
+        )
+    return parser
+
+
+def _show(diagnostics: "Sequence[Diagnostic]") -> int:
+    for diagnostic in diagnostics:
+        print(f"{diagnostic}\n", file=sys.stderr)
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+    if errors:
+        print(f"{errors} error{'s' * (errors > 1)}", file=sys.stderr)
+    return int(errors > 0)
+
+
+def _become(name: str, text: str, arguments: list[str]) -> None:
+    """Run a module as this process's script, so that signals and streams are its own."""
+    path = f"{name}.py"
+    linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    sys.argv = [path, *arguments]
+    exec(compile(text, path, "exec", dont_inherit=True), vars(module))  # noqa: S102

@@ -1,0 +1,209 @@
+"""tAggregateRow: running figures for each group, then expressions over them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tjc.analysis.calls import AGGREGATES
+from tjc.analysis.declarations import UNKNOWN_SCHEMA, entries_of
+from tjc.analysis.expressions import check, reported
+from tjc.components.columns import computed, key_value
+from tjc.components.declaration import Declaration, Input, Option, counter
+from tjc.functions.conversions import column_type, stored
+from tjc.functions.declaration import Misuse
+from tjc.functions.operators import COMPUTED_FLOAT, arithmetic
+from tjc.ir import types
+from tjc.ir.expressions import POISON, ROW, Expr, Field
+from tjc.ir.operators import MAIN, Aggregate, Let, Measure, Output, Port, Select
+from tjc.ir.types import INT, Column, Kind, Type
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+MOST_ROWS_BITS = 40
+
+
+class _Aggregation:
+    def __init__(self, site: "Site") -> None:
+        self.site = site
+        self.keys: list[Let] = []
+        self.measures: list[Measure] = []
+        self.entry_name = ""
+
+    def lower(self) -> None:
+        site = self.site
+        self.read_keys()
+        made = [
+            (Column(k.name, k.value.type, k.span), self.field(k)) for k in self.keys
+        ]
+        scope = replace(site.plain_scope, intercept=self.intercept)
+        values = site.record("values")
+        for entry in entries_of(values, "column", site.report) if values else ():
+            self.entry_name = entry.name.text
+            for key in self.keys:
+                if key.name == self.entry_name and key.span:
+                    site.report.twice(entry.name.span, "column", key.name, key.span)
+            made.append(computed(entry, scope))
+        if not made and not site.report.failed:
+            site.report.error(
+                site.span, "this needs `by` or `values`", "write `values={n = count()}`"
+            )
+        schema = tuple(column for column, _ in made) or UNKNOWN_SCHEMA
+        figures = (
+            *(Column(key.name, key.value.type) for key in self.keys),
+            *(Column(measure.name, measure.type) for measure in self.measures),
+        )
+        groups = Port(f"{site.name} groups", MAIN, figures)
+        output = Output(site.port(schema), tuple(value for _, value in made))
+        site.operators += [
+            Aggregate(
+                groups.operator,
+                site.name,
+                site.source,
+                tuple(self.keys),
+                tuple(self.measures),
+            ),
+            Select(site.name, site.name, groups, (), (output,), is_continuation=True),
+        ]
+
+    def read_keys(self) -> None:
+        site, by = self.site, self.site.nodes.get("by")
+        if isinstance(by, tree.Record):
+            named = [
+                (entry.name, entry.value or entry.name)
+                for entry in entries_of(by, "key", site.report)
+            ]
+        else:
+            named = []
+            for node in site.items("by"):
+                if (
+                    isinstance(node, tree.Attribute)
+                    or key_value(node, site.scope).type.unknown
+                ):
+                    named += (
+                        [(node.name, node)] if isinstance(node, tree.Attribute) else []
+                    )
+                else:
+                    hint = "name the keys: `by={year = row.day.year, row.shop}`"
+                    site.report.error(
+                        node.span, "this key has no name for its column", hint
+                    )
+        for name, node in named:
+            for key in self.keys:
+                if key.name == name.text and key.span:
+                    site.report.twice(name.span, "key", key.name, key.span)
+            self.keys.append(Let(name.text, key_value(node, site.scope), name.span))
+
+    def field(self, key: Let) -> Expr:
+        return Field(key.value.type, ROW, key.name)
+
+    def intercept(self, node: tree.Node) -> Expr | None:
+        match node:
+            case tree.Call(callee=tree.Name(text=name), arguments=arguments) if (
+                name in AGGREGATES
+            ):
+                if name not in ("min", "max") or len(arguments) == 1:
+                    given = [argument.value for argument in arguments]
+                    return reported(
+                        node, self.site.scope, lambda: self.figure(name, given)
+                    )
+            case tree.Name(text=name):
+                return next(
+                    (self.field(key) for key in self.keys if key.name == name), None
+                )
+            case tree.Attribute(owner=tree.Name(text="row")):
+                value = check(node, self.site.scope)
+                for key in self.keys:
+                    if key.value == value:
+                        return self.field(key)
+                if not value.type.unknown:
+                    hint = f"add it to `by`, or aggregate it, as in `first({node.span.text})`"
+                    self.site.report.error(
+                        node.span, "a group has many values of this", hint
+                    )
+                return POISON
+        return None
+
+    def figure(self, function: str, given: list[tree.Node]) -> Expr:
+        if function == "count" and not given:
+            return self.measure("count", None, INT)
+        separator = ","
+        if function == "join" and len(given) == 2 and isinstance(given[1], tree.String):
+            separator, given = given[1].value, given[:1]
+        if len(given) != 1:
+            raise Misuse(f"`{function}` takes one value", f"write `{function}(row.x)`")
+        value = check(given[0], self.site.scope)
+        if value.type.unknown:
+            return POISON
+        value = stored(value, column_type(value))
+        kind = value.type
+        if kind.kind is Kind.OBJECT and function not in ("count", "first", "last"):
+            raise Misuse(
+                f"`{function}` cannot take an object", "convert it, as with int(...)"
+            )
+        if function in ("count", "count_distinct"):
+            return self.measure(function, value, INT)
+        if function == "join" and kind.kind is not Kind.STR:
+            raise Misuse(f"`join` takes text, not {kind}", "convert it with str(...)")
+        may_be_empty = kind.optional or not self.keys
+        if function not in ("sum", "avg"):
+            return self.measure(function, value, kind.or_none(may_be_empty), separator)
+        if not kind.numeric:
+            raise Misuse(f"`{function}` takes numbers, not {kind}", "convert it first")
+        total = self.measure("sum", value, _sum_type(kind).or_none(may_be_empty))
+        if function == "sum":
+            return total
+        return arithmetic(
+            "/", total, self.measure("count", value if kind.optional else None, INT)
+        )
+
+    def measure(
+        self, function: str, value: Expr | None, kind: Type, separator: str = ""
+    ) -> Expr:
+        wanted = Measure("", function, value, kind, separator)
+        for measure in self.measures:
+            if replace(measure, name="") == wanted and not (value and value.impure):
+                return Field(kind, ROW, measure.name)
+        name = self.entry_name
+        while name in [it.name for it in self.keys] + [it.name for it in self.measures]:
+            name += f"_{function}"
+        self.measures.append(replace(wanted, name=name))
+        return Field(kind, ROW, name)
+
+
+def _sum_type(kind: Type) -> Type:
+    if kind.kind is Kind.INT:
+        return replace(INT, bits=kind.bits + MOST_ROWS_BITS)
+    return (
+        COMPUTED_FLOAT
+        if kind.kind is Kind.FLOAT
+        else types.decimal(types.MOST_DIGITS, kind.scale)
+    )
+
+
+COMPONENTS = (
+    Declaration(
+        "tAggregateRow",
+        "Gives a row for each group, in first-seen order; with no `by`, always one row. "
+        "`count()` counts rows. `count`, `count_distinct`, `sum`, `avg`, `min`, `max`, "
+        '`first`, `last` and `join(x, ",")` take a value and skip None.',
+        lambda site: _Aggregation(site).lower(),
+        Input.REQUIRED,
+        options=(
+            Option(
+                "by",
+                "list of keys",
+                None,
+                "As in `[row.a]`, or named: `{year = row.day.year}`.",
+            ),
+            Option(
+                "values",
+                "columns",
+                None,
+                "As in `{n = count(), mean = round(avg(row.x), 2)}`.",
+            ),
+        ),
+        ports=(MAIN,),
+        variables=(counter("NB_LINE", MAIN, "Groups given."),),
+    ),
+)

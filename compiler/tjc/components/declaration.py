@@ -1,0 +1,81 @@
+"""How a component is declared. The checker and the reference pages both read this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from tjc.ir.types import INT, STR, Type
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+REQUIRED = object()
+ENGINES = ("python", "polars")
+# A `Variable.counts` for what the component's support code counts by itself.
+BY_ITSELF = "itself"
+
+
+class Input(Enum):
+    NONE = "takes no rows"
+    OPTIONAL = "runs once, or once for each row if it gets rows"
+    REQUIRED = "takes rows"
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: Type | str  # Text describes a form that the component reads for itself.
+    default: object
+    doc: str
+    choices: tuple[str, ...] = ()
+    fixed: bool = False  # It shapes the generated code, so it must be a literal.
+    check: Callable[[Any], None] | None = None  # Raises Misuse for a wrong literal.
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    type: Type
+    doc: str
+    counts: str | None = None  # The port whose rows it counts, or "input".
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    doc: str
+    lower: "Callable[[Site], None]"
+    input: Input = Input.NONE
+    options: tuple[Option, ...] = ()
+    ports: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()  # Its own ports that start other components.
+    variables: tuple[Variable, ...] = ()
+    adds_variables: bool = False  # Some variables depend on its options or its rows.
+
+    @property
+    def options_see_row(self) -> bool:
+        return self.input is Input.OPTIONAL
+
+
+def counter(name: str, port: str, doc: str) -> Variable:
+    return Variable(name, INT.or_none(), doc, port)
+
+
+ERROR_MESSAGE = Variable(
+    "ERROR_MESSAGE", STR.or_none(), "Why it, or its subjob, failed."
+)
+SCHEMA = Option(
+    "schema", "schema", REQUIRED, "The columns: a schema's name, or `{id: int}`."
+)
+JOB_SETTINGS = (
+    Option("engine", STR, None, "The engine of its flows.", choices=ENGINES),
+    Option(
+        "default_env",
+        STR,
+        "Default",
+        "The environment when no flag names one.",
+        fixed=True,
+    ),
+    Option("version", STR, None, "The job's version.", fixed=True),
+)

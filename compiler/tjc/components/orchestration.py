@@ -1,0 +1,154 @@
+"""Components that decide when others run."""
+
+from typing import TYPE_CHECKING
+
+from tjc.analysis.expressions import check, reported
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    Option,
+    Variable,
+    counter,
+)
+from tjc.functions.conversions import column_type, stored
+from tjc.functions.declaration import Misuse
+from tjc.ir.actions import Invoke
+from tjc.ir.expressions import POISON, Expr, Items
+from tjc.ir.jobs import Fork, Loop, Task
+from tjc.ir.operators import MAIN, Iterate
+from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, UNKNOWN, list_of
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+
+def _marker(site: "Site") -> None:
+    site.work = Task(None)
+
+
+def _loop(site: "Site") -> None:
+    site.work = Loop(
+        Invoke(
+            "each_number",
+            site.invoke("", "start", "stop").arguments + site.given("step"),
+        )
+    )
+
+
+def _foreach(site: "Site") -> None:
+    values: Expr = POISON
+    if node := site.nodes.get("values"):
+        values = reported(
+            node, site.scope, lambda: _stored_items(check(node, site.scope))
+        )
+    site.work = Loop(Invoke("each_value", (("values", values),)))
+    site.variables["CURRENT_VALUE"] = (
+        f"{site.name}_CURRENT_VALUE",
+        values.type.item or UNKNOWN,
+    )
+
+
+def _stored_items(values: Expr) -> Expr:
+    if values.type.unknown:
+        return values
+    if not values.type.item:
+        raise Misuse(f"expected a list, found {values.type}", 'write `["a", "b"]`')
+    if not isinstance(values, Items):
+        return stored(values, values.type.never_none())
+    kind = column_type(Expr(values.type.item))
+    return Items(list_of(kind), tuple(stored(item, kind) for item in values.parts))
+
+
+def _flow_to_iterate(site: "Site") -> None:
+    site.add(Iterate(site.name, site.name, site.source))
+    for column in site.source.schema:
+        site.variables[column.name] = f"{site.name}.{column.name}", column.type
+
+
+def _parallelize(site: "Site") -> None:
+    site.work = Fork(Invoke("run_branches", site.given("wait", "die_on_error")))
+    if not site.is_linked("parallelize") and not site.job.graph.is_doubtful(site.node):
+        site.report.error(
+            site.span, "this has no branches", f"add `{site.name}.parallelize -> ...`"
+        )
+
+
+def _check_step(step: int) -> None:
+    if not step:
+        raise Misuse("a step of 0 never ends", "use a negative step to count down")
+
+
+def _check_seconds(seconds: float) -> None:
+    if seconds < 0:
+        raise Misuse("this cannot be negative", "give 0 or more seconds")
+
+
+_ITERATION = Variable("CURRENT_ITERATION", INT, "The iteration's number, from 1.")
+
+COMPONENTS = (
+    Declaration("tPrejob", "Its links run before everything else.", _marker),
+    Declaration(
+        "tPostjob", "Its links run last, also after a failure or a signal.", _marker
+    ),
+    Declaration(
+        "tLoop",
+        "Iterates over whole numbers.",
+        _loop,
+        options=(
+            Option("start", INT, 1, "The first."),
+            Option("stop", INT, REQUIRED, "The last."),
+            Option("step", INT, 1, "Negative to count down.", check=_check_step),
+        ),
+        controls=("iterate",),
+        variables=(Variable("CURRENT_VALUE", INT, "The number."), _ITERATION),
+    ),
+    Declaration(
+        "tForeach",
+        "Iterates over a list.",
+        _foreach,
+        options=(Option("values", "list", REQUIRED, 'As in `["a", "b"]`.'),),
+        controls=("iterate",),
+        variables=(
+            Variable("CURRENT_VALUE", OBJECT, "The item, with its own type."),
+            _ITERATION,
+        ),
+        adds_variables=True,
+    ),
+    Declaration(
+        "tFlowToIterate",
+        'Iterates over rows. `each.price`, for a column `price`, is `globalMap["each.price"]`.',
+        _flow_to_iterate,
+        Input.REQUIRED,
+        ports=(MAIN,),
+        controls=("iterate",),
+        variables=(_ITERATION, counter("NB_LINE", MAIN, "Rows.")),
+        adds_variables=True,
+    ),
+    Declaration(
+        "tParallelize",
+        "Runs its `.parallelize` branches at once, then its `.synchronize` links.",
+        _parallelize,
+        options=(
+            Option(
+                "wait",
+                STR,
+                "all",
+                "Which branches `.synchronize` waits for.",
+                choices=("all", "first"),
+            ),
+            Option(
+                "die_on_error", BOOL, True, "Whether a failed branch fails the job."
+            ),
+        ),
+        controls=("parallelize", "synchronize"),
+    ),
+    Declaration(
+        "tSleep",
+        "Waits.",
+        lambda site: site.act(site.invoke("pause", "seconds")),
+        Input.OPTIONAL,
+        options=(Option("seconds", FLOAT, 1, "How long.", check=_check_seconds),),
+        ports=(MAIN,),
+    ),
+)

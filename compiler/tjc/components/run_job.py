@@ -1,0 +1,266 @@
+"""tRunJob, and the checks between a parent and its child."""
+
+from typing import TYPE_CHECKING
+
+from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference
+from tjc.analysis.expressions import check_as
+from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.state import assigned, assignments
+from tjc.diagnostics import suggestion
+from tjc.functions.conversions import literal
+from tjc.ir.actions import Arguments, Invoke
+from tjc.ir.expressions import POISON, Call, Expr, JobClass, Literal, Mapping, Spelling
+from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
+from tjc.ir.operators import MAIN, Each, Produce
+from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, Schema, Type
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+_CHOSEN = Spelling("chosen_job", fails=True)
+_CLASS = OBJECT.never_none()
+_WIDENINGS = {
+    (Kind.INT, Kind.FLOAT),
+    (Kind.INT, Kind.DECIMAL),
+    (Kind.DECIMAL, Kind.FLOAT),
+}
+
+
+class _JobCall:
+    def __init__(self, site: "Site") -> None:
+        self.site, self.report = site, site.report
+        self.children: list[Job] = []
+        self.given: set[str] = set()
+
+    def lower(self) -> None:
+        site = self.site
+        target = self.target()
+        params = self.params()
+        options = site.given(
+            "context", "transmit_context", "die_on_error", "print_params"
+        )
+        call = Invoke("call_job", (("job_class", target), *options, *params))
+        site.job.children += self.children
+        for child in self.children:
+            self.check_environments(child)
+            if site.constant("transmit_context") is not False:
+                self.check_transmitted(child)
+        if site.is_fed and site.constant("propagate"):
+            schema = self.buffer_schema()
+            site.add(Each(site.name, site.name, site.source, call, schema), schema)
+        elif not site.is_fed and site.is_linked(MAIN):
+            schema = self.buffer_schema()
+            site.add(Produce(site.name, site.name, schema, call), schema)
+        else:
+            site.act(call)
+
+    def child(self, node: tree.Node) -> Expr:
+        if not isinstance(node, tree.Name):
+            hint = "name it without quotes; for a name chosen at run time add `among=[A, B]`"
+            self.report.error(node.span, "expected a job", hint)
+        elif found := self.site.job.namespace.job(node):
+            self.children.append(found)
+            return JobClass(_CLASS, found.name)
+        return POISON
+
+    def target(self) -> Expr:
+        site = self.site
+        node = site.nodes.get("job")
+        if node is None or "among" not in site.nodes:
+            return self.child(node) if node else POISON
+        among = {
+            it.name: it
+            for it in map(self.child, site.items("among"))
+            if isinstance(it, JobClass)
+        }
+        name = check_as(node, site.scope, STR)
+        if not among and not self.report.failed:
+            self.report.error(
+                site.nodes["among"].span, "`among` needs a job", "write `[A, B]`"
+            )
+        elif (
+            isinstance(name, Literal)
+            and name.value is not None
+            and name.value not in among
+        ):
+            self.report.unknown(node.span, "job", str(name.value), among)
+        return Call(
+            _CLASS,
+            (name, Mapping(_CLASS, tuple(among.values()), tuple(among))),
+            _CHOSEN,
+        )
+
+    def params(self) -> Arguments:
+        values = {}
+        for name, node, value in assignments(self.site, "params"):
+            values[name.text] = value
+            for child in self.children:
+                if variable := child.context.variables.get(name.text):
+                    fitted = assigned(self.site, node, value, variable.type)
+                    values[name.text] = (
+                        value
+                        if self.children[1:] and not variable.type.temporal
+                        else fitted
+                    )
+                elif not self.site.job.may_be_skipped(name.text):
+                    self.report.error(
+                        name.span,
+                        f"`{child.name}` has no context variable `{name.text}`",
+                        suggestion(name.text, child.context.variables),
+                        (child.span, "the child is defined here"),
+                    )
+        self.given = set(values)
+        return (
+            (("params", Mapping(_CLASS, tuple(values.values()), tuple(values))),)
+            if values
+            else ()
+        )
+
+    def check_transmitted(self, child: Job) -> None:
+        for name, ours in self.site.job.context.variables.items():
+            theirs = child.context.variables.get(name)
+            if (
+                theirs
+                and name not in self.given
+                and not _can_transmit(ours.type, theirs.type)
+            ):
+                self.report.error(
+                    self.site.nodes["transmit_context"].span,
+                    f"`{name}` is {ours.type} here, but {theirs.type} in `{child.name}`",
+                    "give both one type, or convert it in `params`",
+                    (ours.span, "the parent's"),
+                    (theirs.span, "the child's"),
+                )
+
+    def check_environments(self, child: Job) -> None:
+        site = self.site
+        ours, theirs = site.job.context.environments, child.context.environments
+        pinned = site.constant("context")
+        if "context" not in site.nodes:
+            if theirs[1:] and (
+                lacking := [name for name in ours if name not in theirs]
+            ):
+                self.report.warning(
+                    site.span,
+                    f"`{child.name}` has no environment {lacking[0]}, so this fails in it",
+                    f"add `env {lacking[0]} {{}}` to the child, or pin one with `context=`",
+                )
+        elif isinstance(pinned, str) and theirs[1:]:
+            if pinned in theirs:
+                self.warn_of_mixing(child, pinned)
+            else:
+                self.report.unknown(
+                    site.nodes["context"].span, "environment", pinned, theirs
+                )
+
+    def warn_of_mixing(self, child: Job, pinned: str) -> None:
+        site, parent = self.site, self.site.job.context
+        passed = self.given | (
+            set(parent.variables) if site.constant("transmit_context") else set()
+        )
+        for other in parent.environments[1:]:
+            differing = [
+                f"`{name}`"
+                for name, variable in child.context.variables.items()
+                for default in [variable.values.get(DEFAULT_ENVIRONMENT, literal(None))]
+                if name not in passed
+                and variable.values.get(pinned, default)
+                != variable.values.get(other, default)
+            ]
+            if differing:
+                self.report.warning(
+                    site.nodes["context"].span,
+                    f"when this job runs in the environment {other}, `{child.name}` still "
+                    f"takes {', '.join(differing)} from {pinned}",
+                    "remove `context=`, so that the child follows its parent; or pass the "
+                    "value in `params`, or declare it here too and say transmit_context=True",
+                )
+                return
+
+    def buffer_schema(self) -> Schema:
+        for child in self.children:
+            first = self.children[0]
+            if child.buffer is None:
+                message, hint = (
+                    f"`{child.name}` gives no rows",
+                    "end a flow of it with tBufferOutput()",
+                )
+            elif problem := difference(first.buffer or UNKNOWN_SCHEMA, child.buffer):
+                message = f"the schema of `{child.name}` differs from `{first.name}`'s: it has {problem}"
+                hint = "make them buffer the same columns"
+            else:
+                continue
+            self.report.error(
+                self.site.span, message, hint, (child.span, "the child is defined here")
+            )
+        return (self.children and self.children[0].buffer) or UNKNOWN_SCHEMA
+
+
+def _can_transmit(ours: Type, theirs: Type) -> bool:
+    kinds = ours.kind, theirs.kind
+    loose = Kind.UNKNOWN in kinds or Kind.OBJECT in kinds
+    return (
+        loose or kinds[0] is kinds[1] or kinds in _WIDENINGS
+    ) and theirs.secret >= ours.secret
+
+
+COMPONENTS = (
+    Declaration(
+        "tRunJob",
+        "Runs a child job, with a context and globalMap of its own, and gives the rows "
+        "that it buffered. Fed rows, it runs the child for each, and passes them on.",
+        lambda site: _JobCall(site).lower(),
+        Input.OPTIONAL,
+        options=(
+            Option(
+                "job", "job", REQUIRED, "A job or, with `among`, text that names one."
+            ),
+            Option("among", "list of jobs", None, "The jobs that the text may name."),
+            Option(
+                "context",
+                STR,
+                None,
+                "The child's environment; if not given, the parent's.",
+            ),
+            Option(
+                "transmit_context",
+                BOOL,
+                False,
+                "Pass the variables that the child declares too.",
+            ),
+            Option(
+                "params",
+                "assignments",
+                None,
+                "Values for its variables, as in `{day = today()}`.",
+            ),
+            Option(
+                "die_on_error",
+                BOOL,
+                True,
+                "Fail if the child does. If not, a failed child gives no rows.",
+            ),
+            Option(
+                "propagate",
+                BOOL,
+                False,
+                "Give the child's rows in place of each incoming row.",
+                fixed=True,
+            ),
+            Option(
+                "print_params",
+                BOOL,
+                False,
+                "Print the values passed, with secrets masked.",
+            ),
+        ),
+        ports=(MAIN,),
+        variables=(
+            Variable("CHILD_RETURN_CODE", INT.or_none(), "The child's exit status."),
+            Variable(
+                "CHILD_EXCEPTION_STACKTRACE", STR.or_none(), "Why the child failed."
+            ),
+        ),
+    ),
+)

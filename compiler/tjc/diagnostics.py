@@ -1,0 +1,98 @@
+"""What the compiler has to say about a source, and how it is shown."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tjc.source import Span
+
+Severity = Literal["error", "warning", "note"]
+WIDEST_EXCERPT = 160
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Severity
+    span: Span
+    message: str
+    hint: str = ""
+    related: tuple[tuple[Span, str], ...] = ()
+
+    def __str__(self) -> str:
+        places = [(self.span, ""), *self.related]
+        margin = " " * max(len(str(span.line)) for span, _ in places)
+        lines = [f"{self.severity}: {self.message}"]
+        for span, label in places:
+            excerpt, carets = _excerpt(span, "-" if label else "^")
+            lines += [
+                f"{margin}--> {span}",
+                f"{margin} |",
+                f"{span.line:>{len(margin)}} | {excerpt}",
+                f"{margin} | {carets} {label}".rstrip(),
+            ]
+        if self.hint:
+            lines.append(f"{margin} = hint: {self.hint}")
+        return "\n".join(map(_printable, lines))
+
+
+@dataclass
+class Report:
+    """Gathers diagnostics, each once."""
+
+    found: dict[Diagnostic, None] = field(default_factory=dict)
+
+    def error(
+        self, span: Span, message: str, hint: str = "", *related: tuple[Span, str]
+    ) -> None:
+        self.found[Diagnostic("error", span, message, hint, related)] = None
+
+    def warning(self, span: Span, message: str, hint: str = "") -> None:
+        self.found[Diagnostic("warning", span, message, hint)] = None
+
+    def note(self, span: Span, message: str) -> None:
+        self.found[Diagnostic("note", span, message)] = None
+
+    def unknown(self, span: Span, what: str, name: str, known: Iterable[str]) -> None:
+        self.error(span, f"unknown {what} `{name}`", suggestion(name, known))
+
+    def twice(self, span: Span, what: str, name: str, first: Span) -> None:
+        message = f"the {what} `{name}` is given twice"
+        self.error(span, message, "rename or remove one", (first, "first given here"))
+
+    @property
+    def failed(self) -> bool:
+        return any(found.severity == "error" for found in self.found)
+
+    def in_order(self) -> list[Diagnostic]:
+        return sorted(self.found, key=lambda it: (it.span.file.path, it.span.start))
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The closest of the known names or, failing that, a list of them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(name.casefold()[:100], by_folded, 1)
+    if close:
+        return f"did you mean `{by_folded[close[0]]}`?"
+    if not by_folded:
+        return "there is none to choose from here"
+    names = [f"`{candidate}`" for candidate in by_folded.values()]
+    return "choose from " + ", ".join(names[:12]) + (", ..." if names[12:] else "")
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def _excerpt(span: Span, mark: str) -> tuple[str, str]:
+    line, column = span.file.lines[span.line - 1], span.column - 1
+    cut = max(0, column - WIDEST_EXCERPT // 2) if len(line) > WIDEST_EXCERPT else 0
+    line, column = line[cut : cut + WIDEST_EXCERPT], column - cut
+    marked = line[column : column + span.end - span.start]
+    return line, " " * _width(line[:column]) + mark * max(1, _width(marked))
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)

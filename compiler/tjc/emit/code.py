@@ -1,0 +1,99 @@
+"""Builds the body of one generated function."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from tjc.emit.names import Names
+from tjc.emit.quoting import comment, quote
+
+LINE_LENGTH = 88
+
+
+class Code:
+    def __init__(self, taken: Iterable[str], depth: int = 1) -> None:
+        self.names = Names(taken)
+        self.lines: list[str] = []
+        self.depth, self.margin = 0, depth
+        self.constants: dict[str, str] = {}  # Names, by the code that makes them.
+        self.at: str | None = None  # What `run.at` is known to hold here.
+        self.last_statement = ""
+
+    def line(self, text: str) -> None:
+        self.lines.append("    " * self.depth + text)
+        self.last_statement = text
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1] and not self.lines[-1].endswith(":"):
+            self.lines.append("")
+
+    def comment(self, text: str) -> None:
+        width = LINE_LENGTH - 4 * (self.depth + self.margin)
+        self.lines += ["    " * self.depth + line for line in comment(text, width)]
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.line(f"{header}:")
+        self.depth += 1
+        self.at = self.at if header.startswith(("if", "with", "try")) else None
+        yield
+        if self.last_statement == f"{header}:":
+            self.line("pass")
+        self.depth -= 1
+        self.at, self.last_statement = None, ""
+
+    def test(self, condition: str) -> str:
+        """The header of an `if`. Right inside another, it reads better with a name."""
+        if self.last_statement.startswith("if "):
+            self.line(f"{(name := self.names.fresh('passes'))} = {condition}")
+            return f"if {name}"
+        return f"if {condition}"
+
+    def working_on(self, component: str, part: str = "") -> None:
+        at = f"{component}.{part}" if part else component
+        if at != self.at:
+            self.line(f"run.at = {quote(at)}")
+            self.at = at
+
+    def constant(self, wish: str, value: str) -> str:
+        """A value that is made once, before any loop."""
+        if value not in self.constants:
+            self.constants[value] = self.names.fresh(wish)
+        return self.constants[value]
+
+    def finish(self, owner: str = "run") -> str:
+        """The body, after the lines that bind the names it uses."""
+        lines = [
+            f"{name} = {value}" for value, name in self.constants.items()
+        ] + self.lines
+        names = [
+            it
+            for it in ast.walk(ast.parse("\n".join(lines)))
+            if isinstance(it, ast.Name)
+        ]
+        loaded = {it.id for it in names if isinstance(it.ctx, ast.Load)}
+        for it in sorted(names, key=lambda it: -it.col_offset):
+            if it.id not in loaded and it.id != "_":
+                line = lines[it.lineno - 1].encode()
+                lines[it.lineno - 1] = (
+                    line[: it.col_offset] + b"_" + line[it.col_offset :]
+                ).decode()
+        shared = [
+            name
+            for name in ("run", "context", "globalMap")
+            if name in loaded and name != owner
+        ]
+        return (
+            "\n".join([f"{name} = {owner}.{name}" for name in shared] + lines) or "pass"
+        )
+
+
+def tuple_of(items: Iterable[str]) -> str:
+    listed = list(items)
+    return f"({listed[0]},)" if len(listed) == 1 else f"({', '.join(listed)})"
+
+
+def targets(names: Iterable[str]) -> str:
+    """What stands before the `=` or `in` that unpacks a tuple."""
+    listed = list(names)
+    return ", ".join(listed) if listed[1:] else tuple_of(listed) if listed else "_"

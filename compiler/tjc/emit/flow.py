@@ -1,0 +1,117 @@
+"""What the engines' flow functions have in common: opening readers and writers."""
+
+from collections.abc import Iterable
+
+from tjc.emit.code import tuple_of
+from tjc.emit.quoting import quote
+from tjc.emit.runtime_types import runtime_schema
+from tjc.emit.scope import Body, JobScope
+from tjc.ir.expressions import Literal
+from tjc.ir.operators import (
+    MAIN,
+    Operator,
+    Port,
+    Produce,
+    Scan,
+    Sink,
+    Source,
+    Values,
+    Writer,
+)
+from tjc.ir.types import Schema
+from tjc.planning.plan import FlowPlan
+
+
+class FlowBody(Body):
+    reader = "DelimitedReader"
+    file_writer = "DelimitedWriter"
+
+    def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
+        super().__init__(scope)
+        self.plan = plan
+        self.handles: dict[Operator, str] = (
+            {}
+        )  # The local for each one's lasting state.
+        self.parameters: list[str] = []
+
+    def write(self) -> None:
+        with self.code.block("with FlowScope(run) as flow"):
+            for key, _ in self.plan.counters:
+                self.code.line(f"globalMap[{quote(key)}] = 0")
+            for operator in self.plan.operators:
+                if isinstance(operator, Scan):
+                    self.open_reader(operator)
+            for operator in self.plan.operators:
+                if isinstance(operator, Writer):
+                    self.open_writer(operator)
+            self.move_rows()
+
+    def move_rows(self) -> None:
+        raise NotImplementedError
+
+    def carried(self, port: Port) -> Schema:
+        return self.plan.carried.get(port, ())
+
+    def main_port(self, source: Source) -> Port:
+        return Port(source.id, MAIN, source.schema)
+
+    def column_names(self, port: Port) -> str:
+        return ", ".join(quote(column.name) for column in self.carried(port))
+
+    def open(self, operator: Operator, kind: str, arguments: Iterable[str]) -> None:
+        self.handles[operator] = name = self.code.names.fresh(operator.component)
+        self.describe(operator.component)
+        self.blame(operator.component, "", *operator.expressions)
+        listed = ", ".join(["flow", quote(operator.component), *arguments])
+        self.code.line(f"{name} = {kind}({listed})")
+
+    def open_reader(self, scan: Scan) -> None:
+        options = dict(scan.options)
+        arguments = [self.python.text(options.pop("file")), runtime_schema(scan.schema)]
+        written = self.plan.written[self.main_port(scan)]
+        if as_text := [
+            quote(column.name) for column in scan.schema if column.name in written
+        ]:
+            arguments.append(f"as_text=[{', '.join(as_text)}]")
+        marks = tuple(
+            (key, options.pop(key))
+            for key in ("decimal_mark", "thousands")
+            if key in options
+        )
+        if marks:
+            arguments.append(
+                f"numbers=NumberMarks({', '.join(self.python.keywords(marks))})"
+            )
+        self.open(
+            scan, self.reader, arguments + self.python.keywords(tuple(options.items()))
+        )
+
+    def open_writer(self, writer: Writer) -> None:
+        options = dict(writer.options)
+        arguments = [self.python.text(options.pop("file"))] if "file" in options else []
+        arguments.append(
+            runtime_schema(writer.source.schema, self.plan.written[writer.source])
+        )
+        append = options.pop("append", None)
+        arguments += self.python.keywords(tuple(options.items()))
+        if isinstance(append, Literal):
+            arguments += ["opener=AppendedFile"] if append.value else []
+        elif append:
+            arguments.append(
+                f"opener=AppendedFile if ({self.python.text(append)}) else OutputFile"
+            )
+        self.open(
+            writer,
+            self.file_writer if isinstance(writer, Sink) else writer.writer,
+            arguments,
+        )
+
+    def listed_rows(self, source: Values | Produce) -> str:
+        """Code for a list of the source's rows, with all their columns."""
+        self.describe(source.component)
+        if isinstance(source, Produce):
+            self.code.working_on(source.component)
+            return self.invocation(source.call)
+        self.blame(source.component, "", *source.expressions)
+        rows = (tuple_of(map(self.python.text, row)) for row in source.rows)
+        return f"[{', '.join(rows)}]"

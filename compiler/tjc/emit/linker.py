@@ -1,0 +1,77 @@
+"""Finds the support code and the imports that a module's own code reaches."""
+
+import ast
+import sys
+from dataclasses import dataclass
+from itertools import groupby
+
+from tjc.emit.library import Definition, Import, References, library
+
+
+@dataclass(frozen=True)
+class Linked:
+    imports: list[str]  # Those of the standard library.
+    uses_polars: bool
+    support: str
+
+
+def link(code: str) -> Linked:
+    known = library()
+    wanted = References().add(ast.parse(code).body)
+    kept: set[Definition] = set()
+    while fresh := _reached(wanted, kept):
+        kept.update(fresh)
+        for definition in fresh:
+            wanted.names |= definition.references.names
+            wanted.attributes |= definition.references.attributes
+    imports = [known.imports[name] for name in wanted.names if name in known.imports]
+    support, previous = "", None
+    for definition in filter(kept.__contains__, known.definitions.values()):
+        is_close = previous and previous.is_constant and definition.is_constant
+        support += ("\n" if is_close else "\n\n\n") + _text(definition, kept)
+        previous = definition
+    standard = [
+        it for it in imports if it[0].partition(".")[0] in sys.stdlib_module_names
+    ]
+    return Linked(
+        _import_lines(standard), "pl" in wanted.names, support.lstrip("\n") + "\n"
+    )
+
+
+def _reached(wanted: References, kept: set[Definition]) -> list[Definition]:
+    """A method is reached if anything names it, on whatever object."""
+    named = [it for name, it in library().definitions.items() if name in wanted.names]
+    methods = [
+        method
+        for owner in named
+        for method in owner.methods
+        if method.name in wanted.attributes or method.name.startswith("__")
+    ]
+    return [definition for definition in named + methods if definition not in kept]
+
+
+def _text(definition: Definition, kept: set[Definition]) -> str:
+    methods = "\n\n".join(
+        method.text for method in definition.methods if method in kept
+    )
+    if definition.text.endswith(":") and definition.methods:
+        return f"{definition.text}\n{methods or '    pass'}"
+    return f"{definition.text}\n\n{methods}".rstrip("\n")
+
+
+def _import_lines(imports: list[Import]) -> list[str]:
+    """In isort's order: modules, then constants, classes and functions from them."""
+
+    def rank(name: str) -> tuple[int, str]:
+        return (
+            0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
+        ), name.lower()
+
+    lines = [f"import {module}" for module, name in sorted(imports) if not name]
+    for module, group in groupby(
+        sorted(it for it in imports if it[1]), lambda it: it[0]
+    ):
+        lines.append(
+            f"from {module} import {', '.join(sorted((name for _, name in group), key=rank))}"
+        )
+    return lines

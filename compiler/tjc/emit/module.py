@@ -1,0 +1,183 @@
+"""One job, with the jobs and routines that it reaches, as one module."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import black
+import jinja2
+
+from tjc.emit.context import ContextClass, context_class
+from tjc.emit.library import library
+from tjc.emit.linker import link
+from tjc.emit.names import Names
+from tjc.emit.python.expressions import ModuleNames
+from tjc.emit.quoting import docstring_line, printable, quote
+from tjc.emit.routines import routine_body
+from tjc.emit.scope import Function, JobScope
+from tjc.emit.subjobs import Planner, SubjobBody, method_names
+from tjc.ir.expressions import Routine
+from tjc.ir.jobs import Flow, Fork, Job, RoutineFile
+from tjc.ir.operators import Aggregate
+from tjc.ir.types import Kind
+
+POLARS = "polars>=2.2"
+GRAPH_WIDTH = 80
+
+
+@dataclass(frozen=True)
+class JobClass:
+    job: Job
+    name: str
+    environments: list[str]
+    context: ContextClass
+    methods: dict[str, str]  # Their bodies, by their names.
+    roots: list[str]
+    postjobs: list[str]
+    forks: bool
+    uses_decimals: bool
+    functions: list[Function]
+    places: dict[str, str]
+
+
+def emit_module(job: Job, planner: Planner) -> str:
+    names = Names([*library().definitions, *library().imports])
+    family = job.family
+    classes = {each.name: names.fresh(each.name) for each in family}
+    contexts = {each.name: names.fresh(f"{each.name}Context") for each in family}
+    routines = _used_routines(family)
+    module = ModuleNames(
+        classes, {it.name: names.fresh(f"{it.name}_routines") for it in routines}
+    )
+    folder = job.span.file.path.parent
+    jobs = [
+        _job_class(JobScope(each, names, module), contexts[each.name], planner, folder)
+        for each in family
+    ]
+    loaders = [
+        Function(
+            module.routines[it.name],
+            "",
+            docstring_line(_relative(it.file.path, folder)),
+            routine_body(it, used),
+        )
+        for it, used in routines.items()
+    ]
+    body = _render("body.py.j2", jobs=jobs, routines=loaders)
+    linked = link(body + "\nrun_as_script")
+    packages = {package for it in routines for package in it.packages} | (
+        {POLARS} if linked.uses_polars else set()
+    )
+    head = _render(
+        "head.py.j2",
+        name=job.name,
+        source=docstring_line(job.span.file.path.name),
+        graphs={each.name: _graph(each) for each in family},
+        packages=[
+            printable(package).replace("\\", "\\\\").replace('"', '\\"')
+            for package in sorted(packages)
+        ],
+        imports=linked.imports,
+        polars=POLARS if linked.uses_polars else None,
+    )
+    own = black.format_str(head + body, mode=black.Mode())
+    return _render("module.py.j2", own=own, support=linked.support)
+
+
+def _used_routines(family: list[Job]) -> dict[RoutineFile, set[str]]:
+    used: dict[RoutineFile, set[str]] = {}
+    for job in family:
+        for value in job.expressions:
+            if isinstance(value, Routine):
+                used.setdefault(job.routine_files[value.module], set()).add(value.name)
+    return used
+
+
+def _job_class(
+    scope: JobScope, context: str, planner: Planner, folder: Path
+) -> JobClass:
+    job = scope.job
+    methods, bodies = method_names(job), {}
+    for start, subjob in job.subjobs.items():
+        body = SubjobBody(scope, subjob, methods, planner)
+        body.write()
+        bodies[methods[start]] = body.code.finish(owner="self")
+    source = _relative(job.span.file.path, folder)
+    return JobClass(
+        job,
+        scope.module.jobs[job.name],
+        list(dict.fromkeys([job.default_environment, *job.context.environments])),
+        context_class(scope, context),
+        bodies,
+        [methods[start] for start in job.roots],
+        [methods[start] for start in job.postjobs],
+        any(isinstance(step.work, Fork) for step in job.steps),
+        _computes_decimals(job),
+        scope.functions,
+        {
+            name: f"{source}:{component.span.line}"
+            for name, component in job.components.items()
+        },
+    )
+
+
+def _computes_decimals(job: Job) -> bool:
+    flows = [step.work for step in job.steps if isinstance(step.work, Flow)]
+    sums = (
+        m.type
+        for flow in flows
+        for it in flow.operators
+        if isinstance(it, Aggregate)
+        for m in it.measures
+    )
+    computed = (value.type for value in job.expressions if value.operands)
+    return any(kind.kind is Kind.DECIMAL for kind in (*sums, *computed))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _graph(job: Job) -> list[str]:
+    """The links as chains, and then the components that have none."""
+    lines: list[str] = []
+    previous = None
+    for each in job.links:
+        step = (
+            ("" if each.port == "main" else f".{each.port}")
+            + f" -> {each.target}"
+            + " (lookup)" * each.is_lookup
+        )
+        if previous == each.source and len(lines[-1] + step) <= GRAPH_WIDTH:
+            lines[-1] += step
+        else:
+            lines.append(each.source + step)
+        previous = None if each.is_lookup else each.target
+    linked = {name for each in job.links for name in (each.source, each.target)}
+    return [
+        docstring_line(line)
+        for line in lines + [it for it in job.components if it not in linked]
+    ]
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(
+            lambda name: files("tjc.templates")
+            .joinpath(name)
+            .read_text(encoding="utf-8")
+        ),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(quote=quote, doc=docstring_line)
+    return environment
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)

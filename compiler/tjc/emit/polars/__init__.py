@@ -1,0 +1,1 @@
+"""The Polars engine: a flow is a series of data frames."""

@@ -1,0 +1,215 @@
+"""The Select operator on a data frame."""
+
+from typing import TYPE_CHECKING
+
+from tjc.emit.polars.expressions import Columns, column, dtype
+from tjc.emit.quoting import quote
+from tjc.ir.expressions import LET, ROW, Expr, Field
+from tjc.ir.operators import MAIN, Join, Let, Output, Select
+
+if TYPE_CHECKING:
+    from tjc.emit.polars.flow import PolarsFlow
+
+
+class FrameSelect:
+    """Lookups' columns and lets join the rows' own, under names that differ from those."""
+
+    def __init__(self, flow: "PolarsFlow", select: Select) -> None:
+        self.flow, self.select, self.code, self.plan = (
+            flow,
+            select,
+            flow.code,
+            flow.plan,
+        )
+        self.name = select.component
+        self.live = [
+            output for output in select.outputs if flow.plan.is_live(output.port)
+        ]
+        self.unmatched = [output for output in self.live if output.mode == "unmatched"]
+        self.catches = flow.plan.is_live(select.reject)
+        self.errors = flow.row_errors(self.name, self.catches)
+        self.columns = {(ROW, it.name): it.name for it in select.source.schema}
+        self.frame = flow.frames[select.source]
+        self.own_frame = ""
+        self.missed: list[str] = []
+
+    def write(self) -> None:
+        code, flow = self.code, self.flow
+        if not self.select.is_continuation:
+            flow.describe(self.name)
+        code.working_on(self.name)
+        inner_joins = sum(join.inner for join in self.select.joins)
+        if self.catches or (self.unmatched and inner_joins > 1):
+            numbered = code.names.fresh(f"{self.name}_input")
+            code.line(
+                f"{numbered} = {self.frame}.drop(ROW_NUMBER, strict=False).with_row_index(ROW_NUMBER)"
+            )
+            self.frame = numbered
+        for step in self.select.steps:
+            if isinstance(step, Join):
+                self.join(step)
+            elif step in self.plan.lets:
+                self.update(self.with_let(step, self.frame, self.columns))
+        self.outputs()
+        if self.select.reject and self.catches:
+            errors = self.errors()
+            for frame in (flow.frames[output.port] for output in self.live):
+                code.line(f"{frame} = {frame}.filter({errors}.is_sound())")
+            code.line(
+                f"{flow.name_frame(self.select.reject, f'{self.name}_rejects')} = {errors}.rejects({numbered})"
+            )
+
+    def update(self, value: str) -> None:
+        self.own_frame = self.own_frame or self.code.names.fresh(f"{self.name}_rows")
+        self.code.line(f"{self.own_frame} = {value}")
+        self.frame = self.own_frame
+
+    def text(
+        self, value: Expr, label: str, frame: str = "", columns: Columns | None = None
+    ) -> str:
+        return self.flow.on(
+            frame or self.frame, columns or self.columns, self.errors
+        ).text(value, label)
+
+    def new_column(
+        self, key: tuple[str, str], columns: dict[tuple[str, str], str]
+    ) -> str:
+        name = ".".join(filter(None, key))
+        name = f"_{name}" if name[0] in "#^*" else name
+        while name in columns.values():
+            name += "_"
+        columns[key] = name
+        return name
+
+    def with_let(
+        self, let: Let, frame: str, columns: dict[tuple[str, str], str]
+    ) -> str:
+        if let.span:
+            self.code.comment(let.span.text)
+        value = self.text(let.value, let.name, frame, columns)
+        (argument,) = self.flow.named(
+            [(self.new_column((LET, let.name), columns), value)]
+        )
+        return f"{frame}.with_columns({argument})"
+
+    def join(self, join: Join) -> None:
+        code, alias = self.code, join.alias
+        code.comment(join.span.text)
+        lookup = code.names.fresh(f"{alias}_lookup")
+        used = {field.name for value in join.build for field in value.fields}
+        used |= {it.name for it in self.plan.joined[join]}
+        names = [it.name for it in join.lookup.schema if it.name in used]
+        renamed = [
+            (self.new_column((alias, name), self.columns), column(name))
+            for name in names
+        ]
+        code.line(
+            f"{lookup} = {self.flow.frames[join.lookup]}.select({', '.join(self.flow.named(renamed))})"
+        )
+        # An error in the lookup itself is no error of the row that is joined.
+        found = self.flow.on(
+            lookup,
+            self.columns,
+            self.flow.row_errors(self.name) if self.catches else self.errors,
+        )
+        if join.lookup_filter:
+            code.line(
+                f"{lookup} = {lookup}.filter({found.text(join.lookup_filter, alias)})"
+            )
+        pairs = []
+        for ours, theirs in zip(join.row_keys, join.lookup_keys):
+            keys = [self.text(ours, alias), found.text(theirs, alias)]
+            if dtype(ours.type) != dtype(theirs.type):
+                keys = [f"({key}).cast(pl.Int128)" for key in keys]
+            pairs.append(f"({', '.join(keys)})")
+        match = "" if join.match == "unique" else f", match={quote(join.match)}"
+        self.update(
+            f"join_lookup({quote(self.name)}, {quote(alias)}, {self.frame}, {lookup}, [{', '.join(pairs)}]{match})"
+        )
+        if join.inner and self.unmatched:
+            self.missed.append(code.names.fresh(f"{alias}_missed"))
+            code.line(f"{self.missed[-1]} = {self.frame}.filter(~pl.col(MATCHED))")
+        if join.inner:
+            self.update(f"{self.frame}.filter(MATCHED)")
+
+    def outputs(self) -> None:
+        code = self.code
+        tested = self.plan.tested(self.select)
+        rest = [output for output in self.live if output.mode == "otherwise"]
+        tests = []
+        for output in tested:
+            self.describe(output)
+            test = output.condition and self.text(output.condition, self.label(output))
+            if test and rest:
+                code.line(
+                    f"{(name := code.names.fresh(f'is_{self.label(output) or self.name}'))} = {test}"
+                )
+                test = name
+            tests.append(test or "pl.lit(True)")
+            if output in self.live:
+                self.give(
+                    output,
+                    f"{self.frame}.filter({test})" if test else self.frame,
+                    self.columns,
+                )
+        for output in rest:
+            self.describe(output)
+            untaken = ", ".join(f"~{test}" for test in tests)
+            self.give(
+                output,
+                f"{self.frame}.filter({untaken})" if tests else self.frame,
+                self.columns,
+            )
+        for output in self.unmatched:
+            self.describe(output)
+            self.give_unmatched(output)
+
+    def give_unmatched(self, output: Output) -> None:
+        frame = self.code.names.fresh(f"{self.label(output) or self.name}_rows")
+        missed = self.missed[0]
+        if self.missed[1:]:
+            missed = f"pl.concat([{', '.join(self.missed)}], how='diagonal').sort(ROW_NUMBER)"
+        joins = self.select.joins
+        later = {
+            join.alias
+            for join in joins[max(at for at, it in enumerate(joins) if it.inner) + 1 :]
+        }
+        values = [
+            *(let.value for let in output.lets),
+            *(value for _, value in self.plan.computed(output)),
+        ]
+        empty = {
+            self.columns[field.key]: f"pl.lit(None, {dtype(field.type)})"
+            for value in values
+            for field in value.fields
+            if field.scope in later
+        }
+        if empty:
+            missed += f".with_columns({', '.join(self.flow.named(empty.items()))})"
+        columns = dict(self.columns)
+        for let in output.lets:
+            self.code.line(f"{frame} = {missed}")
+            missed = self.with_let(let, frame, columns)
+        self.give(output, missed, columns)
+
+    def label(self, output: Output) -> str:
+        return "" if output.port.name == MAIN else output.port.name
+
+    def describe(self, output: Output) -> None:
+        if output.span:
+            self.code.comment(output.span.text)
+
+    def give(self, output: Output, rows: str, columns: Columns) -> None:
+        name = self.flow.name_frame(output.port, f"{self.name}_{self.label(output)}")
+        computed = self.plan.computed(output)
+        if not rows.isidentifier() and not all(
+            isinstance(value, Field) for _, value in computed
+        ):
+            self.code.line(f"{name} = {rows}")
+            rows = name
+        made = [
+            (it.name, self.text(value, it.name, rows, columns))
+            for it, value in computed
+        ]
+        listed = ["LINE", *["ROW_NUMBER"] * self.catches, *self.flow.named(made)]
+        self.code.line(f"{name} = {rows}.select({', '.join(listed)})")

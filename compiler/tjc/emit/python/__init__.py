@@ -1,0 +1,1 @@
+"""The standard-library engine: a flow is a plain loop."""

@@ -1,0 +1,158 @@
+"""Sort and Aggregate, which take in every row before they give any."""
+
+from typing import TYPE_CHECKING
+
+from tjc.emit.code import targets, tuple_of
+from tjc.emit.quoting import printable, quote
+from tjc.ir.expressions import ROW, Field
+from tjc.ir.operators import MAIN, Aggregate, Measure, Port, Sort
+from tjc.ir.types import Column, Kind, Schema
+
+if TYPE_CHECKING:
+    from tjc.emit.python.flow import PythonFlow, Row
+
+# Decimals of up to so many digits keep their order as floats, which compare faster.
+EXACT_FLOAT_DIGITS = 15
+
+
+def _held(flow: "PythonFlow", sort: Sort) -> tuple[Schema, list[int]]:
+    """The columns of a held row, and the position of each key among them."""
+    columns = list(flow.carried(Port(sort.id, MAIN, ())))
+    positions = []
+    for at, key in enumerate(sort.keys):
+        name = key.name if isinstance(key, Field) else f"#key {at}"
+        if all(column.name != name for column in columns):
+            columns.append(Column(name, key.type))
+        positions.append([column.name for column in columns].index(name))
+    return tuple(columns), positions
+
+
+def hold_row(flow: "PythonFlow", sort: Sort, row: "Row") -> None:
+    columns, positions = _held(flow, sort)
+    held = dict(row)
+    for key, position in zip(sort.keys, positions):
+        held[columns[position].name] = flow.local(
+            sort.component, "key", key, flow.fields(row)
+        )
+    flow.code.line(
+        f"{flow.handles[sort]}.append({tuple_of(held[c.name] for c in columns)})"
+    )
+
+
+def give_sorted(flow: "PythonFlow", sort: Sort) -> None:
+    columns, positions = _held(flow, sort)
+    rows = flow.handles[sort]
+    if sort.keys:
+        flow.describe(sort.component)
+    for key, position, descending in reversed(
+        list(zip(sort.keys, positions, sort.descending))
+    ):
+        as_float = (
+            key.type.scale is not None and key.type.precision <= EXACT_FLOAT_DIGITS
+        )
+        options = {
+            "descending=True": descending,
+            "optional=True": key.type.optional,
+            "by=float": as_float,
+        }
+        arguments = [
+            rows,
+            str(position),
+            *(option for option, wanted in options.items() if wanted),
+        ]
+        flow.code.line(f"sort_rows({', '.join(arguments)})")
+    flow.each_row(Port(sort.id, MAIN, ()), columns, f"flow.paced({rows})", "sorted")
+
+
+def empty_groups(aggregate: Aggregate) -> str:
+    def start(measure: Measure) -> str:
+        if measure.function == "count" or (
+            measure.function == "sum" and not measure.type.optional
+        ):
+            return "0"
+        return {"count_distinct": "set()", "join": "[]"}.get(measure.function, "None")
+
+    figures = f"[{', '.join(map(start, aggregate.measures))}]"
+    if not aggregate.keys:
+        return figures
+    return f"defaultdict({f'lambda: {figures}' if aggregate.measures else 'list'})"
+
+
+def add_to_group(flow: "PythonFlow", aggregate: Aggregate, row: "Row") -> None:
+    code, name, fields = flow.code, aggregate.component, flow.fields(row, ROW)
+    flow.describe(name)
+    group = flow.handles[aggregate]
+    if aggregate.keys:
+        key = flow.key(name, "", tuple(key.value for key in aggregate.keys), fields)
+        code.line(
+            f"{(group := code.names.fresh('group', name))} = {flow.handles[aggregate]}[{key}]"
+        )
+    for at, measure in enumerate(aggregate.measures):
+        value = (
+            flow.local(name, measure.name, measure.value, fields)
+            if measure.value
+            else ""
+        )
+        if measure.function == "sum" and measure.type.kind is Kind.DECIMAL:
+            code.working_on(name)
+        test, update = _update(measure, f"{group}[{at}]", value)
+        update += f"  # {printable(measure.name)}"
+        if measure.value and measure.value.type.optional:
+            test = f"{value} is not None" + (
+                f" and ({test})" if " or " in test else test and f" and {test}"
+            )
+        if test:
+            with code.block(code.test(test)):
+                code.line(update)
+        else:
+            code.line(update)
+
+
+def _update(measure: Measure, figure: str, value: str) -> tuple[str, str]:
+    """The test for a value that changes the figure, if any, and the change."""
+    match measure.function:
+        case "count":
+            return "", f"{figure} += 1"
+        case "sum" if measure.type.optional:
+            first = f"0.0 + {value}" if measure.type.kind is Kind.FLOAT else value
+            return "", f"{figure} = {first} if {figure} is None else {figure} + {value}"
+        case "sum":
+            return "", f"{figure} += {value}"
+        case "count_distinct":
+            return "", f"{figure}.add({value})"
+        case "join":
+            return "", f"{figure}.append({value})"
+        case "min" | "max":
+            beats = "<" if measure.function == "min" else ">"
+            return (
+                f"{figure} is None or {value} {beats} {figure}",
+                f"{figure} = {value}",
+            )
+    return (
+        f"{figure} is None" if measure.function == "first" else ""
+    ), f"{figure} = {value}"
+
+
+def give_groups(flow: "PythonFlow", aggregate: Aggregate) -> None:
+    code, groups = flow.code, flow.handles[aggregate]
+    keys, figures = (
+        {it.name: code.names.fresh(it.name, "group") for it in named}
+        for named in (aggregate.keys, aggregate.measures)
+    )
+    names, rows = targets(figures.values()), f"[{groups}]"
+    if keys:
+        key = tuple_of(keys.values()) if len(keys) > 1 else next(iter(keys.values()))
+        names, rows = (
+            f"{key}, {tuple_of(figures.values()) if figures else '_'}",
+            f"{groups}.items()",
+        )
+    with flow.loop(names, f"flow.paced({rows})"):
+        for measure in aggregate.measures:
+            figure = figures[measure.name]
+            if measure.function == "count_distinct":
+                code.line(f"{figure} = len({figure})")
+            elif measure.function == "join":
+                code.line(
+                    f"{figure} = {quote(measure.separator)}.join({figure}) if {figure} else None"
+                )
+        flow.give(Port(aggregate.id, MAIN, ()), keys | figures, True)

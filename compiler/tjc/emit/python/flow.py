@@ -1,0 +1,201 @@
+"""A flow as plain loops, in which each column is a local variable."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tjc.emit.code import targets, tuple_of
+from tjc.emit.flow import FlowBody
+from tjc.emit.python import blocking, lookups
+from tjc.emit.python.expressions import Locals
+from tjc.emit.python.select import SelectWriter
+from tjc.emit.quoting import quote
+from tjc.emit.runtime_types import runtime_schema
+from tjc.ir import operators as ops
+from tjc.ir.actions import Invoke
+from tjc.ir.expressions import ROW, Expr, Field
+from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Join, Port
+from tjc.ir.types import Schema
+
+# The local variable that holds each column of a row.
+Row = dict[str, str]
+
+
+class PythonFlow(FlowBody):
+    """`last` says that nothing else follows for this row, so `continue` can drop it."""
+
+    def move_rows(self) -> None:
+        self.indexes: dict[Join, str] = {}
+        for operator in self.plan.operators:
+            self.prepare(operator)
+        for operator in self.plan.loops:
+            self.code.gap()
+            self.python.in_loop = False
+            if isinstance(operator, ops.Scan):
+                self.read(operator)
+            elif isinstance(operator, ops.Values | ops.Produce):
+                rows = self.code.names.fresh(operator.component)
+                self.code.line(f"{rows} = {self.listed_rows(operator)}")
+                self.each_row(
+                    self.main_port(operator), operator.schema, f"flow.paced({rows})"
+                )
+            elif isinstance(operator, ops.Sort):
+                blocking.give_sorted(self, operator)
+            elif isinstance(operator, ops.Aggregate):
+                blocking.give_groups(self, operator)
+
+    def prepare(self, operator: ops.Operator) -> None:
+        name, value = operator.component, ""
+        if isinstance(operator, ops.Select):
+            for join in operator.joins:
+                lookups.prepare(self, join)
+        elif isinstance(operator, ops.Sort):
+            name, value = f"{name}_rows", "[]"
+        elif isinstance(operator, ops.Aggregate):
+            name, value = f"{name}_groups", blocking.empty_groups(operator)
+        elif isinstance(operator, ops.Distinct):
+            name, value = f"{name}_seen", "set()"
+        elif isinstance(operator, ops.Script):
+            function = self.code_function(
+                name, operator.code, ", row: Record, out: Record"
+            )
+            given = ", ".join(quote(column.name) for column in operator.source.schema)
+            value = f"RowCode(run, {function}, [{given}], {runtime_schema(operator.schema)})"
+        elif isinstance(operator, ops.Iterate):
+            self.code.line(f"globalMap[{quote(f'{name}_CURRENT_ITERATION')}] = 0")
+            self.handles[operator] = self.code.names.fresh(f"{name}_iteration")
+            self.parameters.append(f"{self.handles[operator]}: Callable[[], None]")
+        if value:
+            self.handles[operator] = self.code.names.fresh(name)
+            self.code.line(f"{self.handles[operator]} = {value}")
+
+    def read(self, scan: ops.Scan) -> None:
+        port, reader = self.main_port(scan), self.handles[scan]
+        names = self.column_names(port)
+        rejects = [it for it in self.plan.carried if it == Port(scan.id, REJECT, ())]
+        if not rejects:
+            self.each_row(port, self.carried(port), f"{reader}.rows({names})")
+            return
+        good, bad = self.code.names.fresh("rows", reader), self.code.names.fresh(
+            "rejects", reader
+        )
+        with self.code.block(
+            f"for {good}, {bad} in {reader}.rows_and_rejects({names})"
+        ):
+            self.each_row(port, self.carried(port), good)
+            self.each_row(rejects[0], rejects[0].schema, bad, "raw")
+
+    def new_row(self, columns: Schema, owner: str) -> Row:
+        return {
+            column.name: self.code.names.fresh(column.name, owner) for column in columns
+        }
+
+    @contextmanager
+    def loop(self, names: str, rows: str) -> Iterator[None]:
+        with self.code.block(f"for {names} in {rows}"):
+            self.python.in_loop = True
+            yield
+
+    def each_row(self, port: Port, columns: Schema, rows: str, owner: str = "") -> None:
+        row = self.new_row(columns, owner or port.operator)
+        with self.loop(targets(row.values()), rows):
+            self.give(port, row, True)
+
+    def fields(self, row: Row, scope: str = ROW) -> dict[tuple[str, str], str]:
+        return {(scope, name): local for name, local in row.items()}
+
+    def local(
+        self, component: str, name: str, value: Expr, fields: Locals, owner: str = ""
+    ) -> str:
+        """A local variable that holds the value."""
+        if isinstance(value, Field):
+            return fields[value.key]
+        self.blame(component, name, value)
+        text = self.python.text(value, fields)
+        local = self.code.names.fresh(name, owner or component)
+        self.code.line(f"{local} = {text}")
+        return local
+
+    def key(
+        self, component: str, label: str, values: tuple[Expr, ...], fields: Locals
+    ) -> str:
+        self.blame(component, label, *values)
+        texts = [self.python.text(value, fields) for value in values]
+        if isinstance(values[0], Field) and not values[1:]:
+            return texts[0]
+        name = self.code.names.fresh("key", label or component)
+        self.code.line(f"{name} = {tuple_of(texts) if texts[1:] else texts[0]}")
+        return name
+
+    def give(self, port: Port, row: Row, last: bool) -> None:
+        """Send a row to all that the port feeds."""
+        for key, counted in self.plan.counters:
+            if counted == port:
+                self.code.line(f"globalMap[{quote(key)}] += 1")
+        uses = self.plan.uses.get(port, [])
+        for use in uses:
+            if use.join:
+                lookups.add_row(self, use.operator.component, use.join, row)
+            else:
+                assert isinstance(use.operator, ops.Consumer)
+                self.take(use.operator, row, last and use is uses[-1])
+
+    def take(self, operator: ops.Consumer, row: Row, last: bool) -> None:
+        code, name, handle = self.code, operator.component, self.handles.get(operator)
+        port = Port(operator.id, MAIN, operator.source.schema)
+        whole = [row.get(column.name, "") for column in operator.source.schema]
+        match operator:
+            case ops.Select():
+                return SelectWriter(self, operator).write(row, last)
+            case ops.Sort():
+                return blocking.hold_row(self, operator, row)
+            case ops.Aggregate():
+                return blocking.add_to_group(self, operator, row)
+            case ops.Distinct():
+                return self.distinct(operator, row, last)
+            case ops.Writer():
+                code.line(f"{handle}.add({tuple_of(whole)})")
+            case ops.Buffer():
+                self.describe(name)
+                code.line(f"run.buffer.append({tuple_of(whole)})")
+            case ops.Iterate():
+                self.describe(name)
+                for column, local in zip(port.schema, whole):
+                    code.line(f"globalMap[{quote(f'{name}.{column.name}')}] = {local}")
+                code.line(f"globalMap[{quote(f'{name}_CURRENT_ITERATION')}] += 1")
+                code.line(f"{handle}()")
+                code.at = None
+            case ops.Script():
+                self.describe(name)
+                code.working_on(name)
+                row = self.new_row(operator.schema, name)
+                code.line(f"{targets(row.values())} = {handle}({', '.join(whole)})")
+                self.check_writes(operator.code)
+            case ops.Each(action=Invoke() as call, expands=tuple() as schema):
+                self.describe(name)
+                code.working_on(name)
+                return self.each_row(
+                    port, schema, self.invocation(call, self.fields(row))
+                )
+            case ops.Each():
+                self.describe(name)
+                self.act(name, operator.action, self.fields(row))
+        return self.give(port, row, last)
+
+    def distinct(self, operator: ops.Distinct, row: Row, last: bool) -> None:
+        code, seen = self.code, self.handles[operator]
+        first, later = (Port(operator.id, name, ()) for name in (MAIN, DUPLICATES))
+        self.describe(operator.component)
+        key = self.key(operator.component, "", operator.keys, self.fields(row))
+        if last:
+            with code.block(f"if {key} in {seen}"):
+                self.give(later, row, True)
+                code.line("continue")
+            code.line(f"{seen}.add({key})")
+            self.give(first, row, True)
+            return
+        with code.block(code.test(f"{key} not in {seen}")):
+            code.line(f"{seen}.add({key})")
+            self.give(first, row, False)
+        if self.plan.is_live(later):
+            with code.block("else"):
+                self.give(later, row, False)

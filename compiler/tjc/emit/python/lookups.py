@@ -1,0 +1,102 @@
+"""A lookup as a dictionary: filling it, and finding a row's matches."""
+
+from typing import TYPE_CHECKING
+
+from tjc.emit.code import targets, tuple_of
+from tjc.emit.python.expressions import Locals
+from tjc.emit.quoting import quote
+from tjc.ir.operators import Join
+
+if TYPE_CHECKING:
+    from tjc.emit.python.flow import PythonFlow, Row
+
+
+def keeps_lists(join: Join) -> bool:
+    """Whether the choice among a key's rows is left until a row is joined."""
+    return join.match == "all" or join.residual is not None or not join.row_keys
+
+
+def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
+    """One column needs no tuple, if None can only mean that nothing matched."""
+    columns = flow.plan.joined[join]
+    return (
+        len(columns) == 1
+        and not keeps_lists(join)
+        and not (join.inner and columns[0].type.optional)
+    )
+
+
+def prepare(flow: "PythonFlow", join: Join) -> None:
+    flow.indexes[join] = name = flow.code.names.fresh(f"{join.alias}_lookup")
+    flow.code.line(f"{name} = {'{}' if join.row_keys else '[]'}")
+
+
+def add_row(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
+    code, fields = flow.code, flow.fields(row, join.alias)
+    code.comment(join.span.text)
+    if join.lookup_filter:
+        flow.blame(component, join.alias, join.lookup_filter)
+        with code.block(code.test(flow.python.text(join.lookup_filter, fields))):
+            _add_keyed(flow, component, join, row)
+    else:
+        _add_keyed(flow, component, join, row)
+
+
+def _add_keyed(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
+    code, fields = flow.code, flow.fields(row, join.alias)
+    kept = [row[column.name] for column in flow.plan.joined[join]]
+    value = kept[0] if keeps_bare_values(flow, join) else tuple_of(kept)
+    if not join.lookup_keys:
+        code.line(f"{flow.indexes[join]}.append({value})")
+        return
+    key = flow.key(component, join.alias, join.lookup_keys, fields)
+    if any(it.type.optional for it in join.lookup_keys):
+        test = f"None not in {key}" if join.lookup_keys[1:] else f"{key} is not None"
+        with code.block(code.test(test)):
+            _store(flow, component, join, key, value)
+    else:
+        _store(flow, component, join, key, value)
+
+
+def _store(
+    flow: "PythonFlow", component: str, join: Join, key: str, value: str
+) -> None:
+    code, index = flow.code, flow.indexes[join]
+    if keeps_lists(join):
+        code.line(f"{index}.setdefault({key}, []).append({value})")
+    elif join.match == "first":
+        code.line(f"{index}.setdefault({key}, {value})")
+    else:
+        if join.match == "unique":
+            with code.block(f"if {key} in {index}"):
+                code.line(
+                    f"raise duplicate_key({quote(component)}, {quote(join.alias)}, {key})"
+                )
+        code.line(f"{index}[{key}] = {value}")
+
+
+def find(
+    flow: "PythonFlow", component: str, join: Join, fields: Locals, found: "Row"
+) -> str:
+    """Code for a row's list of matches if the join takes all, or else for one or None."""
+    code, index = flow.code, flow.indexes[join]
+    if join.row_keys:
+        key = flow.key(component, join.alias, join.row_keys, fields)
+        index = (
+            f"{index}.get({key}, ())" if keeps_lists(join) else f"{index}.get({key})"
+        )
+    if not keeps_lists(join):
+        return index
+    matches = code.names.fresh(f"{join.alias}_matches")
+    if join.residual:
+        flow.blame(component, join.alias, join.residual)
+        test = flow.python.text(
+            join.residual, {**fields, **flow.fields(found, join.alias)}
+        )
+        index = f"[{tuple_of(found.values())} for {targets(found.values())} in {index} if ({test})]"
+    code.line(f"{matches} = {index}")
+    if join.match == "unique":
+        return f"only_match({quote(component)}, {quote(join.alias)}, {matches})"
+    if join.match == "all":
+        return matches
+    return f"({matches}[{0 if join.match == 'first' else -1}] if {matches} else None)"

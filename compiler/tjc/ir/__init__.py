@@ -1,0 +1,1 @@
+"""The checked program: frozen, typed and resolved."""

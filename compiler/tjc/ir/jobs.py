@@ -1,0 +1,165 @@
+"""Jobs, their subjobs, and the triggers between them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tjc.ir.actions import Action, Invoke, PythonCode
+from tjc.ir.expressions import Expr
+from tjc.ir.operators import Each, Operator, Port, Script
+from tjc.ir.types import Schema, Type
+from tjc.source import SourceFile, Span
+
+DEFAULT_ENVIRONMENT = "Default"
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    type: Type
+    values: Mapping[str, Expr]  # By environment.
+    span: Span
+
+
+@dataclass(frozen=True)
+class Context:
+    variables: Mapping[str, Variable]
+    environments: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    operators: tuple[Operator, ...]  # Each after those that feed it.
+    counters: tuple[
+        tuple[str, Port], ...
+    ]  # The globalMap keys that count a port's rows.
+
+
+@dataclass(frozen=True)
+class Task:
+    action: Action | None
+
+
+@dataclass(frozen=True)
+class Loop:
+    call: Invoke
+
+
+@dataclass(frozen=True)
+class Fork:
+    options: Invoke
+
+
+Work = Flow | Task | Loop | Fork
+
+
+@dataclass(frozen=True)
+class Trigger:
+    source: str
+    port: str
+    target: str  # The start of a subjob.
+    span: Span
+    condition: Expr | None = None
+    recover: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A flow or a lone component, with the steps that it iterates."""
+
+    start: str
+    components: tuple[str, ...]
+    work: Work
+    iterated: "tuple[tuple[str, Step], ...]"  # With the component that iterates each.
+    triggers: tuple[Trigger, ...]  # All that leave its components, in written order.
+
+    def walk(self) -> "Iterator[Step]":
+        yield self
+        for _, step in self.iterated:
+            yield from step.walk()
+
+    def on(self, *ports: str) -> list[Trigger]:
+        return [trigger for trigger in self.triggers if trigger.port in ports]
+
+    @property
+    def actions(self) -> list[Action]:
+        match self.work:
+            case Flow(operators):
+                codes: list[Action] = [
+                    o.code for o in operators if isinstance(o, Script)
+                ]
+                return codes + [o.action for o in operators if isinstance(o, Each)]
+            case Task(action):
+                return [action] if action else []
+            case Loop(call) | Fork(call):
+                return [call]
+
+    @property
+    def expressions(self) -> Iterator[Expr]:
+        parts = self.work.operators if isinstance(self.work, Flow) else self.actions
+        for part in parts:
+            yield from part.expressions
+        yield from filter(None, (trigger.condition for trigger in self.triggers))
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    kind: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    port: str
+    target: str
+    is_lookup: bool
+
+
+@dataclass(frozen=True)
+class RoutineFile:
+    name: str
+    file: SourceFile
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    name: str
+    span: Span
+    engine: str | None
+    default_environment: str
+    context: Context
+    components: Mapping[str, Component]
+    links: tuple[Link, ...]
+    subjobs: Mapping[str, Step]  # By their starts.
+    roots: tuple[str, ...]  # Those of tPrejob first.
+    postjobs: tuple[str, ...]
+    buffer: Schema | None
+    children: "tuple[Job, ...]"
+    routine_files: Mapping[str, RoutineFile]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for subjob in self.subjobs.values() for step in subjob.walk()]
+
+    @property
+    def expressions(self) -> Iterator[Expr]:
+        """Every expression in the job, and every part of each."""
+        variables = self.context.variables.values()
+        roots = [value for variable in variables for value in variable.values.values()]
+        for root in roots + [root for step in self.steps for root in step.expressions]:
+            yield from root.walk()
+
+    @property
+    def python_code(self) -> list[PythonCode]:
+        actions = (action for step in self.steps for action in step.actions)
+        return [action for action in actions if isinstance(action, PythonCode)]
+
+    @property
+    def family(self) -> "list[Job]":
+        """This job, then every job that it reaches."""
+        found = [self]
+        for job in found:
+            found += [child for child in job.children if child not in found]
+        return found

@@ -1,0 +1,253 @@
+"""The operators that components lower to. Engines implement these, never components."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
+from tjc.ir.expressions import Expr
+from tjc.ir.types import INT, STR, Column, Schema, Type
+from tjc.source import Span
+
+MAIN = "main"
+REJECT = "reject"
+DUPLICATES = "duplicates"
+ERROR_COLUMNS = (Column("errorCode", STR), Column("errorMessage", STR))
+LINE_COLUMN = Column("errorLine", INT)
+
+
+@dataclass(frozen=True)
+class Port:
+    """Rows that leave an operator."""
+
+    operator: str
+    name: str
+    schema: Schema = field(compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    id: str
+    component: str
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return ()
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Operator):
+    schema: Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(Source):
+    """Reads a delimited file. Its ports are `main` and `reject`."""
+
+    options: Arguments
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(value for _, value in self.options)
+
+
+@dataclass(frozen=True, eq=False)
+class Values(Source):
+    rows: tuple[tuple[Expr, ...], ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(value for row in self.rows for value in row)
+
+
+@dataclass(frozen=True, eq=False)
+class Produce(Source):
+    """The rows that a support function returns."""
+
+    call: Invoke
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.call.expressions
+
+
+@dataclass(frozen=True, eq=False)
+class Consumer(Operator):
+    source: Port
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True, eq=False)
+class Let:
+    name: str
+    value: Expr
+    span: Span | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Join:
+    alias: str
+    lookup: Port
+    inner: bool
+    match: Literal["unique", "first", "last", "all"]
+    row_keys: tuple[Expr, ...]
+    lookup_keys: tuple[Expr, ...]
+    lookup_filter: Expr | None  # The part of the condition about the lookup alone.
+    residual: Expr | None  # The part that is neither that nor a key.
+    span: Span
+
+    @property
+    def probe(self) -> tuple[Expr, ...]:
+        """What is evaluated for each incoming row."""
+        return (*self.row_keys, *filter(None, [self.residual]))
+
+    @property
+    def build(self) -> tuple[Expr, ...]:
+        """What is evaluated for each row of the lookup."""
+        return (*filter(None, [self.lookup_filter]), *self.lookup_keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    port: Port
+    values: tuple[Expr, ...]
+    mode: Literal["where", "otherwise", "unmatched"] = "where"
+    condition: Expr | None = None
+    # For `unmatched`: the later `let` names again, typed for lookups that missed.
+    lets: tuple[Let, ...] = ()
+    span: Span | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Consumer):
+    """Joins, then filters and projections into several ports.
+
+    With `reject` linked, a row error takes the row out of every output.
+    """
+
+    steps: tuple[Join | Let, ...]
+    outputs: tuple[Output, ...]
+    reject: Port | None = None
+    is_continuation: bool = False  # Of a component that an earlier operator began.
+
+    @property
+    def joins(self) -> tuple[Join, ...]:
+        return tuple(step for step in self.steps if isinstance(step, Join))
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return (self.source, *(join.lookup for join in self.joins))
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        found: list[Expr] = []
+        for step in self.steps:
+            found += (
+                (*step.probe, *step.build) if isinstance(step, Join) else [step.value]
+            )
+        for output in self.outputs:
+            found += filter(None, [output.condition])
+            found += (*(let.value for let in output.lets), *output.values)
+        return tuple(found)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One running figure of a group. None values are skipped."""
+
+    name: str
+    function: str  # count, count_distinct, sum, min, max, first, last or join
+    value: Expr | None
+    type: Type
+    separator: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate(Consumer):
+    """Gives each group's keys and measures, in first-seen order."""
+
+    keys: tuple[Let, ...]
+    measures: tuple[Measure, ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        measured = (measure.value for measure in self.measures if measure.value)
+        return (*(key.value for key in self.keys), *measured)
+
+
+@dataclass(frozen=True, eq=False)
+class Keyed(Consumer):
+    keys: tuple[Expr, ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.keys
+
+
+@dataclass(frozen=True, eq=False)
+class Sort(Keyed):
+    """With no keys it only holds rows back, until a lookup made of them is ready."""
+
+    descending: tuple[bool, ...]
+
+
+class Distinct(Keyed):
+    """Its ports are `main` and `duplicates`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Writer(Consumer):
+    """Hands each row to a support object, and passes it on."""
+
+    writer: str
+    options: Arguments
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(value for _, value in self.options)
+
+
+class Sink(Writer):
+    """Writes a file."""
+
+
+class Print(Writer):
+    pass
+
+
+class Buffer(Consumer):
+    """Adds each row to the job's buffer, and passes it on."""
+
+
+class Iterate(Consumer):
+    """Puts each row in globalMap, and runs the flows that its component iterates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Each(Consumer):
+    """Acts for each row. If it `expands`, the rows that the action gives go on instead."""
+
+    action: Action
+    expands: Schema | None = None
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.action.expressions
+
+
+@dataclass(frozen=True, eq=False)
+class Script(Consumer):
+    """Python code that makes one row from each."""
+
+    code: PythonCode
+    schema: Schema
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.code.expressions

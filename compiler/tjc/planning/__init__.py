@@ -1,0 +1,1 @@
+"""Decisions about each flow: its engine, its loops and the columns it carries."""

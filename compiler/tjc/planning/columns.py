@@ -1,0 +1,164 @@
+"""Finds the columns that each port must carry, and those that can stay text."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from tjc.ir.expressions import LET, ROW, Expr, Field
+from tjc.ir.operators import (
+    DUPLICATES,
+    MAIN,
+    Aggregate,
+    Consumer,
+    Distinct,
+    Each,
+    Join,
+    Keyed,
+    Let,
+    Operator,
+    Output,
+    Port,
+    Scan,
+    Script,
+    Select,
+    Sink,
+)
+from tjc.ir.types import Column, Kind, Schema
+from tjc.planning.plan import tested_outputs
+
+# For each column that is needed: whether its value is, or only its written form.
+Needs = dict[str, bool]
+
+
+class Columns:
+    def __init__(self, operators: Sequence[Operator], counted: Iterable[Port]) -> None:
+        self.needs: dict[Port, Needs] = {port: {} for port in counted}
+        self.lets: set[Let] = set()
+        self.joined: dict[Join, Schema] = {}
+        self.written: dict[Port, frozenset[str]] = defaultdict(frozenset)
+        for operator in reversed(operators):
+            if isinstance(operator, Select):
+                self._needs_of_select(operator)
+            elif isinstance(operator, Consumer):
+                self._needs_of(operator)
+        for operator in operators:
+            self._pass_text(operator)
+
+    @property
+    def carried(self) -> dict[Port, Schema]:
+        return {
+            port: tuple(column for column in port.schema if column.name in needs)
+            for port, needs in self.needs.items()
+        }
+
+    def _need(self, port: Port, needs: Needs) -> None:
+        known = self.needs.setdefault(port, {})
+        for name, as_value in needs.items():
+            known[name] = known.get(name, False) or as_value
+
+    def _needs_of(self, operator: Consumer) -> None:
+        source = operator.source
+        self._need(
+            source, {f.name: True for e in operator.expressions for f in e.fields}
+        )
+        if not isinstance(operator, Keyed | Aggregate | Each):
+            self._need(
+                source, {c.name: not isinstance(operator, Sink) for c in source.schema}
+            )
+        for port in _passing_ports(operator):
+            self._need(source, self.needs.get(port, {}))
+
+    def _needs_of_select(self, select: Select) -> None:
+        needs: dict[str, Needs] = defaultdict(dict)
+
+        def use(*values: Expr | None, as_value: bool = True) -> None:
+            for field in (field for value in values if value for field in value.fields):
+                needs[field.scope][field.name] = (
+                    needs[field.scope].get(field.name) or as_value
+                )
+
+        live = [output for output in select.outputs if output.port in self.needs]
+        use(
+            *(
+                output.condition
+                for output in tested_outputs(select, {o.port for o in live})
+            )
+        )
+        for output in live:
+            wanted = self.needs[output.port]
+            use(*(let.value for let in output.lets))
+            for column, value in zip(output.port.schema, output.values):
+                if column.name in wanted or value.must_run:
+                    use(
+                        value,
+                        as_value=wanted.get(column.name, True)
+                        or not _copies(column, value),
+                    )
+        for step in reversed(select.steps):
+            if not isinstance(step, Let):
+                use(*step.probe)
+                kept = (c for c in step.lookup.schema if c.name in needs[step.alias])
+                self.joined[step] = tuple(kept)
+                use(*step.build)
+            elif step.name in needs[LET] or step.value.must_run:
+                self.lets.add(step)
+                use(step.value)
+        self._need(select.source, needs[ROW])
+        if select.reject in self.needs:
+            passed = {column.name for column in select.reject.schema[:-2]}
+            self._need(
+                select.source,
+                {k: v for k, v in self.needs[select.reject].items() if k in passed},
+            )
+        for join in select.joins:
+            self._need(join.lookup, needs[join.alias])
+
+    def _pass_text(self, operator: Operator) -> None:
+        if isinstance(operator, Scan):
+            port = Port(operator.id, MAIN, operator.schema)
+            needs = self.needs.get(port, {})
+            unread = (c for c in operator.schema if needs.get(c.name) is False)
+            self.written[port] = frozenset(
+                c.name for c in unread if c.type.kind is not Kind.STR
+            )
+        elif isinstance(operator, Select):
+            for output in operator.outputs:
+                self.written[output.port] = self._text_in(output, operator)
+            if operator.reject:
+                passed = {column.name for column in operator.reject.schema[:-2]}
+                self.written[operator.reject] = self.written[operator.source] & passed
+        elif isinstance(operator, Consumer):
+            for port in _passing_ports(operator):
+                self.written[port] = self.written[operator.source]
+
+    def _text_in(self, output: Output, select: Select) -> frozenset[str]:
+        origins = {ROW: select.source} | {
+            join.alias: join.lookup for join in select.joins
+        }
+        return frozenset(
+            column.name
+            for column, value in zip(output.port.schema, output.values)
+            if isinstance(value, Field)
+            and value.scope in origins
+            and value.name in self.written[origins[value.scope]]
+        )
+
+
+def _copies(column: Column, value: Expr) -> bool:
+    """Whether the column is written just as the value's own column would be."""
+    ours, theirs = column.type, value.type
+    same = (ours.kind, ours.scale, ours.pattern) == (
+        theirs.kind,
+        theirs.scale,
+        theirs.pattern,
+    )
+    return isinstance(value, Field) and same
+
+
+def _passing_ports(operator: Consumer) -> list[Port]:
+    """The ports that give out the very rows that came in."""
+    if isinstance(operator, Aggregate | Script) or (
+        isinstance(operator, Each) and operator.expands
+    ):
+        return []
+    names = (MAIN, DUPLICATES) if isinstance(operator, Distinct) else (MAIN,)
+    return [Port(operator.id, name, operator.source.schema) for name in names]

@@ -1,0 +1,71 @@
+"""What the Polars engine can run with the Python engine's results."""
+
+from collections.abc import Iterator, Sequence
+
+from tjc.ir import operators as ops
+from tjc.ir.expressions import Expr
+from tjc.ir.types import Kind, Type
+
+_HELD = (Kind.STR, Kind.FLOAT, Kind.BOOL, Kind.DATE, Kind.DATETIME)
+
+
+def polars_holds(kind: Type) -> bool:
+    if kind.kind is Kind.DECIMAL:
+        return kind.scale is not None
+    return kind.kind in _HELD or (kind.kind is Kind.INT and kind.bits < 1000)
+
+
+def polars_obstacle(operators: Sequence[ops.Operator]) -> tuple[str, str] | None:
+    """The first component that keeps a flow off Polars, and why."""
+    for kind, doing in ((ops.Print, "print"), (ops.Buffer, "buffer")):
+        if several := [
+            operator for operator in operators if isinstance(operator, kind)
+        ][1:]:
+            return several[0].component, f"and another component {doing} rows in turn"
+    found = ((it.component, reason) for it in operators for reason in _obstacles(it))
+    return next(found, None)
+
+
+def _obstacles(operator: ops.Operator) -> Iterator[str]:
+    if isinstance(operator, ops.Each | ops.Iterate):
+        yield "acts on each row before the next is taken"
+    if isinstance(operator, ops.Script):
+        yield "runs Python code for each row"
+    is_per_row = not isinstance(operator, ops.Source | ops.Writer)
+    if is_per_row and any(value.impure for value in operator.expressions):
+        yield "calls a routine, sequence() or now(), whose results depend on order"
+    schemas = [operator.schema] if isinstance(operator, ops.Source) else []
+    if isinstance(operator, ops.Select):
+        schemas += [output.port.schema for output in operator.outputs]
+        schemas.append(operator.source.schema if operator.is_continuation else ())
+        yield from _select_obstacles(operator)
+    for column in (column for schema in schemas for column in schema):
+        if not polars_holds(column.type):
+            yield f"has the column `{column.name}` of type {column.type}, which Polars lacks"
+        if column.name[0] in "#^*":
+            yield f"has the column `{column.name}`, a name that Polars would misread"
+    if isinstance(operator, ops.Keyed | ops.Aggregate):
+        yield from _unheld(operator.expressions)
+
+
+def _select_obstacles(select: ops.Select) -> Iterator[str]:
+    lets = [step for step in select.steps if isinstance(step, ops.Let)]
+    yield from _unheld([let.value for let in lets])
+    for join in select.joins:
+        yield from _unheld([*join.row_keys, *join.lookup_keys])
+        if join.residual or not join.row_keys:
+            yield f"joins `{join.alias}` on something other than equal keys"
+        if join.match == "all" and (
+            select.reject or len(select.joins) > 1 and _has_unmatched(select)
+        ):
+            yield "combines @all with a reject link, or with other joins and `unmatched`"
+
+
+def _has_unmatched(select: ops.Select) -> bool:
+    return any(output.mode == "unmatched" for output in select.outputs)
+
+
+def _unheld(values: Sequence[Expr]) -> Iterator[str]:
+    for value in values:
+        if not polars_holds(value.type):
+            yield f"computes a value of type {value.type}, which Polars cannot hold exactly"

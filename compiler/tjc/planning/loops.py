@@ -1,0 +1,81 @@
+"""Orders a flow's loops, so that each lookup is complete before it is used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from tjc.ir.operators import (
+    MAIN,
+    Aggregate,
+    Consumer,
+    Operator,
+    Port,
+    Select,
+    Sort,
+    Source,
+)
+
+
+def starts_loop(operator: Operator) -> bool:
+    return isinstance(operator, Source | Sort | Aggregate)
+
+
+def order_loops(operators: Sequence[Operator]) -> tuple[list[Operator], list[Operator]]:
+    """The operators and their loops.
+
+    Where a lookup is made of the very rows that it is joined to, those are held back.
+    """
+    found = list(operators)
+    while True:
+        needs, joins = _dependencies(found)
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            waits = set(zip(cycle[1:], cycle))
+            select = next(it for it, loop, lookup in joins if (loop, lookup) in waits)
+            hold = Sort(f"{select.id} held", select.component, select.source, (), ())
+            at = found.index(select)
+            held = Port(hold.id, MAIN, select.source.schema)
+            found[at : at + 1] = hold, replace(select, source=held)
+        else:
+            return found, _depth_first(needs)
+
+
+Needs = dict[Operator, list[Operator]]
+
+
+def _dependencies(
+    operators: Sequence[Operator],
+) -> tuple[Needs, list[tuple[Select, Operator, Operator]]]:
+    loop_of: dict[str, Operator] = {}  # The loop in which an operator's rows come out.
+    needs: Needs = {}
+    joins = []
+    for operator in operators:
+        feeder = (
+            [loop_of[operator.source.operator]]
+            if isinstance(operator, Consumer)
+            else []
+        )
+        loop = loop_of[operator.id] = operator if starts_loop(operator) else feeder[0]
+        needs.setdefault(loop, feeder)
+        if isinstance(operator, Select):
+            for join in operator.joins:
+                needs[loop].append(loop_of[join.lookup.operator])
+                joins.append((operator, loop, loop_of[join.lookup.operator]))
+    return needs, joins
+
+
+def _depth_first(needs: Needs) -> list[Operator]:
+    """As close to the operators' own order as their needs allow."""
+    done: dict[Operator, None] = {}
+
+    def visit(loop: Operator) -> None:
+        if loop not in done:
+            for earlier in needs[loop]:
+                visit(earlier)
+            done[loop] = None
+
+    for loop in needs:
+        visit(loop)
+    return list(done)

@@ -1,0 +1,55 @@
+"""The plan of one flow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tjc.ir.expressions import Expr
+from tjc.ir.operators import Join, Let, Operator, Output, Port, Select
+from tjc.ir.types import Column, Schema
+
+
+@dataclass(frozen=True)
+class Use:
+    """An operator that takes a port's rows: as its input, or as a lookup."""
+
+    operator: Operator
+    join: Join | None = None
+
+
+@dataclass(frozen=True)
+class FlowPlan:
+    engine: str
+    operators: tuple[Operator, ...]
+    loops: tuple[Operator, ...]  # Those that give out rows by themselves, in order.
+    uses: Mapping[Port, list[Use]]  # In written order.
+    counters: tuple[tuple[str, Port], ...]
+    carried: Mapping[Port, Schema]  # The columns that something downstream needs.
+    written: Mapping[Port, frozenset[str]]  # Those that stay text from file to file.
+    joined: Mapping[Join, Schema]  # The lookup's columns that are used after the match.
+    lets: frozenset[Let]  # Those that must be computed.
+
+    def is_live(self, port: Port | None) -> bool:
+        return port in self.carried
+
+    def computed(self, output: Output) -> list[tuple[Column, Expr]]:
+        """The columns that are needed, and those that may fail even if they are not."""
+        carried = self.carried[output.port]
+        pairs = zip(output.port.schema, output.values)
+        return [
+            (column, value)
+            for column, value in pairs
+            if column in carried or value.must_run
+        ]
+
+    def tested(self, select: Select) -> list[Output]:
+        return tested_outputs(
+            select, {o.port for o in select.outputs if self.is_live(o.port)}
+        )
+
+
+def tested_outputs(select: Select, live: set[Port]) -> list[Output]:
+    """The `where` outputs that matter: an unlinked one still keeps rows from `otherwise`."""
+    has_rest = any(o.mode == "otherwise" and o.port in live for o in select.outputs)
+    return [
+        o for o in select.outputs if o.mode == "where" and (has_rest or o.port in live)
+    ]

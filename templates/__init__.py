@@ -1,0 +1,1 @@
+"""The layout of generated modules, and the support code they carry."""

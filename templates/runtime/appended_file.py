@@ -1,0 +1,115 @@
+"""Appending in place, so that a partial append can always be cut off."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import tempfile
+import zlib
+from typing import IO
+
+from .failure import JobFailure
+from .output_file import OutputFile, create_like, sync_file, sync_folder
+
+
+class AppendedFile(OutputFile):
+    """Rows wait in a nameless file, and are appended under a lock at the end.
+
+    A journal first notes the old length and the new bytes. With both, a later run
+    can tell a partial append from what another writer has added since.
+    """
+
+    appends = True
+
+    def open_work_file(self, preamble: bytes, line_end: bytes) -> None:
+        self.preamble, self.line_end = preamble, line_end
+        tag = zlib.crc32(os.fsencode(os.path.basename(self.path)))
+        self.journal = self.beside(f"append-{tag:08x}")
+        folder = os.path.dirname(self.path)
+        self.stream = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self.flow.cleanup.callback(self.close)
+
+    def prepare(self) -> None:
+        # Of several appends to one file in a flow, the first writes for all.
+        group = [file for file in self.flow.files if file.path == self.path]
+        self.leads = group[0] is self
+        if not self.leads:
+            return
+        self.lock()
+        self.cut_partial_append()
+        self.flow.cleanup.callback(self.undo)
+        length = self.target.seek(0, os.SEEK_END)
+        self.target.seek(max(0, length - len(self.line_end)))
+        with create_like(self.journal, self.path) as journal:
+            journal.write(b"%d\n" % length)
+            if not length:
+                journal.write(self.preamble)
+            elif self.target.read() != self.line_end:
+                journal.write(self.line_end)
+            for file in group:
+                file.stream.seek(0)
+                shutil.copyfileobj(file.stream, journal)
+            sync_file(journal)
+        sync_folder(self.path)
+
+    def lock(self) -> None:
+        while True:
+            existed = os.path.exists(self.path)
+            self.target: IO[bytes] = open(self.path, "a+b", buffering=0)  # noqa: SIM115
+            self.flow.cleanup.callback(self.target.close)
+            fcntl.flock(self.target, fcntl.LOCK_EX)
+            status = os.fstat(self.target.fileno())
+            self.created = not existed and not status.st_size
+            if status.st_nlink:  # Otherwise the last holder removed or replaced it.
+                return
+
+    def commit(self) -> None:
+        if self.leads:
+            with open(self.journal, "rb") as journal, open(self.path, "ab") as target:
+                journal.readline()
+                shutil.copyfileobj(journal, target)
+                sync_file(target)
+
+    def release(self) -> None:
+        if self.leads:
+            os.remove(self.journal)
+            sync_folder(self.path)
+
+    def undo(self) -> None:
+        if os.path.exists(self.journal):
+            with self.blamed():
+                self.cut_partial_append(also_whole=True)
+                if self.created and not os.path.getsize(self.path):
+                    os.remove(self.path)
+
+    def cut_partial_append(self, also_whole: bool = False) -> None:
+        if not os.path.exists(self.journal):
+            return
+        with open(self.journal, "rb") as journal, open(self.path, "rb") as target:
+            note = journal.readline()
+            size = os.path.getsize(self.path)
+            length = min(size, int(note)) if note.endswith(b"\n") else size
+            target.seek(length)
+            ours = shared_length(journal, target)
+            whole = ours == os.path.getsize(self.journal) - len(note)
+        if length + ours == size and (also_whole or not whole):
+            self.target.truncate(length)
+        elif ours and not whole:
+            raise JobFailure(
+                f"an append to {self.name} was cut short at byte {length}, and more "
+                f"was written after it; check the file, then delete {self.journal}",
+                self.component,
+            )
+        os.remove(self.journal)
+
+
+def shared_length(first: IO[bytes], second: IO[bytes]) -> int:
+    """For how many bytes from their positions two files agree."""
+    total = 0
+    while (left := first.read(65536)) == (right := second.read(65536)) and left:
+        total += len(left)
+    pairs = enumerate(zip(left, right))
+    return total + next(
+        (at for at, (a, b) in pairs if a != b), min(len(left), len(right))
+    )

@@ -1,0 +1,43 @@
+"""tContextLoad and tContextDump."""
+
+from __future__ import annotations
+
+from .context import UnsetVariable, assign_text, did_you_mean
+from .failure import BadValue, JobFailure
+from .run import JobRun
+from .values import ValueType
+
+
+def load_context(run: JobRun, key: str | None, value: str | None, echo: bool) -> None:
+    name = (key or "").strip()
+    if not name or name[0] in "#!":
+        return
+    types = run.context._types()
+    if name not in types:
+        hint = did_you_mean(name, types)
+        run.log("warn", f"no context variable is called {name!r}{hint}", run.component)
+        return
+    try:
+        assign_text(run, name, types[name], value or "")
+    except BadValue as error:
+        raise JobFailure(str(error), code=2) from None
+    if echo:
+        run.show(f"{name}={variable_text(run, name, types[name]) or ''}")
+
+
+def dump_context(run: JobRun, echo: bool) -> list[tuple[str, str | None]]:
+    types = run.context._types()
+    rows = [(name, variable_text(run, name, kind)) for name, kind in types.items()]
+    for name, text in rows if echo else ():
+        run.show(f"{name}={text or ''}")
+    return rows
+
+
+def variable_text(run: JobRun, name: str, kind: ValueType) -> str | None:
+    try:
+        value = getattr(run.context, name)
+    except UnsetVariable:
+        return None
+    if value is None:
+        return None
+    return "****" if kind.secret else run.masked(kind.text(value))

@@ -1,0 +1,180 @@
+"""Java's date patterns, applied strictly. The checker reads them with this code too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Any
+
+from .dates import MONTHS, MomentType, hour_of_day, midnight, month_number
+from .failure import BadValue
+
+WEEKDAYS = (
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+)
+# Each field of a pattern: the text it matches, and how it is written.
+PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
+    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
+    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
+    "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
+    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "M": (r"\d\d?", lambda at: f"{at.month}"),
+    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "d": (r"\d\d?", lambda at: f"{at.day}"),
+    "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
+    "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
+    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "H": (r"\d\d?", lambda at: f"{at.hour}"),
+    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
+    "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
+    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "m": (r"\d\d?", lambda at: f"{at.minute}"),
+    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "s": (r"\d\d?", lambda at: f"{at.second}"),
+    "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
+    "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
+}
+
+
+def pattern_parts(pattern: str) -> list[tuple[str, str]]:
+    """Each part as (field, "") or ("", literal text)."""
+    parts = []
+    for found in re.finditer(r"(?s)(([A-Za-z])\2*)|'((?:[^']|'')*)'|.", pattern):
+        if found[0] == "'":
+            raise BadValue(f"a quote in the pattern {pattern!r} is never closed")
+        literal = found[0] if found[3] is None else found[3].replace("''", "'") or "'"
+        parts.append((found[1], "") if found[1] else ("", literal))
+    return parts
+
+
+def check_pattern(pattern: str) -> None:
+    """Refuse the fields that are unknown, or near-certain slips for others."""
+    fields = [field for field, _ in pattern_parts(pattern) if field]
+    letters = "".join(field[0] for field in fields)
+    for fault, problem in (
+        ("Y", "YYYY is the week-based year; the year is yyyy"),
+        ("D", "DD is the day of the year; the day of the month is dd"),
+        ("^[^Hhs]*m[^Hhs]*$|^[^M]*(ymd|dmy|mdy)", "mm is the minute; the month is MM"),
+        ("^[^m]*[Hh]M[^m]*$", "MM is the month; the minute is mm"),
+        ("^[^a]*h[^a]*$", "hh without a is a 12-hour clock; the 24-hour clock is HH"),
+        ("^[^s]*mS", "SS is a fraction of a second; the second is ss"),
+    ):
+        if re.search(fault, letters):
+            raise BadValue(f"suspect date pattern {pattern!r}: {problem}")
+    for field in fields:
+        if field not in PATTERN_FIELDS:
+            raise BadValue(f"the date pattern {pattern!r} has an unknown field {field}")
+    if not fields:
+        raise BadValue(f"the date pattern {pattern!r} has no field")
+
+
+class DatePattern:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.parts = pattern_parts(pattern)
+        self.letters = [field[0] for field, _ in self.parts if field]
+        # A field of varying width takes all it can, or 1112024 would read two ways.
+        shape = "".join(
+            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
+            for field, literal in self.parts
+        ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
+        self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
+
+    def parse(self, text: str) -> datetime:
+        found = self.shape.fullmatch(text.strip()) or self.shape.fullmatch(text)
+        if not found:
+            raise BadValue(f"{text!r} does not match the date pattern {self.pattern}")
+        try:
+            return self.moment(dict(zip(self.letters, found.groups())))
+        except ValueError:
+            raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
+
+    def moment(self, fields: dict[str, str]) -> datetime:
+        get = fields.get
+        year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
+        if len(get("y", "")) == 2:  # As in Java: from 80 years ago to 20 ahead.
+            earliest = date.today().year - 80
+            year = earliest + (year - earliest) % 100
+        if "h" in fields:
+            hour = hour_of_day(int(fields["h"]), fields["a"])
+        moment = datetime(
+            year,
+            int(month) if month.isdigit() else month_number(month),
+            int(get("d", 1)),
+            hour,
+            int(get("m", 0)),
+            int(get("s", 0)),
+            int(get("S", "").ljust(6, "0")),
+        )
+        if not WEEKDAYS[moment.weekday()].startswith(get("E", "").title()):
+            raise ValueError(fields["E"])
+        return moment
+
+    def format(self, value: date) -> str:
+        moment = value if isinstance(value, datetime) else midnight(value)
+        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
+        return "".join(texts)
+
+
+class PatternedDatetimeType(MomentType):
+    name = "datetime"
+
+    def __init__(self, pattern: str, optional: bool = False) -> None:
+        super().__init__(optional)
+        self.pattern = DatePattern(pattern)
+
+    def parse(self, text: str) -> date:
+        return self.pattern.parse(text)
+
+    def text(self, value: date) -> str:
+        return self.pattern.format(value)
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, datetime) and value.tzinfo is None
+
+
+class PatternedDateType(PatternedDatetimeType):
+    name = "date"
+
+    def parse(self, text: str) -> date:
+        return whole_day(self.pattern.parse(text))
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, date) and not isinstance(value, datetime)
+
+
+def whole_day(moment: datetime) -> date:
+    if moment != midnight(moment):
+        raise BadValue(f"{moment} has a time of day, which a date cannot hold")
+    return moment.date()
+
+
+@lru_cache(maxsize=100)
+def date_pattern(pattern: str) -> DatePattern:
+    check_pattern(pattern)
+    return DatePattern(pattern)
+
+
+@lru_cache(maxsize=20_000)
+def parse_datetime(text: str, pattern: str) -> datetime:
+    return date_pattern(pattern).parse(text)
+
+
+@lru_cache(maxsize=20_000)
+def parse_date(text: str, pattern: str) -> date:
+    return whole_day(date_pattern(pattern).parse(text))
+
+
+@lru_cache(maxsize=20_000)
+def format_date(value: date, pattern: str) -> str:
+    return date_pattern(pattern).format(value)

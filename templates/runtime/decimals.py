@@ -1,0 +1,186 @@
+"""Exact decimals. A `decimal(p, s)` value always has exactly `s` places."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from decimal import (
+    ROUND_DOWN,
+    ROUND_HALF_UP,
+    Context,
+    Decimal,
+    DivisionByZero,
+    InvalidOperation,
+    Rounded,
+    localcontext,
+)
+from itertools import repeat
+from typing import Any
+
+from .failure import BadValue
+from .numbers import NUMBER, digit_shape, fit_float, has_leading_zero, not_a_number
+from .values import ValueType
+
+EXACT = Context(38, ROUND_HALF_UP, traps=[Rounded, InvalidOperation, DivisionByZero])
+HALF_UP = Context(400, ROUND_HALF_UP, traps=[InvalidOperation])
+TRUNCATING = Context(100, ROUND_DOWN, traps=[InvalidOperation])
+LAST_PLACE = {scale: Decimal(f"1e{-scale}") for scale in range(-38, 39)}
+
+
+def exact_decimals() -> AbstractContextManager[Context]:
+    """In this block, arithmetic that needs over 38 digits fails and never rounds."""
+    return localcontext(EXACT)
+
+
+def fit_decimal(value: Decimal | int, precision: int, scale: int) -> Decimal:
+    rounded = HALF_UP.quantize(value, LAST_PLACE[scale])
+    if rounded and rounded.adjusted() >= precision - scale:
+        name = f"decimal({precision}, {scale})"
+        raise BadValue(f"{decimal_text(rounded)} is too large for {name}")
+    return rounded
+
+
+def fit_any_scale(value: Decimal) -> Decimal:
+    if not value.is_finite() or places(value) > 38:
+        raise BadValue(f"{value} is not a decimal of up to 38 digits")
+    return fit_decimal(value, 38, places(value))
+
+
+def places(value: Decimal | int) -> int:
+    return max(0, -int(Decimal(value).as_tuple().exponent))
+
+
+def float_to_decimal(value: float) -> Decimal:
+    """The number as it is written, without binary noise."""
+    return Decimal(repr(fit_float(value)))
+
+
+def round_half_up(value: Decimal | int, digits: int) -> Decimal:
+    rounded = HALF_UP.quantize(value, LAST_PLACE[digits])
+    return rounded if digits >= 0 else HALF_UP.quantize(rounded, 1)
+
+
+def divisor(value: Decimal | int) -> Decimal | int:
+    if not value:
+        raise ZeroDivisionError
+    return value
+
+
+def divide_decimal(dividend: Decimal | int, by: Decimal | int, scale: int) -> Decimal:
+    if scale > 38:
+        raise BadValue("the quotient would have more than 38 places")
+    # Truncating first keeps the one rounding that follows exact.
+    return fit_decimal(TRUNCATING.divide(dividend, divisor(by)), 38, scale)
+
+
+def decimal_quotient(dividend: Decimal, by: Decimal | int, more_places: int) -> Decimal:
+    return divide_decimal(dividend, by, places(dividend) + more_places)
+
+
+def decimal_power(base: Decimal, times: int) -> Decimal:
+    return math.prod(
+        repeat(base, times), start=Decimal(1)
+    )  # `**` drops a zero's scale.
+
+
+def parse_decimal(text: str) -> Decimal:
+    return fit_any_scale(decimal_as_written(text))
+
+
+def decimal_as_written(text: str) -> Decimal:
+    number = text.strip()
+    if len(number) > 200 or not re.fullmatch(NUMBER, number):
+        raise not_a_number(text, "a decimal")
+    value = Decimal(number)
+    if value and value.adjusted() >= 38:
+        raise BadValue(f"{text!r} is too large for a decimal")
+    return value
+
+
+def decimal_text(value: Decimal) -> str:
+    return format(value if value else value.copy_abs(), "f")
+
+
+class DecimalType(ValueType):
+    """`decimal`, which keeps each value's scale as written."""
+
+    name = "decimal"
+    numeric = True
+
+    def parse(self, text: str) -> Decimal:
+        return parse_decimal(text)
+
+    def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
+        return list(map(Decimal, texts)) if self.shapes_parse(texts) else None
+
+    def shapes_parse(self, texts: Sequence[str]) -> bool:
+        """If a shape is valid with all nines, it is valid with any digits."""
+        shape = digit_shape(texts)
+        if shape.translate(None, b"9.") != b"\n" * (len(texts) + 1):
+            return False
+        try:
+            return all(map(self.parse, set(shape[1:-1].decode().split("\n"))))
+        except BadValue:
+            return False
+
+    def text(self, value: Decimal) -> str:
+        return decimal_text(value)
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        texts = list(map(str, values))
+        joined = "\n".join(texts)
+        if "E" in joined or ("-0" in joined and re.search(r"(?m)^-[0.]+$", joined)):
+            return super().texts(values)
+        return joined.replace("None", "").split("\n") if "N" in joined else texts
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, (Decimal, int, float)) and not isinstance(value, bool)
+
+    def fit(self, value: Any) -> Decimal:
+        return fit_any_scale(Decimal(str(value)))
+
+
+class ScaledDecimalType(DecimalType):
+    def __init__(self, precision: int, scale: int, optional: bool = False) -> None:
+        super().__init__(optional)
+        self.precision, self.scale = precision, scale
+        self.name = f"decimal({precision}, {scale})"
+
+    def parse(self, text: str) -> Decimal:
+        value = decimal_as_written(text)
+        if HALF_UP.quantize(value, LAST_PLACE[self.scale]) != value:
+            raise BadValue(f"{text!r} has more places than {self.name} holds")
+        return fit_decimal(value, self.precision, self.scale)
+
+    def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
+        if self.have_full_scale(texts):
+            return list(map(HALF_UP.create_decimal, texts))
+        if not self.shapes_parse(texts):
+            return None
+        last_place = repeat(LAST_PLACE[self.scale])
+        return list(map(HALF_UP.quantize, map(Decimal, texts), last_place))
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.have_full_scale(texts) and not has_leading_zero(texts)
+
+    def have_full_scale(self, texts: Sequence[str]) -> bool:
+        shape = digit_shape(texts)
+        return (
+            self.scale > 0
+            and shape.translate(None, b"9") == b"\n" + b".\n" * len(texts)
+            and shape.count(b"9." + b"9" * self.scale + b"\n") == len(texts)
+            and b"9" * (self.precision - self.scale + 1) + b"." not in shape
+        )
+
+    def fit(self, value: Any) -> Decimal:
+        number = Decimal(str(value))
+        if not number.is_finite():
+            raise BadValue(f"{value} is not of type {self.name}")
+        return fit_decimal(number, self.precision, self.scale)
+
+
+def format_decimal(value: Decimal | int, spec: str) -> str:
+    with localcontext(HALF_UP):
+        return format(Decimal(value) + 0, spec)  # Adding 0 drops the sign of -0.

@@ -1,0 +1,230 @@
+"""Cutting a delimited file into fields, before any has a type."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from .delimited_writer import check_dialect
+from .failure import JobFailure
+from .flow import FlowScope
+
+HEADER_LINES = 20
+LONGEST_LINE = 16_000_000
+
+
+class BadRow(NamedTuple):
+    line: int
+    fields: Sequence[str]
+    code: str
+    message: str
+    surplus: str = ""  # Fields beyond the last column.
+
+
+def header_key(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+class DelimitedFile:
+    """An open file, read past its header."""
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        file: str,
+        names: Sequence[str],
+        header: bool = True,
+        skip: int = 0,
+        separator: str | None = None,
+        encoding: str = "utf-8",
+        trim: bool = False,
+        ragged: bool = False,
+    ) -> None:
+        check_dialect(component, separator, encoding)
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        self.component, self.name, self.encoding = component, file, encoding
+        self.trim, self.ragged = trim, ragged
+        self.separator = separator or ","
+        self.width = len(names)
+        self.positions = list(range(self.width))
+        self.lines_read = 0
+        with self.blamed():
+            stream = open(file, encoding=encoding, newline="")  # noqa: SIM115
+            self.stream = flow.cleanup.enter_context(stream)
+            self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
+            if self.ahead.read(1) != "\ufeff":
+                self.ahead.seek(0)
+            self.lines_read = sum(1 for _ in islice(self.lines(), max(skip, 0)))
+            if header:
+                self.find_header(names, separator or ",;\t|")
+
+    def failure(self, message: str, line: int = 0) -> JobFailure:
+        place = f"{self.name}, line {line}" if line else self.name
+        return JobFailure(f"{place}: {message}", self.component)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self.failure(f"cannot read it: {error.strerror}") from error
+        except UnicodeError as error:
+            remedy = 'name the one it was saved in, such as encoding="cp1252"'
+            message = f"its text is not in the encoding {self.encoding}; {remedy}"
+            raise self.failure(message) from error
+
+    def lines(self) -> Iterator[str]:
+        while line := self.ahead.readline() or self.stream.readline(LONGEST_LINE):
+            if len(line) >= LONGEST_LINE - 1:
+                raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
+            yield line
+
+    def records(self, lines: Iterator[str], strict: bool = True) -> Any:
+        padded = self.trim and self.separator != " "
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=padded, strict=strict
+        )
+
+    def find_header(self, names: Sequence[str], separators: str) -> None:
+        keys = [header_key(name) for name in names]
+        lines = list(islice(self.lines(), 2 * HEADER_LINES))  # A name may span lines.
+        closest: tuple[int, list[str], list[str]] = (0, list(names), [])
+        for start in range(min(len(lines), HEADER_LINES)):
+            for self.separator in separators:
+                records = self.records(iter(lines[start:]))
+                try:
+                    fields = next(records)
+                except csv.Error:
+                    continue
+                found = [header_key(field) for field in fields]
+                missing = [name for name, key in zip(names, keys) if key not in found]
+                line = self.lines_read + start + 1
+                if not missing:
+                    for name, key in zip(names, keys):
+                        if found.count(key) > 1:
+                            raise self.failure(f"the header has {name} twice", line)
+                    self.width, self.positions = len(found), list(
+                        map(found.index, keys)
+                    )
+                    self.lines_read += start + records.line_num
+                    rest = "".join(lines[start + records.line_num :])
+                    self.ahead = io.StringIO(rest, newline="")
+                    return
+                if len(missing) < len(closest[1]):
+                    closest = (line, missing, fields)
+        line, missing, fields = closest
+        if line:
+            message = f"the header lacks {', '.join(missing)}; it has {fields}"
+            raise self.failure(message, line)
+        raise self.failure(
+            f"no header in the first {HEADER_LINES} lines names {', '.join(names)}; "
+            "see the options header, skip, separator and encoding"
+            if lines
+            else "the file is empty, and has no header"
+        )
+
+    def next_block(self, size: int) -> str:
+        """About `size` characters, up to a line end; none at the end of the file."""
+        with self.blamed():
+            text = self.ahead.read() + self.stream.read(size)
+            return text + next(self.lines(), "")
+
+    def split(
+        self, text: str
+    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+        """A block's fields by column, each row's line, and the misshapen rows."""
+        first = self.lines_read + 1
+        columns = self.split_quoted(text) if '"' in text else self.split_plain(text)
+        if columns and not self.has_empty_row(columns):
+            self.lines_read += len(columns[0])
+            return self.wanted(columns), range(first, self.lines_read + 1), []
+        with self.blamed():
+            return self.split_exactly(text)
+
+    def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+        found = [columns[position] if columns else () for position in self.positions]
+        return [list(map(str.strip, it)) for it in found] if self.trim else found
+
+    def split_plain(self, text: str) -> list[Sequence[str]] | None:
+        """Split once; line ends become fields too, which shows each row's length."""
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if not text.endswith("\n"):
+            text += "\n"
+        mark, stride = self.separator, self.width + 1
+        spread = text.replace("\n", f"{mark}\n{mark}")
+        rows = (len(spread) - len(text)) // 2
+        fields = spread.split(mark)
+        fields.pop()
+        if (
+            len(fields) != rows * stride
+            or fields[self.width :: stride] != ["\n"] * rows
+        ):
+            return None
+        return [fields[index::stride] for index in range(self.width)]
+
+    def split_quoted(self, text: str) -> list[Sequence[str]] | None:
+        records = self.records(io.StringIO(text, newline=""))
+        try:
+            rows = list(records)
+        except csv.Error:
+            return None
+        if len(rows) != records.line_num or set(map(len, rows)) != {self.width}:
+            return None
+        return list(zip(*rows))
+
+    def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
+        if all(map(str.strip, columns[0]) if self.trim else columns[0]):
+            return False
+        return any(map(self.is_empty, zip(*columns)))
+
+    def is_empty(self, fields: Sequence[str]) -> bool:
+        spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
+        return not any(fields if spaces_count else map(str.strip, fields))
+
+    def split_exactly(
+        self, text: str
+    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+        lines = list(io.StringIO(text, newline=""))
+        # A quoted field may run on past the block.
+        records = self.records(chain(lines, self.lines()))
+        rows, numbers, bad_rows = [], [], []
+        while (done := records.line_num) < len(lines):
+            line = self.lines_read + done + 1
+            try:
+                fields = next(records)
+            except csv.Error as error:
+                if records.line_num > done + 1 or "expected after" not in str(error):
+                    unclosed = "a quote opens a field here and never closes it"
+                    problem = "it has a NUL" if "NUL" in str(error) else unclosed
+                    raise self.failure(problem, line) from None
+                fields = lines[done].rstrip("\r\n").split(self.separator)
+                message = "text follows the quote that closes a field"
+                bad_rows.append(self.misshapen(line, fields, "QUOTE", message))
+                continue
+            if self.is_empty(fields):
+                continue
+            if len(fields) == self.width or self.ragged:
+                rows.append(fields + [""] * (self.width - len(fields)))
+                numbers.append(line)
+            else:
+                message = f"expected {self.width} fields, found {len(fields)}"
+                bad_rows.append(self.misshapen(line, fields, "FIELD_COUNT", message))
+        self.lines_read += records.line_num
+        return self.wanted(list(zip(*rows))), numbers, bad_rows
+
+    def misshapen(
+        self, line: int, fields: list[str], code: str, message: str
+    ) -> BadRow:
+        fields = [field.strip() for field in fields] if self.trim else fields
+        wanted = [fields[at] if at < len(fields) else "" for at in self.positions]
+        extra = fields[self.width :]
+        surplus = f"; left over: {self.separator.join(extra)!r}" if extra else ""
+        return BadRow(line, wanted, code, message, surplus)

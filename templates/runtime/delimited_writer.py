@@ -1,0 +1,104 @@
+"""Writing delimited files."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .failure import BadValue, JobFailure
+from .flow import FlowScope
+from .output_file import OutputFile
+from .values import ValueType
+
+
+def check_dialect(component: str, separator: str | None, encoding: str) -> None:
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        message = f"the separator {separator!r} must be one character"
+        raise JobFailure(f"{message}, and not a quote or a line end", component)
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise JobFailure(f"unknown encoding {encoding!r}", component) from None
+
+
+class DelimitedWriter:
+    """Gathers rows by `add`, and formats them a batch at a time, column by column."""
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        file: str,
+        columns: dict[str, ValueType],
+        header: bool = True,
+        separator: str = ",",
+        encoding: str = "utf-8",
+        opener: Callable[..., OutputFile] = OutputFile,
+    ) -> None:
+        check_dialect(component, separator, encoding)
+        self.component, self.columns, self.separator = component, columns, separator
+        self.encoding = encoding
+        self.encoder = codecs.getincrementalencoder(encoding)()
+        self.line = separator.replace("%", "%%").join(["%s"] * len(columns)) + "\n"
+        self.cells: list[Any] = []
+        self.add = self.cells.extend
+        self.row_count = 0
+        self.file = opener(flow, component, file)
+        preamble = self.encode(self.quoted_lines(list(columns)) if header else "")
+        self.file.start(preamble, self.encode("\n"))
+        flow.flushers.append(self.flush)
+        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+
+    def flush(self) -> None:
+        cells, width = self.cells, len(self.columns)
+        if not cells:
+            return
+        for index, (name, kind) in enumerate(self.columns.items()):
+            if kind.optional or not kind.prints_itself:
+                try:
+                    cells[index::width] = kind.texts(cells[index::width])
+                except BadValue as error:
+                    raise JobFailure(f"{name}: {error}", self.component) from None
+        rows = len(cells) // width
+        text = self.line * rows % tuple(cells)
+        if (
+            '"' in text
+            or "\r" in text
+            or text.count("\n") != rows
+            or text.count(self.separator) != rows * (width - 1)
+            or (width == 1 and "\n\n" in f"\n{text}")
+        ):
+            text = self.quoted_lines(cells)
+        self.file.write(self.encode(text))
+        self.row_count += rows
+        cells.clear()
+
+    def quoted_lines(self, cells: list[Any]) -> str:
+        width = len(self.columns)
+        for index in range(width):
+            cells[index::width] = self.quoted(list(map(str, cells[index::width])))
+        if width == 1:  # A bare empty line would not count as a row.
+            cells = [cell or '""' for cell in cells]
+        return self.line * (len(cells) // width) % tuple(cells)
+
+    def quoted(self, texts: Sequence[str]) -> Sequence[str]:
+        mark, joined = self.separator, "".join(texts)
+        if not any(special in joined for special in (mark, '"', "\n", "\r")):
+            return texts
+        return [
+            (
+                '"' + text.replace('"', '""') + '"'
+                if mark in text or '"' in text or "\n" in text or "\r" in text
+                else text
+            )
+            for text in texts
+        ]
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return self.encoder.encode(text)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            message = f"{character!r} cannot be written in the encoding {self.encoding}"
+            raise JobFailure(f"{self.file.name}: {message}", self.component) from None

@@ -1,0 +1,84 @@
+"""What surrounds a flow's loop: batching, counters, and files that appear together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack
+from itertools import chain, islice
+from typing import Any
+
+from .failure import JobFailure, explain
+from .run import JobRun
+
+BATCH_ROWS = 2000
+
+
+class FlowScope:
+    """Publishes the flow's files if its block succeeds, and drops them if not."""
+
+    def __init__(self, run: JobRun) -> None:
+        self.run = run
+        self.cleanup = ExitStack()
+        self.flushers: list[Callable[[], None]] = []
+        self.files: list[Any] = []
+        self.describe_row: Callable[[], str] = str
+        self.origins: list[str] = []  # The files that have been read whole.
+
+    def __enter__(self) -> FlowScope:  # noqa: PYI034
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        with self.cleanup:
+            if error is None:
+                self.flush()
+                self.publish()
+            elif isinstance(error, Exception) and not isinstance(error, JobFailure):
+                message = explain(error, self.run.at) + self.describe_row()
+                raise JobFailure(message, self.run.component) from error
+
+    def flush(self) -> None:
+        """Write the rows gathered so far."""
+        self.run.check_stop()
+        for flush in self.flushers:
+            flush()
+
+    def keep_up(self, matches: Sized) -> None:
+        """One row with many matches makes as much output as a whole batch."""
+        if len(matches) > 20:
+            self.flush()
+
+    def publish(self) -> None:
+        # Appends go first, as they can be undone. One order of locking for all
+        # flows means that none waits for another in a circle.
+        files = sorted(self.files, key=lambda file: (not file.appends, file.path))
+        for file in files:
+            file.attempt(file.prepare)
+        for file in files:
+            file.attempt(file.commit)
+        for file in files:
+            file.attempt(file.release)
+
+    def paced(self, rows: Iterable[Any]) -> Iterator[Any]:
+        """The same rows, with what they produce written in batches."""
+        return chain.from_iterable(self.batches(iter(rows)))
+
+    def batches(self, rows: Iterator[Any]) -> Iterator[Iterator[Any]]:
+        while batch := list(islice(rows, BATCH_ROWS)):
+            yield self.watched(batch)
+            self.flush()
+        self.describe_row = str
+
+    def watched(self, batch: list[Any]) -> Iterator[Any]:
+        # How far the iterator has come tells the failing row, at no cost per row.
+        cursor: Any = iter(batch)
+        self.describe_row = lambda: row_text(batch[~cursor.__length_hint__()])
+        return cursor  # type: ignore[no-any-return]
+
+    def count(self, key: str, number: Callable[[], int]) -> None:
+        """Set a counter in globalMap when the flow ends, also after a failure."""
+        self.cleanup.callback(lambda: self.run.globalMap.__setitem__(key, number()))
+
+
+def row_text(row: Iterable[object]) -> str:
+    values = "|".join("" if value is None else str(value) for value in row)
+    return f"\nin the row {values}"

@@ -1,0 +1,183 @@
+"""Reading a delimited file as a data frame.
+
+Polars takes the lines and values that it is sure to read as the Python engine does.
+The others go to that engine's own code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from .delimited_file import BadRow, DelimitedFile
+from .delimited_reader import ColumnParser, DelimitedReader
+from .frame_relational import frame_of
+from .frame_values import FILE_STRIDE, LINE, WHITESPACE, dtype_of, strftime_of
+from .values import ValueType
+
+FRAME_BLOCK_CHARACTERS = 8_000_000
+
+
+class FrameReader(DelimitedReader):
+    def frame(self, *names: str) -> pl.DataFrame:
+        """The named columns, and each row's line. A bad row fails the job."""
+        return self.read_frames(names, False)[0]
+
+    def frame_and_rejects(self, *names: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+        return self.read_frames(names, True)
+
+    def read_frames(
+        self, names: Sequence[str], rejects: bool
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        # Polars writes numbers as fast as text, so only dates are worth keeping so.
+        self.as_text = [n for n in self.as_text if "date" in self.columns[n].name]
+        parsers = self.parsers(list(self.columns))
+        frames, rejected = [], []
+        while True:
+            text = self.file.next_block(FRAME_BLOCK_CHARACTERS)
+            texts, bad_rows = split_frame(self.file, text, list(self.columns))
+            self.row_count += texts.height + len(bad_rows)
+            frame, bad_values = typed_frame(texts, parsers)
+            for bad in sorted(bad_rows + bad_values):
+                if not rejects:
+                    raise self.failure(bad)
+                rejected.append(self.reject(bad))
+            frames.append(frame.select(*names, LINE))
+            self.flow.flush()
+            if not text:
+                break
+        origin = pl.col(LINE) + len(self.flow.origins) * FILE_STRIDE
+        self.flow.origins.append(self.file.name)
+        raw = dict.fromkeys([*self.columns, "errorCode", "errorMessage"], pl.String)
+        schema = {**raw, "errorLine": pl.Int64} if rejects else {"errorLine": pl.Int64}
+        return pl.concat(frames).with_columns(origin), frame_of(rejected, schema)
+
+
+def split_frame(
+    file: DelimitedFile, text: str, names: list[str]
+) -> tuple[pl.DataFrame, list[BadRow]]:
+    """A block's fields as text, with each row's line, and the misshapen rows."""
+    found = split_natively(file, text) if text and file.separator.isascii() else None
+    if found is None:
+        columns, lines, bad_rows = (
+            file.split(text) if text else ([()] * len(names), (), [])
+        )
+        series = [pl.Series(*pair, dtype=pl.String) for pair in zip(names, columns)]
+        return pl.DataFrame([*series, pl.Series(LINE, lines, pl.Int64)]), bad_rows
+    fields, bad_rows = found
+    every = pl.exclude(LINE)
+    if file.trim:
+        fields = fields.with_columns(every.str.strip_chars(WHITESPACE))
+    if (fields.to_series() == "").any():
+        fields = fields.filter(pl.any_horizontal(every != ""))
+    wanted = (pl.nth(at).alias(name) for name, at in zip(names, file.positions))
+    return fields.select(*wanted, LINE), bad_rows
+
+
+def split_natively(
+    file: DelimitedFile, text: str
+) -> tuple[pl.DataFrame, list[BadRow]] | None:
+    if "\r" in text:
+        if text.count("\r") != text.count("\r\n"):
+            return None
+        text = text.replace("\r\n", "\n")
+    data = (text if text.endswith("\n") else f"{text}\n").encode()
+    first, count = file.lines_read + 1, data.count(b"\n")
+    numbers = pl.int_range(first, first + count, eager=True).alias(LINE)
+    if b'"' not in data and data.count(file.separator.encode()) == count * (
+        file.width - 1
+    ):
+        try:  # With no row too long, the count shows that none is too short.
+            fields = read_fields(file, data).with_columns(numbers)
+        except pl.exceptions.PolarsError:
+            pass
+        else:
+            file.lines_read += count
+            return fields, []
+    lines = pl.read_lines(b"\n" + data).to_series()[1:]
+    mark = f"\\x{ord(file.separator):02x}"
+    field = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
+    sound = lines.str.contains(f"^{field}(?:{mark}{field}){{{file.width - 1}}}$")
+    odd = lines.filter(~sound)
+    if file.ragged and odd.len() or odd.str.contains('"', literal=True).any():
+        return None
+    bad_rows = []
+    for number, line in zip(numbers.filter(~sound), odd):
+        file.lines_read = number - 1
+        bad_rows += file.split_exactly(line)[2]
+    file.lines_read = first + count - 1
+    if odd.len():
+        data = (lines.filter(sound) + "\n").str.join("").item().encode()
+    return read_fields(file, data).with_columns(numbers.filter(sound)), bad_rows
+
+
+def read_fields(file: DelimitedFile, data: bytes) -> pl.DataFrame:
+    # Our own first line keeps Polars from seeing a byte-order mark or an archive.
+    names = [f"field{at}" for at in range(file.width)]
+    header = file.separator.join(f'"{name}"' for name in names) + "\n"
+    return pl.read_csv(
+        header.encode() + data,
+        separator=file.separator,
+        schema=dict.fromkeys(names, pl.String),
+        empty_string_is_null=False,
+        truncate_ragged_lines=False,
+    )
+
+
+def typed_frame(
+    texts: pl.DataFrame, parsers: dict[str, ColumnParser]
+) -> tuple[pl.DataFrame, list[BadRow]]:
+    natives = (
+        native_values(name, parser).alias(name) for name, parser in parsers.items()
+    )
+    frame = texts.with_columns(natives)
+    bad: dict[int, BadRow] = {}
+    for name, parser in parsers.items():
+        column, values = texts[name], frame[name]
+        if parser.kind.name == "str" or not values.has_nulls():
+            continue
+        unsure = column.filter(values.is_null()).unique()
+        parsed = pl.Series(parser.parse_all(unsure.to_list()), dtype=values.dtype)
+        if parsed.count():
+            found = column.replace_strict(unsure, parsed, default=None)
+            frame = frame.with_columns(values.fill_null(found))
+        if parser.faults:
+            faulty = texts.filter(column.is_in(list(parser.faults)))
+            for (*fields, line), text in zip(faulty.iter_rows(), faulty[name]):
+                message = f"{name}: {parser.faults[text]}"
+                bad.setdefault(line, BadRow(line, fields, "BAD_VALUE", message))
+    if bad:
+        frame = frame.filter(~pl.col(LINE).is_in(list(bad)))
+    return frame, list(bad.values())
+
+
+def native_values(name: str, parser: ColumnParser) -> pl.Expr:
+    """The values that Polars is sure of, and None for the rest."""
+    kind, texts = parser.kind, pl.col(name)
+    dtype = pl.String if parser.as_text else dtype_of(kind)
+    if kind.name == "str":
+        return pl.when(texts != "").then(texts) if kind.optional else texts
+    if kind.name == "datetime":
+        return native_datetimes(texts, kind, parser.as_text)
+    if parser.respell or not kind.numeric:
+        return pl.lit(None, dtype)
+    values = texts.cast(dtype, strict=False)
+    if kind.name == "int":
+        return values
+    scale = getattr(kind, "scale", 100)
+    digits = getattr(kind, "precision", 200) - scale
+    whole = f"[0-9]{{1,{digits}}}" if digits else "0"
+    fraction = rf"(?:\.[0-9]{{1,{scale}}})?" if scale else ""
+    return pl.when(texts.str.contains(f"^-?{whole}{fraction}$")).then(values)
+
+
+def native_datetimes(texts: pl.Expr, kind: ValueType, as_text: bool) -> pl.Expr:
+    pattern = strftime_of(kind)
+    if not hasattr(kind, "pattern"):
+        pattern, texts = "%Y-%m-%dT%H:%M:%S", texts.str.replace(" ", "T", literal=True)
+    if pattern is None:
+        return pl.lit(None, pl.String if as_text else pl.Datetime("us"))
+    values = texts.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    sure = (values.dt.strftime(pattern) == texts) & values.dt.year().is_between(1, 9999)
+    return pl.when(sure).then(texts if as_text else values)

@@ -1,0 +1,110 @@
+"""Polars columns that hold just what the Python engine's values do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from .failure import ROW_ERRORS, explain
+from .values import ValueType
+
+# Where a row comes from: its file's number in the flow times the stride, plus its line.
+LINE = "#line"
+FILE_STRIDE = 2**40
+# What Python's `strip` removes; Polars' own idea of a space is narrower.
+WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+
+
+def dtype_of(kind: ValueType) -> Any:
+    if hasattr(kind, "scale"):
+        return pl.Decimal(38, kind.scale)
+    return {
+        "int": pl.Int64,
+        "float": pl.Float64,
+        "bool": pl.Boolean,
+        "date": pl.Date,
+        "datetime": pl.Datetime("us"),
+    }.get(kind.name, pl.String)
+
+
+def by_distinct(
+    arguments: pl.DataFrame, function: Callable[..., Any], dtype: Any
+) -> tuple[pl.Series, pl.Series]:
+    """A function's value, or its error, for each row; equal rows share one call."""
+    # As text, so that 0.0 and -0.0 stay apart.
+    keys = arguments.cast({pl.Float64: pl.String}).with_columns(alike=pl.lit(True))
+    first = keys.select(pl.int_range(pl.len()).first().over(pl.all())).to_series()
+    distinct = first.unique().sort()
+    values, errors = [], []
+    for row in arguments[distinct].iter_rows():
+        try:
+            value, error = function(*row), None
+        except ROW_ERRORS as failure:
+            value, error = None, explain(failure)
+        values.append(value)
+        errors.append(error)
+    at = distinct.search_sorted(first)
+    return pl.Series(values, dtype=dtype)[at], pl.Series(errors, dtype=pl.String)[at]
+
+
+def spread(values: pl.Series, chosen: pl.Series) -> pl.Series:
+    """The values at the chosen rows of a longer column, and None elsewhere."""
+    at = pl.select(pl.when(chosen).then(chosen.cum_sum().cast(pl.Int64) - 1))
+    return values.gather(at.to_series())
+
+
+def float_texts(values: pl.Expr) -> pl.Expr:
+    """Python's `repr`, which takes an exponent sooner than Polars does."""
+
+    def texts(column: pl.Series) -> pl.Series:
+        size = column.abs()
+        odd = ((size != 0) & ~size.is_between(1e-4, 1e15)).fill_null(False)
+        if not odd.any():
+            return column.cast(pl.String)
+        spelt = pl.Series(list(map(repr, column.filter(odd))), dtype=pl.String)
+        return column.cast(pl.String).zip_with(~odd, spread(spelt, odd))
+
+    return values.map_batches(texts, return_dtype=pl.String)
+
+
+def strftime_of(kind: ValueType) -> str | None:
+    """A datetime's pattern as Polars spells it, if it has only plain numbers."""
+    fields = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
+    parts = getattr(getattr(kind, "pattern", None), "parts", ())
+    used = sorted(field for field, _ in parts if field)
+    if kind.name != "datetime" or used not in (
+        sorted(fields),
+        sorted(fields)[:4] + ["yyyy"],
+    ):
+        return None
+    return "".join(
+        fields.get(field) or text.replace("%", "%%") for field, text in parts
+    )
+
+
+def rescaled(values: pl.Expr, dtype: pl.Decimal) -> pl.Expr:
+    return values.round(dtype.scale, "half_away_from_zero").cast(dtype)
+
+
+def as_decimal(values: Any) -> pl.Expr:
+    """Polars' integers wrap in silence, while its decimals fail."""
+    whole = values if isinstance(values, pl.Expr) else pl.lit(values, pl.Int128)
+    return whole.cast(pl.Decimal(38, 0))
+
+
+def checked_int(values: pl.Expr) -> pl.Expr:
+    return values.cast(pl.Int128)
+
+
+def text_slice(texts: pl.Expr, start: int | None, stop: int | None) -> pl.Expr:
+    if (start or 0) >= 0 and (stop or 0) >= 0 and max(start or 0, stop or 0) < 2**31:
+        length = None if stop is None else max(0, stop - (start or 0))
+        return texts.str.slice(start or 0, length)
+    size = texts.str.len_chars().cast(pl.Int64)
+    first, end = (
+        (size + at).clip(0) if at < 0 else size.clip(upper_bound=at)
+        for at in (start or 0, 2**40 if stop is None else stop)
+    )
+    return texts.str.slice(first, (end - first).clip(0))

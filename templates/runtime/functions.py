@@ -1,0 +1,43 @@
+"""The functions that need more than one Python expression."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from .failure import BadValue
+from .run import JobRun
+
+
+def item_at(items: Sequence[Any], index: int) -> Any:
+    return items[index] if -len(items) <= index < len(items) else None
+
+
+def split_text(text: str, separator: str, most: int = -1) -> list[str]:
+    if not separator:
+        raise BadValue("the separator of split() is empty")
+    return text.split(separator, most)
+
+
+def text_width(width: int) -> int:
+    if width > 16_000_000:
+        raise BadValue(f"a text cannot be {width} characters wide")
+    return width
+
+
+def fill_character(text: str) -> str:
+    if len(text) != 1:
+        raise BadValue(f"the filler {text!r} is not one character")
+    return text
+
+
+def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> int:
+    if name not in run.sequences:
+        run.sequences.setdefault(name, count(start, step))  # Atomic among branches.
+    return int(next(run.sequences[name]))
+
+
+def getenv(name: str, default: str | None = None) -> str | None:
+    return os.environ.get(name, default)

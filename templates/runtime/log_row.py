@@ -1,0 +1,71 @@
+"""tLogRow's three layouts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .flow import FlowScope
+from .values import ValueType
+
+
+class RowPrinter:
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        columns: dict[str, ValueType],
+        separator: str = "|",
+    ) -> None:
+        self.run, self.title, self.separator = flow.run, component, separator
+        self.names, self.types = list(columns), list(columns.values())
+        self.row_count = 0
+        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+
+    def add(self, row: Sequence[Any]) -> None:
+        self.row_count += 1
+        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+
+    def take(self, cells: list[str | None]) -> None:
+        self.run.show(self.separator.join([cell or "" for cell in cells]))
+
+
+class TablePrinter(RowPrinter):
+    """Prints when the flow ends, even in failure, as the widths need every row."""
+
+    def __init__(self, flow: FlowScope, *arguments: Any) -> None:
+        super().__init__(flow, *arguments)
+        self.rows: list[list[str | None]] = []
+        flow.cleanup.callback(self.print_table)
+
+    def take(self, cells: list[str | None]) -> None:
+        self.rows.append([cell and self.run.masked(cell) for cell in cells])
+
+    def print_table(self) -> None:
+        columns = zip(self.names, *self.rows)
+        widths = [max(len(cell or "") for cell in column) for column in columns]
+        rule = "+".join("-" * width for width in widths)
+        table: list[Sequence[str | None]] = [self.names, *self.rows]
+        header, *rows = [f"|{'|'.join(map(boxed, row, widths))}|" for row in table]
+        bar = f"|={rule[1:-1]}=|"
+        top = [f".{rule}.", f"|{self.title:^{len(rule)}}|", bar, header, bar]
+        self.run.show("\n".join([*top, *rows, f"'{rule}'", ""]))
+
+
+class VerticalPrinter(RowPrinter):
+    def take(self, cells: list[str | None]) -> None:
+        cells = [cell and self.run.masked(cell) for cell in cells]
+        left = max(3, *map(len, self.names))
+        right = max(5, *(len(cell or "") for cell in cells))
+        rule = f"+{'-' * (left + 2)}+{'-' * (right + 2)}+"
+        header, *rows = [
+            f"| {name:{left}} | {boxed(cell, right)} |"
+            for name, cell in [("key", "value"), *zip(self.names, cells)]
+        ]
+        title, inner = f"#{self.row_count}. {self.title}", len(rule) - 2
+        top = [f".{'-' * inner}.", f"|{title:^{inner}}|", rule, header, rule]
+        self.run.show("\n".join([*top, *rows, rule, ""]))
+
+
+def boxed(cell: str | None, width: int) -> str:
+    return ("null" if cell is None else cell).ljust(width)

@@ -1,0 +1,131 @@
+"""Reading and checking `int` and `float` values."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .failure import BadValue
+from .values import ValueType
+
+NINES = bytes.maketrans(b"012345678", b"999999999")
+NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+
+
+def digit_shape(texts: Sequence[str]) -> bytes:
+    """All the texts between line ends, with every digit a 9 and no minus signs."""
+    joined = "\n" + "\n".join(texts) + "\n"
+    return joined.encode().translate(NINES).replace(b"\n-9", b"\n9")
+
+
+def has_leading_zero(texts: Sequence[str]) -> bool:
+    return bool(re.search(r"\n(?:0[0-9]|-0)", "\n" + "\n".join(texts)))
+
+
+def not_a_number(text: str, name: str) -> BadValue:
+    marked = re.fullmatch(r"[+-]?[0-9.]+[,' \xa0\u202f][0-9.,' ]+", text.strip())
+    hint = "; see the options decimal_mark and thousands" if marked else ""
+    return BadValue(f"{text!r} is not {name}{hint}")
+
+
+class IntType(ValueType):
+    name = "int"
+    numeric = prints_itself = True
+
+    def parse(self, text: str) -> int:
+        return parse_int(text)
+
+    def parse_plain(self, texts: Sequence[str]) -> list[int] | None:
+        return list(map(int, texts)) if self.are_plain(texts) else None
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.are_plain(texts) and not has_leading_zero(texts)
+
+    def are_plain(self, texts: Sequence[str]) -> bool:
+        shape = digit_shape(texts)
+        only_digits = shape.translate(None, b"9") == b"\n" * (len(texts) + 1)
+        return only_digits and b"\n\n" not in shape and b"9" * 19 not in shape
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, int) and not isinstance(value, bool)
+
+    def fit(self, value: int) -> int:
+        return fit_int(int(value))
+
+
+def parse_int(text: str) -> int:
+    digits = text.strip()
+    if not re.fullmatch(r"[+-]?[0-9]{1,100}", digits):
+        raise not_a_number(text, "an int")
+    return fit_int(int(digits))
+
+
+def fit_int(value: int) -> int:
+    if -9223372036854775808 <= value <= 9223372036854775807:
+        return value
+    raise BadValue(f"{value} is too large for an int, which has 64 bits")
+
+
+class FloatType(ValueType):
+    name = "float"
+    numeric = prints_itself = True
+
+    def parse(self, text: str) -> float:
+        return parse_float(text)
+
+    def parse_plain(self, texts: Sequence[str]) -> list[float] | None:
+        shape = digit_shape(texts)
+        if shape.translate(None, b"9.\n") or b"9" * 300 in shape:
+            return None
+        try:
+            return list(map(float, texts))
+        except ValueError:
+            return None
+
+    def admits(self, value: Any) -> bool:
+        return hasattr(value, "as_integer_ratio") and not isinstance(value, bool)
+
+    def fit(self, value: float) -> float:
+        return fit_float(float(value))
+
+
+def parse_float(text: str) -> float:
+    if not re.fullmatch(NUMBER, text.strip()):
+        raise not_a_number(text, "a float")
+    return fit_float(float(text.strip()))
+
+
+def fit_float(value: float) -> float:
+    if math.isfinite(value):
+        return value
+    raise BadValue("the value is not a finite float")
+
+
+def float_power(base: float, exponent: float) -> float:
+    try:
+        return math.pow(base, exponent)
+    except ValueError:
+        raise BadValue(f"{base} ** {exponent} has no real value") from None
+
+
+class NumberMarks:
+    """Respells numbers that have another decimal mark, or thousands marks."""
+
+    def __init__(self, decimal_mark: str = ".", thousands: str = "") -> None:
+        if decimal_mark == thousands:
+            raise BadValue("decimal_mark and thousands must differ")
+        spaces = " \xa0\u202f"  # Spreadsheets group with any of these.
+        groups = spaces if thousands and thousands in spaces else thousands
+        grouped = f"[1-9][0-9]{{0,2}}(?:[{re.escape(groups)}][0-9]{{3}})+|"
+        whole = f"(?:{grouped if groups else ''}[0-9]*)"
+        fraction = f"(?:{re.escape(decimal_mark)}[0-9]*)?"
+        self.shape = re.compile(f"[+-]?{whole}{fraction}(?:[eE][+-]?[0-9]+)?")
+        self.table = str.maketrans(decimal_mark, ".", groups)
+        self.example = f"1{thousands}234{decimal_mark}5"
+
+    def __call__(self, text: str) -> str:
+        if not self.shape.fullmatch(text.strip()):
+            raise BadValue(f"{text!r} is not a number spelt like {self.example}")
+        return text.strip().translate(self.table)

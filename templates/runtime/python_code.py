@@ -1,0 +1,102 @@
+"""Running users' Python, and checking what it gives back."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from .context import conceal
+from .failure import ROW_ERRORS, BadValue, JobFailure, explain
+from .run import JobRun
+from .values import ValueType
+
+
+class Record(SimpleNamespace):
+    """A row: `row.name`, or `row["name"]` where the name is no identifier."""
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+
+
+class ComponentVariables:
+    """Lets code say `files.CURRENT_FILE` for a key of globalMap."""
+
+    def __init__(self, run: JobRun, component: str) -> None:
+        self._globalMap, self._component = run.globalMap, component
+
+    def __getattr__(self, name: str) -> Any:
+        column = f"{self._component}.{name}"
+        key = column if column in self._globalMap else f"{self._component}_{name}"
+        return self._globalMap.get(key)
+
+
+def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        # In a new context, decimals round as in plain Python, not as in the job.
+        return contextvars.Context().run(code, *arguments)
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) and 0 < stop.code < 256 else 1
+        raise JobFailure(f"the code called exit({stop.code!r})", code=status) from stop
+    except JobFailure:
+        raise
+    except Exception as error:
+        raise BadValue(f"{type(error).__name__}: {error}") from error
+
+
+def call_routine(
+    routine: Callable[..., Any], result: ValueType, *arguments: Any
+) -> Any:
+    try:
+        return result.accept(run_python(routine, *arguments))
+    except BadValue as error:
+        raise BadValue(f"{routine.__name__}(): {error}") from error
+
+
+def accepted(label: str, kind: ValueType, value: Any) -> Any:
+    try:
+        return kind.accept(value)
+    except ROW_ERRORS as error:
+        raise BadValue(f"{label}: {explain(error)}") from None
+
+
+def check_context(run: JobRun, types: Mapping[str, ValueType]) -> None:
+    """Check the context variables that code may have assigned."""
+    held = vars(run.context)
+    for name in types.keys() & held.keys():
+        held[name] = accepted(f"context.{name}", types[name], held[name])
+        if types[name].secret:
+            conceal(run, held[name])
+
+
+def check_globals(run: JobRun, types: Mapping[str, ValueType]) -> None:
+    for key in types.keys() & run.globalMap.keys():
+        value = accepted(f"globalMap[{key!r}]", types[key], run.globalMap[key])
+        dict.__setitem__(run.globalMap, key, value)  # Not a write of its own.
+
+
+class RowCode:
+    """Calls tPythonRow's code with `row` and `out`, and gives the new row's values."""
+
+    def __init__(
+        self,
+        run: JobRun,
+        code: Callable[..., Any],
+        names: Sequence[str],
+        columns: dict[str, ValueType],
+    ) -> None:
+        self.run, self.code, self.names, self.columns = run, code, names, columns
+
+    def __call__(self, *values: Any) -> list[Any]:
+        given = dict(zip(self.names, values))
+        out = Record(**{name: given.get(name) for name in self.columns})
+        run_python(self.code, self.run, Record(**given), out)
+        held = vars(out)
+        if held.keys() != self.columns.keys():
+            odd = ", ".join(sorted(held.keys() ^ self.columns.keys()))
+            raise BadValue(f"the columns of `out` differ from the schema's in {odd}")
+        return [accepted(name, kind, held[name]) for name, kind in self.columns.items()]

@@ -1,0 +1,95 @@
+"""The state of one running job."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from .failure import JobFailure, explain
+
+LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+
+
+class GlobalMap(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        raise KeyError(f"globalMap[{key!r}] has not been set")
+
+
+class JobRun:
+    """One run of a job. A `with` block on it records the failure that ends it."""
+
+    def __init__(
+        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+    ) -> None:
+        self.jobName, self.contextStr = jobName, contextStr
+        self.context, self.globalMap = job.context, job.globalMap
+        self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
+        self.places = lines[jobName]
+        self.at = ""  # What is at work: "component" or "component.column".
+        self.exit_code = 0
+        self.last_error = ""
+        self.interrupt: KeyboardInterrupt | None = None
+        self.buffer: list[tuple[Any, ...]] = []
+        # Child jobs and parallel branches share the rest.
+        self.log_level = "warn"
+        self.secrets: set[str] = set()
+        self.sequences: dict[str, Any] = {}
+        self.stop: Any = None
+
+    def __enter__(self) -> None:
+        self.at = ""
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> bool:
+        if isinstance(error, KeyboardInterrupt):
+            self.interrupt, self.stop = error, None
+            number = error.args[0] if error.args else 2
+            self.fail(JobFailure(f"stopped by signal {number}", code=128 + number))
+        elif error:
+            self.fail(error)
+        return True
+
+    @property
+    def component(self) -> str:
+        return self.at.partition(".")[0]
+
+    def fail(self, error: BaseException) -> JobFailure:
+        """Report an error once, and keep the first exit status that says why."""
+        if isinstance(error, JobFailure):
+            failure = error
+        else:
+            failure = JobFailure(explain(error, self.at))
+        if not failure.reported:
+            failure.reported = True
+            failure.component = failure.component or self.component
+            self.last_error = self.masked(str(failure))
+            self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
+            self.log("error", self.last_error, failure.component)
+            if self.log_level in ("trace", "debug"):
+                import traceback
+
+                lines = traceback.format_exception(None, error, error.__traceback__)
+                sys.stderr.write(self.masked("".join(lines)))
+        if self.exit_code <= 1:
+            self.exit_code = failure.code
+        return failure
+
+    def log(self, level: str, message: str, component: str) -> None:
+        if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
+            place = f", {component} ({self.places[component]})" if component else ""
+            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+
+    def masked(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, "****")
+        return text
+
+    def show(self, text: str) -> None:
+        """Print in one write, so that parallel branches don't split a line."""
+        sys.stdout.write(f"{self.masked(text) if self.secrets else text}\n")
+
+    def check_stop(self) -> None:
+        """Signals reach only the main thread, which passes them on by `stop`."""
+        if self.stop and self.stop.is_set():
+            raise KeyboardInterrupt

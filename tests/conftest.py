@@ -1,0 +1,71 @@
+"""Tests compile jobs in a scratch folder, and run the modules as a user would."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import tjc
+
+
+@dataclass
+class Project:
+    folder: Path
+    engine: str = "python"
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.folder / name).read_bytes().decode()
+
+    def compile(self, source):
+        compiled = tjc.compile(self.write("job.tdsl", source), engine=self.engine)
+        compiled.write(self.folder / "build")
+        return compiled
+
+    def check(self, source):
+        return tjc.check(self.write("job.tdsl", source), engine=self.engine)
+
+    def command(self, job, *arguments):
+        isolated = ["-I", "-S"] if self.engine == "python" else []
+        return [sys.executable, *isolated, f"build/{job}.py", *arguments]
+
+    def run(self, job, *arguments, env=None, **options):
+        return subprocess.run(
+            self.command(job, *arguments),
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            check=False,
+            **options,
+        )
+
+    def job(self, body, *arguments, **options):
+        """Compile and run one job with these statements."""
+        self.compile(f"job Test {{\n{body}\n}}\n")
+        return self.run("Test", *arguments, **options)
+
+    def output(self, body, *arguments, **options):
+        """What such a job prints; it must succeed."""
+        done = self.job(body, *arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(params=["python", "polars"])
+def each_engine(tmp_path, request):
+    return Project(tmp_path, request.param)
