@@ -18,6 +18,7 @@ class Code:
         self.constants: dict[str, str] = {}  # Names, by the code that makes them.
         self.at: str | None = None  # What `run.at` is known to hold here.
         self.last_statement = ""
+        self.released: set[str] = set()
 
     def line(self, text: str) -> None:
         self.lines.append("    " * self.depth + text)
@@ -42,6 +43,21 @@ class Code:
         self.depth -= 1
         self.at, self.last_statement = None, ""
 
+    @contextmanager
+    def outer_loop(self) -> Iterator[None]:
+        """The names in it are free again afterwards. A sole `run.at` is set before it."""
+        taken, first = set(self.names.taken), len(self.lines)
+        yield
+        self.released |= self.names.taken - taken
+        self.names.taken = taken | set(self.constants.values())
+        inside = self.lines[first:]
+        notes = {
+            line.strip() for line in inside if line.strip().startswith("run.at = ")
+        }
+        if len(notes) == 1 and not any("_iteration" in line for line in inside):
+            kept = [line for line in inside if line.strip() not in notes]
+            self.lines[first:] = ["    " * self.depth + notes.pop(), *kept]
+
     def test(self, condition: str) -> str:
         """The header of an `if`. Right inside another, it reads better with a name."""
         if self.last_statement.startswith("if "):
@@ -58,7 +74,10 @@ class Code:
     def constant(self, wish: str, value: str) -> str:
         """A value that is made once, before any loop."""
         if value not in self.constants:
-            self.constants[value] = self.names.fresh(wish)
+            name = self.names.fresh(wish)
+            while name in self.released:
+                name = self.names.fresh(wish)
+            self.constants[value] = name
         return self.constants[value]
 
     def finish(self, owner: str = "run") -> str:

@@ -36,9 +36,11 @@ class References:
             node = pending.pop()
             if isinstance(node, _FUNCTIONS):
                 body = (
-                    node.body if isinstance(node.body, list) else [ast.Expr(node.body)]
+                    node.body
+                    if isinstance(node, ast.Lambda)
+                    else ast.Module(node.body, [])
                 )
-                inner, local = self._free_names(ast.Module(body, []))
+                inner, local = self._free_names(body)
                 parameters = {
                     it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)
                 }

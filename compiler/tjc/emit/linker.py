@@ -25,17 +25,19 @@ def link(code: str) -> Linked:
             wanted.names |= definition.references.names
             wanted.attributes |= definition.references.attributes
     imports = [known.imports[name] for name in wanted.names if name in known.imports]
-    support, previous = "", None
+    support = ""
+    previous = None
     for definition in filter(kept.__contains__, known.definitions.values()):
         is_close = previous and previous.is_constant and definition.is_constant
-        support += ("\n" if is_close else "\n\n\n") + _text(definition, kept)
+        gap = "\n" if is_close else "\n\n\n"
+        if not previous:  # Black's spacing after the marked line.
+            gap = "" if definition.is_constant else "\n"
+        support += gap + _text(definition, kept)
         previous = definition
     standard = [
         it for it in imports if it[0].partition(".")[0] in sys.stdlib_module_names
     ]
-    return Linked(
-        _import_lines(standard), "pl" in wanted.names, support.lstrip("\n") + "\n"
-    )
+    return Linked(_import_lines(standard), "pl" in wanted.names, support + "\n")
 
 
 def _reached(wanted: References, kept: set[Definition]) -> list[Definition]:

@@ -56,3 +56,8 @@ def joined(operator: ast.boolop, tests: Sequence[ast.expr]) -> ast.expr:
         )
     ]
     return ast.BoolOp(operator, flat) if flat[1:] else flat[0]
+
+
+def method(owner: str, call: str) -> str:
+    """Code that calls a method on other code, bracketed only if it must be."""
+    return ast.unparse(ast.parse(f"({owner}).{call}"))

@@ -51,7 +51,7 @@ def _placeholder(piece: Span, parse: ParseExpression) -> tree.Placeholder | None
             length = found.start()
             break
     value = parse(Span(piece.file, piece.start + 1, piece.start + 1 + length))
-    return value and tree.Placeholder(piece, value, inside[length + 1 :])
+    return tree.Placeholder(piece, value, inside[length + 1 :]) if value else None
 
 
 def _unescape(text: str) -> str:

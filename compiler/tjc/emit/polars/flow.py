@@ -9,6 +9,7 @@ from tjc.emit.polars.aggregate import aggregated
 from tjc.emit.polars.expressions import Columns, PolarsExpressions, column, dtype
 from tjc.emit.polars.select import FrameSelect
 from tjc.emit.quoting import quote
+from tjc.emit.spellings import method
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
@@ -81,7 +82,7 @@ class PolarsFlow(FlowBody):
                 (
                     quote(name)
                     if code == column(name)
-                    else f"({code}).alias({quote(name)})"
+                    else method(code, f"alias({quote(name)})")
                 )
                 for name, code in listed[:cut]
             ),

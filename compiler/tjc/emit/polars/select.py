@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from tjc.emit.polars.expressions import Columns, column, dtype
 from tjc.emit.quoting import quote
+from tjc.emit.spellings import method
 from tjc.ir.expressions import LET, ROW, Expr, Field
 from tjc.ir.operators import MAIN, Join, Let, Output, Select
 
@@ -120,7 +121,7 @@ class FrameSelect:
         for ours, theirs in zip(join.row_keys, join.lookup_keys):
             keys = [self.text(ours, alias), found.text(theirs, alias)]
             if dtype(ours.type) != dtype(theirs.type):
-                keys = [f"({key}).cast(pl.Int128)" for key in keys]
+                keys = [method(key, "cast(pl.Int128)") for key in keys]
             pairs.append(f"({', '.join(keys)})")
         match = "" if join.match == "unique" else f", match={quote(join.match)}"
         self.update(

@@ -30,18 +30,22 @@ class PythonFlow(FlowBody):
         for operator in self.plan.loops:
             self.code.gap()
             self.python.in_loop = False
-            if isinstance(operator, ops.Scan):
-                self.read(operator)
-            elif isinstance(operator, ops.Values | ops.Produce):
-                rows = self.code.names.fresh(operator.component)
-                self.code.line(f"{rows} = {self.listed_rows(operator)}")
-                self.each_row(
-                    self.main_port(operator), operator.schema, f"flow.paced({rows})"
-                )
-            elif isinstance(operator, ops.Sort):
-                blocking.give_sorted(self, operator)
-            elif isinstance(operator, ops.Aggregate):
-                blocking.give_groups(self, operator)
+            with self.code.outer_loop():
+                self.give_all(operator)
+
+    def give_all(self, operator: ops.Operator) -> None:
+        if isinstance(operator, ops.Scan):
+            self.read(operator)
+        elif isinstance(operator, ops.Values | ops.Produce):
+            rows = self.code.names.fresh(operator.component)
+            self.code.line(f"{rows} = {self.listed_rows(operator)}")
+            self.each_row(
+                self.main_port(operator), operator.schema, f"flow.paced({rows})"
+            )
+        elif isinstance(operator, ops.Sort):
+            blocking.give_sorted(self, operator)
+        elif isinstance(operator, ops.Aggregate):
+            blocking.give_groups(self, operator)
 
     def prepare(self, operator: ops.Operator) -> None:
         name, value = operator.component, ""
@@ -96,9 +100,27 @@ class PythonFlow(FlowBody):
             yield
 
     def each_row(self, port: Port, columns: Schema, rows: str, owner: str = "") -> None:
+        if writer := self.sole_writer(port, columns):
+            with self.loop(whole := self.code.names.fresh("row"), rows):
+                self.code.line(f"{writer}.add({whole})")
+            return
         row = self.new_row(columns, owner or port.operator)
         with self.loop(targets(row.values()), rows):
             self.give(port, row, True)
+
+    def sole_writer(self, port: Port, columns: Schema) -> str | None:
+        """The writer that takes these very rows, if nothing else needs their columns."""
+        takers = [use.operator for use in self.plan.uses.get(port, [])]
+        if len(takers) != 1 or not isinstance(writer := takers[0], ops.Writer):
+            return None
+        is_counted = any(counted == port for _, counted in self.plan.counters)
+        goes_on = self.plan.is_live(Port(writer.id, MAIN, ()))
+        is_whole = columns == writer.source.schema
+        return (
+            self.handles[writer]
+            if is_whole and not is_counted and not goes_on
+            else None
+        )
 
     def fields(self, row: Row, scope: str = ROW) -> dict[tuple[str, str], str]:
         return {(scope, name): local for name, local in row.items()}
