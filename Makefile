@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark generated
 
 demo: .venv/compiler
 	cd examples/orders && ../../$(BIN)/tjc compile orders.tdsl -o ../../build
@@ -17,6 +17,9 @@ lint: .venv/everything
 
 benchmark: .venv/everything
 	$(BIN)/python benchmarks/run.py
+
+generated: .venv/compiler
+	$(BIN)/python -m tjc.tools.generated
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

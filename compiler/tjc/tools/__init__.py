@@ -1,0 +1,1 @@
+"""Tools beside the compiler: the reference pages, and the examples' modules."""

@@ -1,0 +1,1259 @@
+"""The job RunAll, compiled by tjc. Edit dynamic_subjobs.tdsl, not this file.
+
+    schedule -> choose -> each.iterate -> child
+
+The child job Backup:
+
+    tMsgBox_1
+
+The child job Reindex:
+
+    tMsgBox_1
+
+The child job Archive:
+
+    tMsgBox_1
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import gc
+import io
+import os
+import re
+import signal
+import sys
+import unicodedata
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date, datetime
+from itertools import chain, compress, islice, repeat
+from typing import Any, NamedTuple, NoReturn
+
+
+class RunAllContext:
+    next_job: str
+
+    def __init__(self, contextStr: str) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return first_value(self, name)
+
+    @staticmethod
+    def _types() -> dict[str, ValueType]:
+        return {"next_job": StrType()}
+
+
+class RunAll:
+    """Context variables:
+
+    next_job: str
+    """
+
+    ENVIRONMENTS = ("Default",)
+
+    def __init__(self, contextStr: str = "Default") -> None:
+        self.context = RunAllContext(contextStr)
+        self.globalMap = GlobalMap()
+        self.run = JobRun(self, "RunAll", contextStr, SOURCE_LINES)
+
+    def scheduleProcess(self) -> None:
+        run = self.run
+        context = self.context
+
+        def each_iteration() -> None:
+            # child = tRunJob(job=context.next_job, among=[Backup, Reindex, Archive])
+            run.at = "child"
+            call_job(
+                run,
+                job_class=chosen_job(
+                    context.next_job,
+                    {"Backup": Backup, "Reindex": Reindex, "Archive": Archive},
+                ),
+            )
+
+        # schedule = tFileInputDelimited(file="schedule.csv", schema=Entry)
+        run.at = "schedule"
+        schedule_flow(run, each_iteration)
+
+    def runJob(self) -> int:
+        with self.run:
+            self.scheduleProcess()
+        return self.run.exit_code
+
+
+def schedule_flow(run: JobRun, each_iteration: Callable[[], None]) -> None:
+    """The flow that starts at schedule."""
+    context = run.context
+    globalMap = run.globalMap
+    with FlowScope(run) as flow:
+        # schedule = tFileInputDelimited(file="schedule.csv", schema=Entry)
+        schedule = DelimitedReader(
+            flow,
+            "schedule",
+            "schedule.csv",
+            {"name": StrType(), "due": PatternedDateType("M/d/yyyy")},
+        )
+        globalMap["each_CURRENT_ITERATION"] = 0
+
+        for name, due in schedule.rows("name", "due"):
+            # choose = tSetContext(values={next_job = row.name})
+            context.next_job = name
+            # each = tFlowToIterate()
+            globalMap["each.name"] = name
+            globalMap["each.due"] = due
+            globalMap["each_CURRENT_ITERATION"] += 1
+            each_iteration()
+
+
+class BackupContext:
+    @staticmethod
+    def _types() -> dict[str, Any]:
+        return {}
+
+
+class Backup:
+    ENVIRONMENTS = ("Default",)
+
+    def __init__(self, contextStr: str = "Default") -> None:
+        self.context = BackupContext()
+        self.globalMap = GlobalMap()
+        self.run = JobRun(self, "Backup", contextStr, SOURCE_LINES)
+
+    def tMsgBox_1Process(self) -> None:
+        run = self.run
+        # tMsgBox_1 = tMsgBox(message="backing up")
+        run.at = "tMsgBox_1"
+        show_message(run, message="backing up")
+
+    def runJob(self) -> int:
+        with self.run:
+            self.tMsgBox_1Process()
+        return self.run.exit_code
+
+
+class ReindexContext:
+    @staticmethod
+    def _types() -> dict[str, Any]:
+        return {}
+
+
+class Reindex:
+    ENVIRONMENTS = ("Default",)
+
+    def __init__(self, contextStr: str = "Default") -> None:
+        self.context = ReindexContext()
+        self.globalMap = GlobalMap()
+        self.run = JobRun(self, "Reindex", contextStr, SOURCE_LINES)
+
+    def tMsgBox_1Process(self) -> None:
+        run = self.run
+        # tMsgBox_1 = tMsgBox(message="reindexing")
+        run.at = "tMsgBox_1"
+        show_message(run, message="reindexing")
+
+    def runJob(self) -> int:
+        with self.run:
+            self.tMsgBox_1Process()
+        return self.run.exit_code
+
+
+class ArchiveContext:
+    @staticmethod
+    def _types() -> dict[str, Any]:
+        return {}
+
+
+class Archive:
+    ENVIRONMENTS = ("Default",)
+
+    def __init__(self, contextStr: str = "Default") -> None:
+        self.context = ArchiveContext()
+        self.globalMap = GlobalMap()
+        self.run = JobRun(self, "Archive", contextStr, SOURCE_LINES)
+
+    def tMsgBox_1Process(self) -> None:
+        run = self.run
+        # tMsgBox_1 = tMsgBox(message="archiving")
+        run.at = "tMsgBox_1"
+        show_message(run, message="archiving")
+
+    def runJob(self) -> int:
+        with self.run:
+            self.tMsgBox_1Process()
+        return self.run.exit_code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command_line(RunAll, argv, apply_context_flags)
+
+
+SOURCE_LINES = {
+    "RunAll": {
+        "schedule": "dynamic_subjobs.tdsl:17",
+        "choose": "dynamic_subjobs.tdsl:18",
+        "each": "dynamic_subjobs.tdsl:18",
+        "child": "dynamic_subjobs.tdsl:19",
+    },
+    "Backup": {"tMsgBox_1": "dynamic_subjobs.tdsl:8"},
+    "Reindex": {"tMsgBox_1": "dynamic_subjobs.tdsl:10"},
+    "Archive": {"tMsgBox_1": "dynamic_subjobs.tdsl:12"},
+}
+
+
+# --------------------------------------------------------------------------------------
+# Support code, the same for all jobs. Only the parts that this job reaches are here.
+# --------------------------------------------------------------------------------------
+
+
+class JobFailure(Exception):
+    """Ends the job with the exit status `code`, or with 1 if it names none."""
+
+    def __init__(self, message: str, component: str = "", code: int = 0) -> None:
+        super().__init__(message)
+        self.component = component
+        self.code = code
+        self.reported = False
+
+
+class BadValue(ValueError):
+    """Spoils one row, which a reject link can take."""
+
+
+ROW_ERRORS = (BadValue, ArithmeticError)
+
+
+def explain(error: BaseException, at: str = "") -> str:
+    """What went wrong, after the column's name if `at` is "component.column"."""
+    if isinstance(error, (JobFailure, BadValue)):
+        text = str(error)
+    elif isinstance(error, ZeroDivisionError):
+        text = "division by zero"
+    elif isinstance(error, ArithmeticError):
+        text = "the result is too large"
+    elif isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}"
+    else:
+        text = f"{type(error).__name__}: {error}"
+    column = at.partition(".")[2]
+    return f"{column}: {text}" if column else text
+
+
+LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+
+
+class GlobalMap(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        raise KeyError(f"globalMap[{key!r}] has not been set")
+
+
+class JobRun:
+    """One run of a job. A `with` block on it records the failure that ends it."""
+
+    def __init__(
+        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+    ) -> None:
+        self.jobName, self.contextStr = jobName, contextStr
+        self.context, self.globalMap = job.context, job.globalMap
+        self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
+        self.places = lines[jobName]
+        self.at = ""  # What is at work: "component" or "component.column".
+        self.exit_code = self.explicit_code = 0
+        self.last_error = ""
+        self.interrupt: KeyboardInterrupt | None = None
+        self.buffer: list[tuple[Any, ...]] = []
+        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
+        # Child jobs and parallel branches share the rest.
+        self.log_level = "warn"
+        self.secrets: set[str] = set()
+        self.sequences: dict[str, Any] = {}
+        self.stop: Any = None
+
+    def __enter__(self) -> None:
+        self.at = ""
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> bool:
+        if isinstance(error, KeyboardInterrupt):
+            self.interrupt, self.stop = error, None
+            number = error.args[0] if error.args else 2
+            self.fail(JobFailure(f"stopped by signal {number}", code=128 + number))
+        elif error:
+            self.fail(error)
+        return True
+
+    @property
+    def component(self) -> str:
+        return self.at.partition(".")[0]
+
+    def fail(self, error: BaseException) -> JobFailure:
+        """Report an error once, and keep the first explicit exit status."""
+        if isinstance(error, JobFailure):
+            failure = error
+        else:
+            failure = JobFailure(explain(error, self.at))
+        if not failure.reported:
+            failure.reported = True
+            failure.component = failure.component or self.component
+            self.last_error = self.masked(str(failure))
+            self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
+            self.log("error", self.last_error, failure.component)
+            if self.log_level in ("trace", "debug"):
+                import traceback
+
+                lines = traceback.format_exception(None, error, error.__traceback__)
+                sys.stderr.write(self.masked("".join(lines)))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
+        return failure
+
+    def log(self, level: str, message: str, component: str) -> None:
+        if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
+            place = f", {component} ({self.places[component]})" if component else ""
+            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            with suppress(OSError):  # Keeps the order where both go to one log.
+                sys.stdout.flush()
+            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+
+    def masked(self, text: str) -> str:
+        for name in self.secret_names:  # Code may have set one a moment ago.
+            conceal(self, vars(self.context).get(name))
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, "****")
+        return text
+
+    def show(self, text: str) -> None:
+        """Print in one write, so that parallel branches don't split a line."""
+        hides = self.secrets or self.secret_names
+        sys.stdout.write(f"{self.masked(text) if hides else text}\n")
+
+    def check_stop(self) -> None:
+        """Signals reach only the main thread, which passes them on by `stop`."""
+        if self.stop and self.stop.is_set():
+            raise KeyboardInterrupt(*self.stop.cause.args)
+
+
+def conceal(run: JobRun, secret: Any) -> Any:
+    if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
+        forms = {secret, secret.strip(), repr(secret.encode(errors="replace"))[2:-1]}
+        for _ in range(2):  # repr may escape a quote or not, and messages nest it.
+            for form in list(forms):
+                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
+        run.secrets.update(forms, [form.replace('"', '\\"') for form in forms])  # JSON
+    return secret
+
+
+class ValueType:
+    name = "object"
+    secret = False
+    numeric = False
+    prints_itself = False  # Whether `str` gives the written form.
+    python_type: type = object
+
+    def __init__(self, optional: bool = False) -> None:
+        self.optional = optional
+
+    def read(self, text: str) -> Any:
+        """The value of a field or flag, in which no text means None."""
+        if text.strip():
+            return self.parse(text)
+        if self.optional:
+            return None
+        raise BadValue(f"{text!r} is empty, and the type {self.name} has no '?'")
+
+    def parse(self, text: str) -> Any:
+        return text
+
+    def parse_plain(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        """Parse many texts at once, or give None if one needs a closer look."""
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        """Whether all are valid, and spelt just as `text` would spell them."""
+        return False
+
+    def text(self, value: Any) -> str:
+        return str(value)
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        text = self.text
+        return ["" if value is None else text(value) for value in values]
+
+    def accept(self, value: Any) -> Any:
+        """Check a value that comes from Python code."""
+        if value is None and self.optional:
+            return None
+        if value is None or not self.admits(value):
+            raise BadValue(f"{value!r} is not of type {self.name}")
+        return self.fit(value)
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, self.python_type)
+
+    def fit(self, value: Any) -> Any:
+        return value
+
+
+class StrType(ValueType):
+    name = "str"
+    prints_itself = True
+    python_type = str
+
+    def read(self, text: str) -> str | None:
+        return text or (None if self.optional else "")
+
+
+def set_variables(run: JobRun, component: str, **variables: Any) -> None:
+    for name, value in variables.items():
+        run.globalMap[f"{component}_{name}"] = value
+
+
+def show_message(run: JobRun, message: str | None) -> None:
+    run.show(message or "")
+    sys.stdout.flush()
+
+
+class FlowScope:
+    """Publishes the flow's files if its block succeeds, and drops them if not."""
+
+    def __init__(self, run: JobRun) -> None:
+        self.run = run
+        self.cleanup = ExitStack()
+        self.flushers: list[Callable[[], None]] = []
+        self.files: list[Any] = []
+        self.describe_row: Callable[[], str] = str
+        self.origins: list[str] = []  # The files that have been read whole.
+
+    def __enter__(self) -> FlowScope:  # noqa: PYI034
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        with self.cleanup:
+            if error is None:
+                self.flush()
+                self.publish()
+            elif isinstance(error, Exception) and not isinstance(error, JobFailure):
+                message = explain(error, self.run.at) + self.describe_row()
+                raise JobFailure(message, self.run.component) from error
+
+    def flush(self) -> None:
+        """Write the rows gathered so far."""
+        self.run.check_stop()
+        for flush in self.flushers:
+            flush()
+
+    def publish(self) -> None:
+        # Appends go first, as they can be undone. One order of locking for all
+        # flows means that none waits for another in a circle.
+        files = sorted(self.files, key=lambda file: (not file.appends, file.path))
+        for file in files:
+            file.attempt(file.prepare)
+        for file in files:
+            file.attempt(file.commit)
+        for file in files:
+            file.attempt(file.release)
+
+    def watched(self, batch: list[Any]) -> Iterator[Any]:
+        # How far the iterator has come tells the failing row, at no cost per row.
+        cursor: Any = iter(batch)
+        self.describe_row = lambda: row_text(batch[~cursor.__length_hint__()])
+        return cursor  # type: ignore[no-any-return]
+
+    def count(self, key: str, number: Callable[[], int]) -> None:
+        """Set a counter in globalMap when the flow ends, also after a failure."""
+        self.cleanup.callback(lambda: self.run.globalMap.__setitem__(key, number()))
+
+
+def row_text(row: Iterable[object]) -> str:
+    values = "|".join("" if value is None else str(value) for value in row)
+    return f"\nin the row {values}"
+
+
+class UnsetVariable(JobFailure):
+    pass
+
+
+def first_value(context: Any, name: str) -> Any:
+    """A variable that holds nothing yet takes its deferred default, or fails."""
+    if name.startswith("__") or name not in context._types():
+        raise AttributeError(f"no context variable is called {name!r}")
+    compute = vars(context).get("_deferred", {}).get(name)
+    try:
+        value = compute(context) if compute else None
+    except ROW_ERRORS as error:
+        raise JobFailure(f"context.{name}: {explain(error)}", code=2) from error
+    if value is None and not context._types()[name].optional:
+        remedy = f"give it one with --context_param {name}=VALUE"
+        raise UnsetVariable(f"context.{name} has no value; {remedy}", code=2)
+    vars(context)[name] = value
+    return value
+
+
+def assign_text(run: JobRun, name: str, kind: ValueType, text: str) -> None:
+    if kind.secret:
+        conceal(run, text)
+    try:
+        setattr(run.context, name, kind.read(text))
+    except BadValue as error:
+        raise BadValue(f"context.{name}: {error}") from None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(name, list(known), 1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+MONTHS = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+)
+
+
+def month_number(text: str) -> int:
+    for number, name in enumerate(MONTHS, 1):
+        if len(text) >= 3 and name.lower().startswith(text.lower()):
+            return number
+    return int(text)
+
+
+def hour_of_day(hour: int, half: str) -> int:
+    if not 1 <= hour <= 12:
+        raise ValueError(hour)
+    return hour % 12 + (12 if half[0] in "pP" else 0)
+
+
+class Memo(dict[Any, Any]):
+    """A function's results by argument, forgotten when they grow many."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def __missing__(self, key: Any) -> Any:
+        if len(self) > 20_000:
+            self.clear()
+        value = self[key] = self.function(key)
+        return value
+
+
+class MomentType(ValueType):
+    """What the date types share: few distinct values, so writing is remembered."""
+
+    written: Memo | None = None
+
+    def text(self, value: date) -> str:
+        return value.isoformat()
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.written is None:
+            self.written = Memo(lambda value: "" if value is None else self.text(value))
+        return list(map(self.written.__getitem__, values))
+
+
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day)
+
+
+def call_job(
+    run: JobRun,
+    job_class: Any,
+    context: str | None = None,
+    transmit_context: bool = False,
+    params: Mapping[str, Any] | None = None,
+    die_on_error: bool = True,
+    print_params: bool = False,
+) -> list[tuple[Any, ...]]:
+    """Run a child job, and give the rows that it buffered."""
+    run.check_stop()
+    environment = context or run.contextStr
+    child = job_class(environment)
+    name, known = child.run.jobName, job_class.ENVIRONMENTS
+    if len(known) > 1 and environment not in known:
+        message = f"{name} has no environment {environment}, only {', '.join(known)}"
+        raise JobFailure(message)
+    child.run.fatherPid, child.run.rootPid = run.pid, run.rootPid
+    child.run.log_level, child.run.secrets = run.log_level, run.secrets
+    child.run.sequences, child.run.stop = run.sequences, run.stop
+    values = whole_context(run, child.context) if transmit_context else {}
+    values.update(params or {})
+    if values:
+        give_values(child.run, values)
+    if print_params:
+        run.show(f"{run.jobName} calls {name} in the environment {environment}")
+        for key in values:
+            kind, value = child.context._types()[key], vars(child.context).get(key)
+            text = "" if value is None else "****" if kind.secret else kind.text(value)
+            run.show(f"  {key}={text}")
+    code = child.runJob()
+    if child.run.interrupt:
+        raise child.run.interrupt
+    trace = child.run.last_error if code else None
+    set_variables(
+        run, run.component, CHILD_RETURN_CODE=code, CHILD_EXCEPTION_STACKTRACE=trace
+    )
+    if code and die_on_error:
+        message = f"the child job {name} exited with {code}: {trace}"
+        raise JobFailure(message, code=child.run.explicit_code)
+    return [] if code else list(child.run.buffer)
+
+
+def whole_context(run: JobRun, child_context: Any) -> dict[str, Any]:
+    values = {}
+    for name in child_context._types():
+        try:
+            values[name] = getattr(run.context, name)
+        except (AttributeError, UnsetVariable):
+            continue
+    return values
+
+
+def give_values(child: JobRun, values: Mapping[str, Any]) -> None:
+    types, held = child.context._types(), vars(child.context)
+    for name, value in values.items():
+        if value is None and not types[name].optional:
+            # The variable then has no value, which is an error if it is needed.
+            held.pop(name, None)
+            held.get("_deferred", {}).pop(name, None)
+            continue
+        try:
+            held[name] = types[name].accept(value)
+        except ROW_ERRORS as error:
+            message = f"context.{name} of {child.jobName}: {explain(error)}"
+            raise JobFailure(message, code=2) from None
+
+
+def chosen_job(name: str, among: Mapping[str, Any]) -> Any:
+    if name not in among:
+        known = ", ".join(among) + did_you_mean(name, among)
+        raise JobFailure(f"the job {name!r} is not among {known}")
+    return among[name]
+
+
+def run_command_line(
+    job_class: Any,
+    argv: Sequence[str] | None,
+    set_context: Callable[[JobRun, argparse.Namespace], None],
+) -> int:
+    environments = job_class.ENVIRONMENTS  # The first is the default.
+    parser = argparse.ArgumentParser(
+        epilog=job_class.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    flag = parser.add_argument
+    flag("--context", choices=environments, default=environments[0])
+    flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
+    flag("--context_file", action="append", default=[], metavar="PATH")
+    flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    for name in ("--pid", "--father_pid", "--root_pid"):
+        flag(name, metavar="ID")
+    for name in ("--stat_port", "--context_type"):
+        flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
+    # Talend's launchers may pass a flag and its value as one argument.
+    given = sys.argv[1:] if argv is None else argv
+    words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
+    try:
+        flags, unknown = parser.parse_known_args(words)
+        if unknown:  # Its value stays unsaid: it may be a password.
+            word = unknown[0].split("=")[0].split(" ")[0]
+            parser.error(f"unknown {word if word[:1] == '-' else 'argument'}")
+        job = job_class(flags.context)
+        try:
+            set_context(job.run, flags)
+        except (BadValue, OSError) as error:
+            parser.error(job.run.masked(explain(error)))
+    except SystemExit as refusal:
+        return int(refusal.code or 0)
+    job.run.log_level = flags.log4jLevel
+    job.run.pid = flags.pid or job.run.pid
+    job.run.fatherPid = flags.father_pid or job.run.pid
+    job.run.rootPid = flags.root_pid or job.run.pid
+    return int(job.runJob())
+
+
+def run_as_script(main: Callable[[], int]) -> NoReturn:
+    """Make the process-wide settings that an importer of the module wouldn't want."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    signal.signal(signal.SIGTERM, interrupt)
+    gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
+    sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
+    status = main()
+    try:
+        sys.stdout.flush()
+    except OSError as error:  # Left to Python, this would turn any status into 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(status or f"error: cannot print: {error.strerror}")
+    sys.exit(status)
+
+
+def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
+    entries = [entry for path in flags.context_file for entry in context_file(path)]
+    entries += [("--context_param", entry) for entry in flags.context_param]
+    types = run.context._types()
+    for origin, entry in entries:
+        name, equals, text = entry.partition("=")
+        name = name.strip()
+        if not equals:
+            raise BadValue(f"{origin}: expected NAME=VALUE")
+        if name not in types:
+            hint = did_you_mean(name, types)
+            raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
+        try:
+            assign_text(run, name, types[name], text)
+        except BadValue as error:
+            raise BadValue(f"{origin}: {error}") from None
+
+
+def context_file(path: str) -> Iterator[tuple[str, str]]:
+    """Each `NAME=VALUE` line, after the place to blame for it."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            lines = file.read().split("\n")
+    except UnicodeError:
+        raise BadValue(f"{path}: its encoding must be UTF-8") from None
+    for number, line in enumerate(lines, 1):
+        if line.strip() and line.lstrip()[0] not in "#!":
+            # Spaces after the `=` are layout only if there are some before it too.
+            yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)
+
+
+WEEKDAYS = (
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+)
+# Each field of a pattern: the text it matches, and how it is written.
+PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
+    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
+    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
+    "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
+    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "M": (r"\d\d?", lambda at: f"{at.month}"),
+    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "d": (r"\d\d?", lambda at: f"{at.day}"),
+    "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
+    "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
+    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "H": (r"\d\d?", lambda at: f"{at.hour}"),
+    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
+    "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
+    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "m": (r"\d\d?", lambda at: f"{at.minute}"),
+    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "s": (r"\d\d?", lambda at: f"{at.second}"),
+    "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
+    "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
+}
+
+
+def pattern_parts(pattern: str) -> list[tuple[str, str]]:
+    """Each part as (field, "") or ("", literal text)."""
+    parts = []
+    for found in re.finditer(r"(?s)(([A-Za-z])\2*)|'((?:[^']|'')*)'|.", pattern):
+        if found[0] == "'":
+            raise BadValue(f"a quote in the pattern {pattern!r} is never closed")
+        literal = found[0] if found[3] is None else found[3].replace("''", "'") or "'"
+        parts.append((found[1], "") if found[1] else ("", literal))
+    return parts
+
+
+class DatePattern:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.parts = pattern_parts(pattern)
+        self.letters = [field[0] for field, _ in self.parts if field]
+        # A field of varying width takes all it can, or 1112024 would read two ways.
+        shape = "".join(
+            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
+            for field, literal in self.parts
+        ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
+        self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
+
+    def parse(self, text: str) -> datetime:
+        found = self.shape.fullmatch(text.strip()) or self.shape.fullmatch(text)
+        if not found:
+            raise BadValue(f"{text!r} does not match the date pattern {self.pattern}")
+        try:
+            return self.moment(dict(zip(self.letters, found.groups())))
+        except ValueError:
+            raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
+
+    def moment(self, fields: dict[str, str]) -> datetime:
+        get = fields.get
+        year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
+        if len(get("y", "")) == 2:  # As in Java: from 80 years ago to 20 ahead.
+            earliest = date.today().year - 80
+            year = earliest + (year - earliest) % 100
+        if "h" in fields:
+            hour = hour_of_day(int(fields["h"]), fields["a"])
+        moment = datetime(
+            year,
+            int(month) if month.isdigit() else month_number(month),
+            int(get("d", 1)),
+            hour,
+            int(get("m", 0)),
+            int(get("s", 0)),
+            int(get("S", "").ljust(6, "0")),
+        )
+        if not WEEKDAYS[moment.weekday()].startswith(get("E", "").title()):
+            raise ValueError(fields["E"])
+        return moment
+
+    def format(self, value: date) -> str:
+        moment = value if isinstance(value, datetime) else midnight(value)
+        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
+        return "".join(texts)
+
+
+class PatternedDatetimeType(MomentType):
+    name = "datetime"
+
+    def __init__(self, pattern: str, optional: bool = False) -> None:
+        super().__init__(optional)
+        self.pattern = DatePattern(pattern)
+
+    def parse(self, text: str) -> date:
+        return self.pattern.parse(text)
+
+    def text(self, value: date) -> str:
+        return self.pattern.format(value)
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, datetime) and value.tzinfo is None
+
+
+class PatternedDateType(PatternedDatetimeType):
+    name = "date"
+
+    def parse(self, text: str) -> date:
+        return whole_day(self.pattern.parse(text))
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, date) and not isinstance(value, datetime)
+
+
+def whole_day(moment: datetime) -> date:
+    if moment != midnight(moment):
+        raise BadValue(f"{moment} has a time of day, which a date cannot hold")
+    return moment.date()
+
+
+def check_dialect(component: str, separator: str | None, encoding: str) -> None:
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        message = f"the separator {separator!r} must be one character"
+        raise JobFailure(f"{message}, and not a quote or a line end", component)
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise JobFailure(f"unknown encoding {encoding!r}", component) from None
+
+
+HEADER_LINES = 20
+LONGEST_LINE = 16_000_000
+
+
+class BadRow(NamedTuple):
+    line: int
+    fields: Sequence[str]
+    code: str
+    message: str
+    surplus: str = ""  # Fields beyond the last column.
+
+
+def header_key(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+class DelimitedFile:
+    """An open file, read past its header."""
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        file: str,
+        names: Sequence[str],
+        header: bool = True,
+        skip: int = 0,
+        separator: str | None = None,
+        encoding: str = "utf-8",
+        trim: bool = False,
+        ragged: bool = False,
+    ) -> None:
+        check_dialect(component, separator, encoding)
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        self.component, self.name, self.encoding = component, file, encoding
+        self.trim, self.ragged = trim, ragged
+        self.separator = separator or ","
+        self.width = len(names)
+        self.positions = list(range(self.width))
+        self.lines_read = 0
+        with self.blamed():
+            stream = open(file, encoding=encoding, newline="")  # noqa: SIM115
+            self.stream = flow.cleanup.enter_context(stream)
+            self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
+            if self.ahead.read(1) != "\ufeff":
+                self.ahead.seek(0)
+            self.lines_read = sum(1 for _ in islice(self.lines(), max(skip, 0)))
+            if header:
+                self.find_header(names, separator or ",;\t|")
+
+    def failure(self, message: str, line: int = 0) -> JobFailure:
+        place = f"{self.name}, line {line}" if line else self.name
+        return JobFailure(f"{place}: {message}", self.component)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self.failure(f"cannot read it: {error.strerror}") from error
+        except UnicodeError as error:
+            remedy = 'name the one it was saved in, such as encoding="cp1252"'
+            message = f"its text is not in the encoding {self.encoding}; {remedy}"
+            raise self.failure(message) from error
+
+    def lines(self) -> Iterator[str]:
+        while line := self.ahead.readline() or self.stream.readline(LONGEST_LINE):
+            if len(line) >= LONGEST_LINE - 1:
+                raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
+            yield line
+
+    def records(self, lines: Iterator[str], strict: bool = True) -> Any:
+        padded = self.trim and self.separator != " "
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=padded, strict=strict
+        )
+
+    def find_header(self, names: Sequence[str], separators: str) -> None:
+        keys = [header_key(name) for name in names]
+        lines = list(islice(self.lines(), 2 * HEADER_LINES))  # A name may span lines.
+        closest: tuple[int, list[str], list[str]] = (0, list(names), [])
+        for start in range(min(len(lines), HEADER_LINES)):
+            for self.separator in separators:
+                records = self.records(iter(lines[start:]))
+                try:
+                    fields = next(records)
+                except csv.Error:
+                    continue
+                found = [header_key(field) for field in fields]
+                missing = [name for name, key in zip(names, keys) if key not in found]
+                line = self.lines_read + start + 1
+                if not missing:
+                    for name, key in zip(names, keys):
+                        if found.count(key) > 1:
+                            raise self.failure(f"the header has {name} twice", line)
+                    self.width, self.positions = len(found), list(
+                        map(found.index, keys)
+                    )
+                    self.lines_read += start + records.line_num
+                    rest = "".join(lines[start + records.line_num :])
+                    self.ahead = io.StringIO(rest, newline="")
+                    return
+                if len(missing) < len(closest[1]):
+                    closest = (line, missing, fields)
+        line, missing, fields = closest
+        if line:
+            message = f"the header lacks {', '.join(missing)}; it has {fields}"
+            raise self.failure(message, line)
+        raise self.failure(
+            f"no header in the first {HEADER_LINES} lines names {', '.join(names)}; "
+            "see the options header, skip, separator and encoding"
+            if lines
+            else "the file is empty, and has no header"
+        )
+
+    def next_block(self, size: int) -> str:
+        """About `size` characters, up to a line end; none at the end of the file."""
+        with self.blamed():
+            text = self.ahead.read() + self.stream.read(size)
+            return text + next(self.lines(), "")
+
+    def split(
+        self, text: str
+    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+        """A block's fields by column, each row's line, and the misshapen rows."""
+        first = self.lines_read + 1
+        columns = self.split_quoted(text) if '"' in text else self.split_plain(text)
+        if columns and not self.has_empty_row(columns):
+            self.lines_read += len(columns[0])
+            return self.wanted(columns), range(first, self.lines_read + 1), []
+        with self.blamed():
+            return self.split_exactly(text)
+
+    def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+        found = [columns[position] if columns else () for position in self.positions]
+        return [list(map(str.strip, it)) for it in found] if self.trim else found
+
+    def split_plain(self, text: str) -> list[Sequence[str]] | None:
+        """Split once; line ends become fields too, which shows each row's length."""
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if not text.endswith("\n"):
+            text += "\n"
+        mark, stride = self.separator, self.width + 1
+        spread = text.replace("\n", f"{mark}\n{mark}")
+        rows = (len(spread) - len(text)) // 2
+        fields = spread.split(mark)
+        fields.pop()
+        if (
+            len(fields) != rows * stride
+            or fields[self.width :: stride] != ["\n"] * rows
+        ):
+            return None
+        return [fields[index::stride] for index in range(self.width)]
+
+    def split_quoted(self, text: str) -> list[Sequence[str]] | None:
+        records = self.records(io.StringIO(text, newline=""))
+        try:
+            rows = list(records)
+        except csv.Error:
+            return None
+        if len(rows) != records.line_num or set(map(len, rows)) != {self.width}:
+            return None
+        return list(zip(*rows))
+
+    def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
+        if all(map(str.strip, columns[0]) if self.trim else columns[0]):
+            return False
+        return any(map(self.is_empty, zip(*columns)))
+
+    def is_empty(self, fields: Sequence[str]) -> bool:
+        spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
+        return not any(fields if spaces_count else map(str.strip, fields))
+
+    def split_exactly(
+        self, text: str
+    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+        lines = list(io.StringIO(text, newline=""))
+        # A quoted field may run on past the block.
+        records = self.records(chain(lines, self.lines()))
+        rows, numbers, bad_rows = [], [], []
+        while (done := records.line_num) < len(lines):
+            line = self.lines_read + done + 1
+            try:
+                fields = next(records)
+            except csv.Error as error:
+                if records.line_num > done + 1 or "expected after" not in str(error):
+                    unclosed = "a quote opens a field here and never closes it"
+                    problem = "it has a NUL" if "NUL" in str(error) else unclosed
+                    raise self.failure(problem, line) from None
+                fields = lines[done].rstrip("\r\n").split(self.separator)
+                message = "text follows the quote that closes a field"
+                bad_rows.append(self.misshapen(line, fields, "QUOTE", message))
+                continue
+            if self.is_empty(fields):
+                continue
+            if len(fields) == self.width or self.ragged:
+                rows.append(fields + [""] * (self.width - len(fields)))
+                numbers.append(line)
+            else:
+                message = f"expected {self.width} fields, found {len(fields)}"
+                bad_rows.append(self.misshapen(line, fields, "FIELD_COUNT", message))
+        self.lines_read += records.line_num
+        return self.wanted(list(zip(*rows))), numbers, bad_rows
+
+    def misshapen(
+        self, line: int, fields: list[str], code: str, message: str
+    ) -> BadRow:
+        fields = [field.strip() for field in fields] if self.trim else fields
+        wanted = [fields[at] if at < len(fields) else "" for at in self.positions]
+        extra = fields[self.width :]
+        surplus = f"; left over: {self.separator.join(extra)!r}" if extra else ""
+        return BadRow(line, wanted, code, message, surplus)
+
+
+BLOCK_CHARACTERS = 32_768
+REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
+
+
+class ColumnParser:
+    """Turns one column's texts into values, or just into their written form."""
+
+    def __init__(
+        self,
+        kind: ValueType,
+        as_text: bool,
+        respell: Callable[[str], str] | None,
+        capacity: int,
+    ) -> None:
+        self.kind, self.as_text, self.capacity = kind, as_text, capacity
+        self.respell = respell if kind.numeric else None
+        self.known: dict[str, Any] = {}
+        self.faults: dict[str, str] = {}
+
+    def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
+        """The values; a text that has none is left in `faults` with the reason."""
+        self.faults = {}
+        if isinstance(self.kind, StrType):
+            has_none = self.kind.optional and not self.as_text and not all(texts)
+            return [text or None for text in texts] if has_none else texts
+        try:
+            return list(map(self.known.__getitem__, texts))
+        except KeyError:
+            values = self.parse_at_once(texts)
+        if values is None:
+            return self.parse_new(texts)
+        if len(self.known) < self.capacity:
+            self.known.update(zip(texts, values))
+        return values
+
+    def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        if self.respell:
+            return None
+        gaps = self.kind.optional and not all(texts)
+        filled = list(filter(None, texts)) if gaps else texts
+        if self.as_text and self.kind.are_written(filled):
+            return texts
+        values = self.kind.parse_plain(filled)
+        if values is not None and gaps:
+            pending = iter(values)
+            values = [next(pending) if text else None for text in texts]
+        return self.kind.texts(values) if values and self.as_text else values
+
+    def parse_new(self, texts: Sequence[str]) -> list[Any]:
+        if len(self.known) > self.capacity:
+            self.known.clear()
+        self.learn(list(set(texts).difference(self.known)))
+        return list(map(self.known.get, texts))
+
+    def learn(self, texts: list[str]) -> None:
+        """Halving finds the few odd texts, and the others are still parsed at once."""
+        if len(texts) > 8:
+            for half in (texts[::2], texts[1::2]):
+                values = self.parse_at_once(half)
+                if values is None:
+                    self.learn(half)
+                else:
+                    self.known.update(zip(half, values))
+            return
+        for text in texts:
+            try:
+                value = self.kind.read(self.respell(text) if self.respell else text)
+                self.known[text] = (
+                    self.kind.texts([value])[0] if self.as_text else value
+                )
+            except BadValue as error:
+                self.faults[text] = str(error)
+
+
+class DelimitedReader:
+    """Checks every declared column. Those in `as_text` stay text, ready to write."""
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        file: str,
+        columns: dict[str, ValueType],
+        as_text: Collection[str] = (),
+        numbers: Callable[[str], str] | None = None,
+        **dialect: Any,
+    ) -> None:
+        self.flow, self.columns = flow, columns
+        self.as_text, self.numbers = as_text, numbers
+        self.row_count = 0
+        self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
+        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+
+    def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        """The named columns of each row. A bad row fails the job."""
+        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
+
+    def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        while text := self.file.next_block(BLOCK_CHARACTERS):
+            fields, lines, bad_rows = self.file.split(text)
+            self.row_count += len(lines) + len(bad_rows)
+            values, bad_values = self.parse_block(parsers, fields, lines)
+            cursor = self.watched(fields, lines)
+            columns = [values[name] for name in names]
+            rows = compress(zip(*columns) if columns else repeat(()), cursor)
+            position = 0
+            for bad in sorted(bad_rows + bad_values):
+                end = bisect(lines, bad.line - 1)
+                good = islice(rows, end - position)
+                if not rejects:
+                    yield good, ()
+                    raise self.failure(bad)
+                yield good, (self.reject(bad),)
+                position = bisect(lines, bad.line)
+                if position > end:
+                    next(rows)
+            yield rows, ()
+            self.flow.flush()
+        self.flow.describe_row = str
+
+    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
+        capacity = REMEMBERED_TEXTS // len(self.columns)
+        return {
+            name: ColumnParser(
+                kind, name in self.as_text or name not in names, self.numbers, capacity
+            )
+            for name, kind in self.columns.items()
+        }
+
+    def parse_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        fields: list[Sequence[str]],
+        lines: Sequence[int],
+    ) -> tuple[dict[str, Sequence[Any]], list[BadRow]]:
+        values = {}
+        bad: dict[int, BadRow] = {}
+        for (name, parser), texts in zip(parsers.items(), fields):
+            values[name] = parser.parse_all(texts)
+            faulty = map(parser.faults.__contains__, texts) if parser.faults else ()
+            for at in compress(range(len(texts)), faulty):
+                message = f"{name}: {parser.faults[texts[at]]}"
+                row = [column[at] for column in fields]
+                bad.setdefault(at, BadRow(lines[at], row, "BAD_VALUE", message))
+        return values, list(bad.values())
+
+    def watched(self, fields: list[Sequence[str]], lines: Sequence[int]) -> Any:
+        """An iterator whose progress tells the failing row, at little cost per row."""
+        cursor: Any = repeat(True, len(lines))
+
+        def describe_row() -> str:
+            at = ~cursor.__length_hint__()
+            if -at > len(lines):
+                return ""
+            row = row_text(column[at] for column in fields)
+            return f"{row} ({self.file.name}, line {lines[at]})"
+
+        self.flow.describe_row = describe_row
+        return cursor
+
+    def failure(self, bad: BadRow) -> Exception:
+        prefix = "column " if bad.code == "BAD_VALUE" else ""
+        return self.file.failure(prefix + bad.message, bad.line)
+
+    def reject(self, bad: BadRow) -> tuple[Any, ...]:
+        return (*bad.fields, bad.code, bad.message + bad.surplus, bad.line)
+
+
+if __name__ == "__main__":
+    run_as_script(main)
