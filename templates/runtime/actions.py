@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-import time
+from time import sleep
 from typing import Any, NoReturn
 
 from .failure import BadValue, JobFailure
@@ -38,7 +38,7 @@ def die(run: JobRun, message: str | None, code: int) -> NoReturn:
 def pause(run: JobRun, seconds: float) -> None:
     if seconds < 0:
         raise BadValue(f"cannot sleep for {seconds} seconds")
-    (run.stop.wait if run.stop else time.sleep)(seconds)
+    (run.stop.wait if run.stop else sleep)(seconds)
     run.check_stop()
 
 

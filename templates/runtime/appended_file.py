@@ -42,7 +42,7 @@ class AppendedFile(OutputFile):
         length = self.target.seek(0, os.SEEK_END)
         self.target.seek(max(0, length - len(self.line_end)))
         with create_like(self.journal, self.path) as journal:
-            journal.write(b"%d\n" % length)
+            journal.write(b"%d %d\n" % (length, os.stat(self.path).st_ino))
             if not length:
                 journal.write(self.preamble)
             elif self.target.read() != self.line_end:
@@ -89,7 +89,9 @@ class AppendedFile(OutputFile):
         with open(self.journal, "rb") as journal, open(self.path, "rb") as target:
             note = journal.readline()
             size = os.path.getsize(self.path)
-            length = min(size, int(note)) if note.endswith(b"\n") else size
+            # A note about a file that has since been replaced says nothing of this one.
+            applies = note.endswith(b" %d\n" % os.stat(self.path).st_ino)
+            length = min(size, int(note.split()[0])) if applies else size
             target.seek(length)
             ours = shared_length(journal, target)
             whole = ours == os.path.getsize(self.journal) - len(note)

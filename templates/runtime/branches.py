@@ -6,6 +6,7 @@ import contextvars
 import copy
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -15,6 +16,14 @@ from .failure import JobFailure
 from .run import GlobalMap
 
 DISPUTED = object()
+
+
+class StopRequest(threading.Event):
+    """How the main thread, which alone gets signals, passes one on."""
+
+    def send(self, cause: KeyboardInterrupt) -> None:
+        self.cause = cause
+        self.set()
 
 
 def refuse_conflict(name: str, *_: object) -> NoReturn:
@@ -45,11 +54,15 @@ class SharedGlobalMap(GlobalMap):
 
 def own_copy(value: Any) -> Any:
     """Containers are copied, so that branches don't race inside them."""
-    if type(value) is dict:
-        return {key: own_copy(item) for key, item in value.items()}
+    if isinstance(value, dict):
+        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
+        for key, item in value.items():
+            clone[key] = own_copy(item)
+        return clone
     if type(value) is list:
         return [own_copy(item) for item in value]
-    return value.copy() if type(value) is set else value
+    is_mutable = isinstance(value, (list, set, deque, bytearray))
+    return copy.copy(value) if is_mutable else value
 
 
 def same_value(first: Any, second: Any) -> bool:
@@ -59,7 +72,7 @@ def same_value(first: Any, second: Any) -> bool:
 
 
 class Branch:
-    def __init__(self, job: Any, stop: threading.Event) -> None:
+    def __init__(self, job: Any, stop: StopRequest) -> None:
         self.job = branch = copy.copy(job)
         self.context_written: set[str] = set()
         note_write = self.context_written.add
@@ -77,7 +90,9 @@ class Branch:
         dict.update(branch.globalMap, own_copy(self.old_globals))
         branch.run = run = copy.copy(job.run)
         run.context, run.globalMap = branch.context, branch.globalMap
-        run.buffer, run.exit_code, run.stop, branch.forks = [], 0, stop, []
+        run.buffer, self.inherited_rows = list(run.buffer), len(run.buffer)
+        run.exit_code = run.explicit_code = 0
+        run.interrupt, run.stop, branch.forks = None, stop, []
 
     def work(self, process: Callable[[Any], None], done: queue.Queue[Branch]) -> None:
         try:
@@ -109,19 +124,32 @@ class Branch:
 class Fork:
     """The running branches of one tParallelize."""
 
-    def __init__(
-        self, job: Any, processes: Sequence[Callable[[Any], None]], die_on_error: bool
-    ) -> None:
+    def __init__(self, job: Any, branches: int, die_on_error: bool) -> None:
         self.job, self.component = job, job.run.component
         self.die_on_error = die_on_error
-        self.stop = job.run.stop or threading.Event()
+        self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
+        self.stop = job.run.stop or StopRequest()
         self.done: queue.Queue[Branch] = queue.Queue()
-        self.running = [Branch(job, self.stop) for _ in processes]
+        self.running = [Branch(job, self.stop) for _ in range(branches)]
         self.merged: dict[tuple[str, str], Any] = {}
+        self.threads: list[threading.Thread] = []
+
+    def start(self, processes: Sequence[Callable[[Any], None]]) -> None:
         for branch, process in zip(self.running, processes):
             # A thread would otherwise start without the job's decimal settings.
             work = (branch.work, process, self.done)
-            threading.Thread(target=contextvars.copy_context().run, args=work).start()
+            inherit = contextvars.copy_context().run
+            # As a daemon, it can be abandoned on a second signal.
+            thread = threading.Thread(target=inherit, args=work, daemon=True)
+            thread.start()
+            self.threads.append(thread)
+
+    def halt(self, cause: KeyboardInterrupt) -> None:
+        """Stop the branches, and let them clean up."""
+        self.stop.send(cause)
+        self.running = []
+        while self.threads:
+            self.threads.pop().join()
 
     def wait(self, first_only: bool = False) -> None:
         finished: list[Branch] = []
@@ -131,25 +159,23 @@ class Fork:
                 failed = any(branch.job.run.exit_code for branch in finished)
                 if first_only and not (failed and self.die_on_error):
                     break
-        except KeyboardInterrupt:
-            self.stop.set()
-            for _ in self.running[len(finished) :]:
-                self.done.get()
-            self.running = []
+        except KeyboardInterrupt as cause:
+            self.halt(cause)
             raise
         finished.sort(key=self.running.index)
         self.running = [branch for branch in self.running if branch not in finished]
         for branch in finished:
             self.merge(branch)
         self.job.run.check_stop()
-        for run in (branch.job.run for branch in finished):
-            if run.exit_code and self.die_on_error:
-                message = f"a branch failed: {run.last_error}"
-                raise JobFailure(message, self.component, run.exit_code)
+        failures = [branch.job.run for branch in finished if branch.job.run.exit_code]
+        if failures and self.die_on_error:
+            run = min(failures, key=lambda run: not run.explicit_code)
+            message = f"a branch failed: {run.last_error}"
+            raise JobFailure(message, self.component, run.explicit_code)
 
     def merge(self, branch: Branch) -> None:
         job = self.job
-        job.run.buffer += branch.job.run.buffer
+        job.run.buffer += branch.job.run.buffer[branch.inherited_rows :]
         for (space, name), value in branch.writes().items():
             if not same_value(self.merged.setdefault((space, name), value), value):
                 value = self.merged[space, name] = DISPUTED
@@ -171,8 +197,9 @@ def run_branches(
     wait: str = "all",
     die_on_error: bool = True,
 ) -> None:
-    fork = Fork(job, processes, die_on_error)
+    fork = Fork(job, len(processes), die_on_error)
     job.forks.append(fork)
+    fork.start(processes)
     fork.wait(first_only=wait == "first")
     job.forks[:] = [fork for fork in job.forks if fork.running]
 
@@ -181,7 +208,8 @@ def wait_for_branches(job: Any) -> None:
     """Let the branches that outlived a `wait="first"` finish, and count failures."""
     while job.forks:
         fork = job.forks.pop(0)
-        if job.run.interrupt:
-            fork.stop.set()
         with job.run:
-            fork.wait()
+            if job.run.interrupt and job.run.interrupt is not fork.earlier_interrupt:
+                fork.halt(job.run.interrupt)
+            else:
+                fork.wait()

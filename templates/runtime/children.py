@@ -37,10 +37,10 @@ def call_job(
         give_values(child.run, values)
     if print_params:
         run.show(f"{run.jobName} calls {name} in the environment {environment}")
-        for key, value in values.items():
-            run.show(
-                f"  {key}={'****' if child.context._types()[key].secret else value}"
-            )
+        for key in values:
+            kind, value = child.context._types()[key], vars(child.context).get(key)
+            text = "" if value is None else "****" if kind.secret else kind.text(value)
+            run.show(f"  {key}={text}")
     code = child.runJob()
     if child.run.interrupt:
         raise child.run.interrupt
@@ -49,7 +49,8 @@ def call_job(
         run, run.component, CHILD_RETURN_CODE=code, CHILD_EXCEPTION_STACKTRACE=trace
     )
     if code and die_on_error:
-        raise JobFailure(f"the child job {name} exited with {code}: {trace}", code=code)
+        message = f"the child job {name} exited with {code}: {trace}"
+        raise JobFailure(message, code=child.run.explicit_code)
     return [] if code else list(child.run.buffer)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import gc
+import os
 import re
 import signal
 import sys
@@ -33,8 +34,9 @@ def run_command_line(
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type", "--watch"):
+    for name in ("--stat_port", "--context_type"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -66,7 +68,13 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
-    sys.exit(main())
+    status = main()
+    try:
+        sys.stdout.flush()
+    except OSError as error:  # Left to Python, this would turn any status into 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(status or f"error: cannot print: {error.strerror}")
+    sys.exit(status)
 
 
 def refuse_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
@@ -101,4 +109,5 @@ def context_file(path: str) -> Iterator[tuple[str, str]]:
         raise BadValue(f"{path}: its encoding must be UTF-8") from None
     for number, line in enumerate(lines, 1):
         if line.strip() and line.lstrip()[0] not in "#!":
-            yield f"{path}, line {number}", line
+            # Spaces after the `=` are layout only if there are some before it too.
+            yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)

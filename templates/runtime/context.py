@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .failure import ROW_ERRORS, BadValue, JobFailure, explain
-from .run import JobRun
+from .run import JobRun, conceal
 from .values import ValueType
 
 
@@ -45,14 +45,6 @@ def settle_context(run: JobRun) -> None:
             continue
         if kind.secret:
             conceal(run, value)
-
-
-def conceal(run: JobRun, secret: str | None) -> str | None:
-    if secret and secret.strip():
-        # Messages quote values with repr, which may escape a quote or not.
-        quoted = (repr(secret)[1:-1], repr(f'{secret}"')[1:-2])
-        run.secrets.update((secret, secret.strip(), *quoted))
-    return secret
 
 
 def assign_text(run: JobRun, name: str, kind: ValueType, text: str) -> None:

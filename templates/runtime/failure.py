@@ -4,9 +4,9 @@ from __future__ import annotations
 
 
 class JobFailure(Exception):
-    """Ends the job with the exit status `code`."""
+    """Ends the job with the exit status `code`, or with 1 if it names none."""
 
-    def __init__(self, message: str, component: str = "", code: int = 1) -> None:
+    def __init__(self, message: str, component: str = "", code: int = 0) -> None:
         super().__init__(message)
         self.component = component
         self.code = code

@@ -20,7 +20,7 @@ class SubjobGuard:
     @contextmanager
     def attempt(self, *components: str) -> Iterator[None]:
         """Hold a failure of these components; one from elsewhere passes through."""
-        before = self.run.exit_code
+        before = self.run.exit_code, self.run.explicit_code
         try:
             yield
         except Exception as error:
@@ -29,7 +29,7 @@ class SubjobGuard:
                 if failure is error:
                     raise
                 raise failure from error
-            self.failure, self.failed, self.exit_code_before = failure, True, before
+            self.failure, self.failed, self.codes_before = failure, True, before
             self.culprit = failure.component
             for name in self.watchers:
                 self.run.globalMap[f"{name}_ERROR_MESSAGE"] = self.run.last_error
@@ -39,7 +39,7 @@ class SubjobGuard:
     def recover(self) -> None:
         if self.failure:
             self.failure = None
-            self.run.exit_code = self.exit_code_before
+            self.run.exit_code, self.run.explicit_code = self.codes_before
 
     def raise_unless_recovered(self) -> None:
         if self.failure:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ class RowPrinter:
         self.run, self.title, self.separator = flow.run, component, separator
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
+        flow.flushers.append(sys.stdout.flush)
         flow.count(f"{component}_NB_LINE", lambda: self.row_count)
 
     def add(self, row: Sequence[Any]) -> None:
@@ -36,20 +38,25 @@ class TablePrinter(RowPrinter):
     def __init__(self, flow: FlowScope, *arguments: Any) -> None:
         super().__init__(flow, *arguments)
         self.rows: list[list[str | None]] = []
-        flow.cleanup.callback(self.print_table)
+        # Clean-ups run last first, so each prints the earliest table still waiting.
+        waiting = vars(flow).setdefault("waiting_tables", [])
+        waiting.append(self)
+        flow.cleanup.callback(lambda: waiting.pop(0).print_table())
 
     def take(self, cells: list[str | None]) -> None:
-        self.rows.append([cell and self.run.masked(cell) for cell in cells])
+        self.rows.append(cells)
 
     def print_table(self) -> None:
-        columns = zip(self.names, *self.rows)
+        masked = [[cell and self.run.masked(cell) for cell in row] for row in self.rows]
+        columns = zip(self.names, *masked)
         widths = [max(len(cell or "") for cell in column) for column in columns]
         rule = "+".join("-" * width for width in widths)
-        table: list[Sequence[str | None]] = [self.names, *self.rows]
+        table: list[Sequence[str | None]] = [self.names, *masked]
         header, *rows = [f"|{'|'.join(map(boxed, row, widths))}|" for row in table]
         bar = f"|={rule[1:-1]}=|"
         top = [f".{rule}.", f"|{self.title:^{len(rule)}}|", bar, header, bar]
         self.run.show("\n".join([*top, *rows, f"'{rule}'", ""]))
+        sys.stdout.flush()
 
 
 class VerticalPrinter(RowPrinter):

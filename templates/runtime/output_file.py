@@ -41,7 +41,9 @@ class OutputFile:
 
     def check_target(self) -> None:
         problem = ""
-        if not self.name or self.name.endswith(os.sep) or os.path.isdir(self.path):
+        if not self.name:
+            problem = "is no file name"
+        elif self.name.endswith(os.sep) or os.path.isdir(self.path):
             problem = "is a folder, not a file"
         elif os.path.exists(self.path) and not os.access(self.path, os.W_OK):
             problem = "is read-only"
@@ -122,7 +124,7 @@ def create_like(path: str, model: str) -> IO[bytes]:
     old = os.stat(model)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     for owner in (-1, old.st_uid):  # Only root may give a file away.
-        with suppress(PermissionError):
+        with suppress(OSError):
             os.fchown(descriptor, owner, old.st_gid)
     os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
     return open(descriptor, "wb")

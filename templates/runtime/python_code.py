@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextvars
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from types import SimpleNamespace
 from typing import Any
 
-from .context import conceal
 from .failure import ROW_ERRORS, BadValue, JobFailure, explain
-from .run import JobRun
+from .run import JobRun, conceal
 from .values import ValueType
 
 
@@ -40,12 +41,44 @@ def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
         # In a new context, decimals round as in plain Python, not as in the job.
         return contextvars.Context().run(code, *arguments)
     except SystemExit as stop:
-        status = stop.code if isinstance(stop.code, int) and 0 < stop.code < 256 else 1
+        status = stop.code if isinstance(stop.code, int) and 0 < stop.code < 256 else 0
         raise JobFailure(f"the code called exit({stop.code!r})", code=status) from stop
     except JobFailure:
         raise
     except Exception as error:
         raise BadValue(f"{type(error).__name__}: {error}") from error
+
+
+def load_once(load: Callable[[], SimpleNamespace]) -> Callable[[], SimpleNamespace]:
+    """Run a file of routines at its first use, as an import would."""
+    lock = threading.Lock()
+    loaded: list[SimpleNamespace] = []
+
+    def routines() -> SimpleNamespace:
+        if not loaded:
+            with lock:
+                if not loaded:
+                    loaded.append(with_own_settings(load))
+        return loaded[0]
+
+    return routines
+
+
+def with_own_settings(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:
+    """A file's decimal settings hold for its routines, and not for the job."""
+    settings = contextvars.Context()
+    routines = settings.run(load)
+
+    def bound(routine: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(routine)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return settings.copy().run(routine, *arguments, **keywords)
+
+        return call
+
+    for name, routine in vars(routines).items() if settings else ():
+        setattr(routines, name, bound(routine))
+    return routines
 
 
 def call_routine(

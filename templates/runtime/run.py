@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from .failure import JobFailure, explain
@@ -27,10 +28,11 @@ class JobRun:
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
         self.places = lines[jobName]
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = 0
+        self.exit_code = self.explicit_code = 0
         self.last_error = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
         self.log_level = "warn"
         self.secrets: set[str] = set()
@@ -54,7 +56,7 @@ class JobRun:
         return self.at.partition(".")[0]
 
     def fail(self, error: BaseException) -> JobFailure:
-        """Report an error once, and keep the first exit status that says why."""
+        """Report an error once, and keep the first explicit exit status."""
         if isinstance(error, JobFailure):
             failure = error
         else:
@@ -70,26 +72,44 @@ class JobRun:
 
                 lines = traceback.format_exception(None, error, error.__traceback__)
                 sys.stderr.write(self.masked("".join(lines)))
-        if self.exit_code <= 1:
-            self.exit_code = failure.code
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
             place = f", {component} ({self.places[component]})" if component else ""
             message = self.masked(message)[:4000].replace("\n", "\n  ")
+            with suppress(OSError):  # Keeps the order where both go to one log.
+                sys.stdout.flush()
             sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
 
     def masked(self, text: str) -> str:
+        for name in self.secret_names:  # Code may have set one a moment ago.
+            conceal(self, vars(self.context).get(name))
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "****")
         return text
 
     def show(self, text: str) -> None:
         """Print in one write, so that parallel branches don't split a line."""
-        sys.stdout.write(f"{self.masked(text) if self.secrets else text}\n")
+        hides = self.secrets or self.secret_names
+        sys.stdout.write(f"{self.masked(text) if hides else text}\n")
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
         if self.stop and self.stop.is_set():
-            raise KeyboardInterrupt
+            raise KeyboardInterrupt(*self.stop.cause.args)
+
+
+def conceal(run: JobRun, secret: Any) -> Any:
+    if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
+        import json
+
+        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
+        forms.add(repr(secret.encode(errors="replace"))[2:-1])
+        for _ in range(2):  # repr may escape a quote or not, and messages nest it.
+            for form in list(forms):
+                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
+        run.secrets.update(forms)
+    return secret

@@ -9,6 +9,8 @@ from tjc.emit.polars.flow import PolarsFlow
 from tjc.emit.python.flow import PythonFlow
 from tjc.emit.quoting import quote
 from tjc.emit.scope import Body, Function, JobScope
+from tjc.ir.actions import Assign
+from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
 from tjc.ir.operators import Iterate
 from tjc.planning.plan import FlowPlan
@@ -20,6 +22,11 @@ _ENGINES = {"python": PythonFlow, "polars": PolarsFlow}
 def method_names(job: Job) -> dict[str, str]:
     names = Names()
     return {start: names.fresh(f"{start}Process") for start in job.subjobs}
+
+
+def _can_fail(value: Expr) -> bool:
+    """Any variable can: a parent may unset it, or branches may dispute it."""
+    return value.may_raise or any(isinstance(part, State) for part in value.walk())
 
 
 class SubjobBody(Body):
@@ -49,20 +56,29 @@ class SubjobBody(Body):
             for trigger in successors:
                 self.fire(trigger)
 
-    def step(self, step: Step) -> None:
+    def step(self, step: Step, next_iteration: str = "") -> None:
+        """`next_iteration` is the statement that skips what else the loop iterates."""
         code = self.code
         handlers = step.on("on_component_error") + self.on_error
+        successors = step.on("synchronize") + step.on("on_component_ok", "run_if")
+        # A condition that fails is a failure of its component.
+        guarded = any(it.condition and _can_fail(it.condition) for it in successors)
         attempt = f"with {self.guard}.attempt({', '.join(map(quote, step.components))})"
         with code.block(attempt) if handlers else nullcontext():
             self.work(step)
+            for trigger in successors if guarded else ():
+                self.fire(trigger)
+        recovers = any(trigger.recover for trigger in handlers)
         if handlers:
             with code.block(f"if {self.guard}.failure"):
                 self.handle(step, handlers)
-        successors = step.on("synchronize") + step.on("on_component_ok", "run_if")
-        recovers = successors and any(trigger.recover for trigger in handlers)
-        with code.block("else") if recovers else nullcontext():
-            for trigger in successors:
-                self.fire(trigger)
+                if recovers and next_iteration:
+                    code.line(next_iteration)
+        if successors and not guarded:
+            falls_through = recovers and not next_iteration
+            with code.block("else") if falls_through else nullcontext():
+                for trigger in successors:
+                    self.fire(trigger)
 
     def handle(self, step: Step, handlers: list[Trigger]) -> None:
         code, guard = self.code, self.guard
@@ -89,8 +105,8 @@ class SubjobBody(Body):
     def fire(self, trigger: Trigger) -> None:
         code = self.code
         code.comment(f"{trigger.source}{trigger.span.text} -> {trigger.target}")
-        if trigger.condition:
-            self.blame(trigger.source, "run_if", trigger.condition)
+        if trigger.condition and _can_fail(trigger.condition):
+            code.working_on(trigger.source, "run_if")
         with (
             code.block(code.test(self.python.text(trigger.condition)))
             if trigger.condition
@@ -107,11 +123,15 @@ class SubjobBody(Body):
         self.describe(name)
         match step.work:
             case Task(action) if action:
+                if isinstance(action, Assign):
+                    values = [value for _, value in action.values]
+                    if any(map(_can_fail, values)) and not values[0].may_raise:
+                        code.working_on(name)
                 self.act(name, action)
             case Loop(call):
                 code.working_on(name)
                 with code.block(f"for _ in {self.invocation(call)}"):
-                    self.iterate(step, name)
+                    self.iterate(step, name, "continue")
             case Fork(call):
                 code.working_on(name)
                 owner = self.scope.module.jobs[self.scope.job.name]
@@ -123,10 +143,10 @@ class SubjobBody(Body):
                     self.invocation(call, None, "self", f"[{', '.join(branches)}]")
                 )
 
-    def iterate(self, step: Step, component: str) -> None:
-        for source, target in step.iterated:
-            if source == component:
-                self.step(target)
+    def iterate(self, step: Step, component: str, next_iteration: str) -> None:
+        targets = [target for source, target in step.iterated if source == component]
+        for target in targets:
+            self.step(target, "" if target is targets[-1] else next_iteration)
 
     def flow(self, step: Step, flow: Flow) -> None:
         code = self.code
@@ -145,7 +165,7 @@ class SubjobBody(Body):
             if isinstance(operator, Iterate):
                 arguments.append(code.names.fresh(f"{operator.component}_iteration"))
                 with code.block(f"def {arguments[-1]}() -> None"):
-                    self.iterate(step, operator.component)
+                    self.iterate(step, operator.component, "return")
         self.describe(step.start)
         code.working_on(step.start)
         code.line(f"{name}({', '.join(arguments)})")
