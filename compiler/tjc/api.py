@@ -5,18 +5,17 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from tjc.analysis.program import Program
-from tjc.components.declaration import ENGINES
-from tjc.diagnostics import Diagnostic, Report, suggestion
+from tjc.components.declaration import ENGINES, PLANNED_ENGINES
+from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
 from tjc.ir.jobs import Flow, Job
-from tjc.loader import Loader, unreadable
+from tjc.loader import Loader, similar_file, unreadable
 from tjc.planning.planner import plan_flow
-from tjc.source import SourceFile
 
 PathLike = str | os.PathLike[str]
 
@@ -36,10 +35,16 @@ class Compilation:
     modules: dict[str, str]  # Each job's Python, by the job's name.
     diagnostics: list[Diagnostic]  # Warnings and notes.
     entry_points: list[str]  # The jobs that no other one calls.
+    sources: list[Path]  # Every file that was read.
 
     def write(self, folder: PathLike = "build") -> list[Path]:
-        Path(folder).mkdir(parents=True, exist_ok=True)
         paths = [Path(folder, f"{name}.py") for name in self.modules]
+        for path in paths:
+            if path.resolve() in self.sources:
+                raise UsageError(f"{path} holds routines; write to another folder")
+        if os.path.isfile(folder):
+            raise UsageError(f"{folder} is a file; name a folder to write to")
+        Path(folder).mkdir(parents=True, exist_ok=True)
         for path, text in zip(paths, self.modules.values()):
             path.write_text(text, encoding="utf-8", newline="\n")
         return paths
@@ -65,8 +70,8 @@ def check(
 ) -> list[Diagnostic]:
     """All that there is to say of a file or folder. `text` stands in for a file's own."""
     report = Report()
-    with _deep_recursion():
-        for job in _checked_jobs(Path(path), text, engine, report):
+    with _deep_recursion(), suppress(TooManyErrors):
+        for job in _checked_jobs(Path(path), text, engine, Loader(report)):
             for step in job.steps:
                 if isinstance(step.work, Flow):
                     plan_flow(step.work, step.start, job, engine, report)
@@ -77,35 +82,32 @@ def compile(
     path: PathLike, *, engine: str = "python", text: str | None = None
 ) -> Compilation:
     """A module for each job of a file or folder. Raises CompileError on any error."""
-    report, modules = Report(), {}
-    with _deep_recursion():
-        jobs = _checked_jobs(Path(path), text, engine, report)
-        for job in jobs:
-            from tjc.emit.module import emit_module  # Black is slow to import.
-
-            try:
-                modules[job.name] = emit_module(
-                    job, partial(plan_flow, engine=engine, report=report)
-                )
-            except (SyntaxError, RecursionError, MemoryError) as error:
-                if (
-                    "nested" not in str(error)
-                    and "indentation" not in str(error)
-                    and isinstance(error, SyntaxError)
-                ):
-                    raise
-                hint = "split a flow, a loop or an expression, for example with a child job"
-                report.error(
-                    job.span,
-                    f"`{job.name}` is nested more deeply than Python allows",
-                    hint,
-                )
+    report = Report()
+    loader = Loader(report)
+    with _deep_recursion(), suppress(TooManyErrors):
+        jobs = _checked_jobs(Path(path), text, engine, loader)
+        modules = {job.name: _module(job, engine, report) for job in jobs}
     if report.failed:
         raise CompileError(report.in_order())
     called = {child.name for job in jobs for child in job.children}
-    return Compilation(
-        modules, report.in_order(), [name for name in modules if name not in called]
-    )
+    entry_points = [name for name in modules if name not in called]
+    return Compilation(modules, report.in_order(), entry_points, list(loader.files))
+
+
+def _module(job: Job, engine: str, report: Report) -> str:
+    from tjc.emit.module import emit_module  # Black is slow to import.
+
+    try:
+        return emit_module(job, partial(plan_flow, engine=engine, report=report))
+    except SyntaxError as error:
+        if "nested" not in str(error) and "indentation" not in str(error):
+            raise
+    except (RecursionError, MemoryError):
+        pass
+    message = f"`{job.name}` is nested more deeply than Python allows"
+    hint = "split a flow, a loop or an expression, for example with a child job"
+    report.error(job.span, message, hint)
+    return ""
 
 
 def run(
@@ -124,18 +126,23 @@ def run(
 
 
 def _checked_jobs(
-    path: Path, text: str | None, engine: str, report: Report
+    path: Path, text: str | None, engine: str, loader: Loader
 ) -> list[Job]:
     """No job is given if anything has an error."""
+    if engine in PLANNED_ENGINES:
+        raise UsageError(f"the engine `{engine}` is not supported yet")
     if engine not in ENGINES:
         raise UsageError(f"unknown engine `{engine}`; {suggestion(engine, ENGINES)}")
-    loader, program = Loader(report), Program(report)
+    report = loader.report
+    program = Program(report)
     jobs: dict[str, Job] = {}
     for each in _source_paths(path) if text is None else [path]:
         try:
-            file = loader.read(each) if text is None else SourceFile(each, text)
+            file = loader.read(each, text)
         except (OSError, ValueError) as error:
-            raise UsageError(f"cannot read {each}: {unreadable(error)}") from None
+            problem = f"cannot read {each}: {unreadable(error)}"
+            hint = similar_file(each)
+            raise UsageError(f"{problem}; {hint}" if hint else problem) from None
         try:
             found = program.check(loader.unit(file))
         except RecursionError:
@@ -152,14 +159,13 @@ def _checked_jobs(
 
 
 def _source_paths(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if not os.path.isdir(path):
         return [path]
-    found = sorted(path.rglob("*.tdsl"))
-    visible = [
-        it
-        for it in found
-        if not any(part[0] == "." for part in it.relative_to(path).parts)
-    ]
+    visible = []
+    for found in sorted(path.rglob("*.tdsl")):
+        is_hidden = any(part[0] == "." for part in found.relative_to(path).parts)
+        if not is_hidden and not found.is_dir():
+            visible.append(found)
     if not visible:
         raise UsageError(f"there is no .tdsl file in {path}")
     return visible

@@ -10,6 +10,11 @@ from tjc.source import Span
 
 Severity = Literal["error", "warning", "note"]
 WIDEST_EXCERPT = 160
+MOST_ERRORS = 200
+
+
+class TooManyErrors(Exception):
+    """Ends the checking. The report says so."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,20 @@ class Report:
     """Gathers diagnostics, each once."""
 
     found: dict[Diagnostic, None] = field(default_factory=dict)
+    errors: int = 0
 
     def error(
         self, span: Span, message: str, hint: str = "", *related: tuple[Span, str]
     ) -> None:
-        self.found[Diagnostic("error", span, message, hint, related)] = None
+        diagnostic = Diagnostic("error", span, message, hint, related)
+        self.errors += diagnostic not in self.found
+        self.found[diagnostic] = None
+        if self.errors >= MOST_ERRORS:
+            self.note(span, f"checking stops after {MOST_ERRORS} errors")
+            raise TooManyErrors
+
+    def unsupported(self, span: Span, what: str, hint: str) -> None:
+        self.error(span, f"{what} is not supported yet", hint)
 
     def warning(self, span: Span, message: str, hint: str = "") -> None:
         self.found[Diagnostic("warning", span, message, hint)] = None
@@ -63,22 +77,40 @@ class Report:
 
     @property
     def failed(self) -> bool:
-        return any(found.severity == "error" for found in self.found)
+        return self.errors > 0
 
     def in_order(self) -> list[Diagnostic]:
         return sorted(self.found, key=lambda it: (it.span.file.path, it.span.start))
 
 
+def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that this one most likely misspells or cuts short."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    folded = name.casefold()[:100]
+    close = (
+        [it for it in by_folded if _swaps_neighbours(it, folded)]
+        or difflib.get_close_matches(folded, by_folded, 1, likeness)
+        or [it for it in by_folded if len(folded) > 2 and it.startswith(folded)]
+    )
+    return by_folded[close[0]] if close else None
+
+
+def _swaps_neighbours(first: str, second: str) -> bool:
+    return len(first) == len(second) and any(
+        first[:at] + first[at + 1] + first[at] + first[at + 2 :] == second
+        for at in range(len(first) - 1)
+    )
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The closest of the known names or, failing that, a list of them."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    close = difflib.get_close_matches(name.casefold()[:100], by_folded, 1)
-    if close:
-        return f"did you mean `{by_folded[close[0]]}`?"
-    if not by_folded:
+    names = list(dict.fromkeys(known))
+    if meant := closest(name, names):
+        return f"did you mean `{meant}`?"
+    if not names:
         return "there is none to choose from here"
-    names = [f"`{candidate}`" for candidate in by_folded.values()]
-    return "choose from " + ", ".join(names[:12]) + (", ..." if names[12:] else "")
+    listed = ", ".join(f"`{candidate}`" for candidate in names[:12])
+    return f"choose from {listed}" + (", ..." if names[12:] else "")
 
 
 def _printable(text: str) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 @dataclass(frozen=True, eq=False)
 class SourceFile:
-    path: Path
+    path: Path  # Resolved, so that no module depends on how a path was spelt.
     text: str
+    shown_path: Path
 
     @cached_property
     def lines(self) -> list[str]:
@@ -45,5 +46,11 @@ class Span:
     def column(self) -> int:
         return self.start - self.file.line_starts[self.line - 1] + 1
 
+    def part(self, offset: int, length: int) -> "Span":
+        return Span(self.file, self.start + offset, self.start + offset + length)
+
+    def contains(self, other: "Span") -> bool:
+        return self.file is other.file and self.start <= other.start < self.end
+
     def __str__(self) -> str:
-        return f"{self.file.path}:{self.line}:{self.column}"
+        return f"{self.file.shown_path}:{self.line}:{self.column}"

@@ -13,7 +13,9 @@ from tjc.functions.declaration import Misuse
 from tjc.ir import types
 from tjc.ir.expressions import (
     POISON,
+    Call,
     Coalesce,
+    Compound,
     ContextVariable,
     Expr,
     If,
@@ -41,6 +43,7 @@ class ContextChecker:
         self._may_be_skipped = may_be_skipped
         self.declared: dict[str, Column] = {}
         self.names = ["context", *routines]
+        self.is_incomplete = False  # A group that the job uses cannot be read.
 
     def may_be_skipped(self, name: str) -> bool:
         return self._may_be_skipped(name)
@@ -53,7 +56,7 @@ class ContextChecker:
     def context_variable(self, name: tree.Name) -> Expr:
         if found := self.declared.get(name.text):
             return ContextVariable(found.type, name.text, True)
-        if not self.may_be_skipped(name.text):
+        if not self.is_incomplete and not self.may_be_skipped(name.text):
             self.report.unknown(name.span, "context variable", name.text, self.declared)
         return POISON
 
@@ -133,7 +136,9 @@ class ContextChecker:
         if column.type.secret:
             refuse_literal_secret(entry.value, value, self.report)
         # None from an expression leaves the variable unset, an error only when needed.
-        target = column.type.or_none(value.type.kind is not Kind.NONE)
+        target = column.type.or_none(
+            value.type.optional and value.type.kind is not Kind.NONE
+        )
         return reported(entry.value, scope, lambda: stored(value, target))
 
     def refuse_cycles(
@@ -169,8 +174,13 @@ def _holds_literal(value: Expr) -> bool:
         return bool(value.value)
     if isinstance(value, Coalesce):
         return any(map(_holds_literal, value.parts))
-    has_fallback = (
-        isinstance(value, If)
-        or getattr(getattr(value, "spelling", None), "python", "") == "getenv"
+    if isinstance(value, If) or _is_getenv(value):
+        return any(map(_holds_literal, value.operands[1:]))
+    return all(
+        isinstance(part, Literal | Compound) and not _is_getenv(part)
+        for part in value.walk()
     )
-    return has_fallback and any(map(_holds_literal, value.operands[1:]))
+
+
+def _is_getenv(value: Expr) -> bool:
+    return isinstance(value, Call) and value.spelling.python.startswith("getenv")

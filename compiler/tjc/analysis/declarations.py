@@ -40,6 +40,9 @@ def is_unknown(schema: Schema) -> bool:
 
 def type_of(node: tree.TypeName, report: Report, secrets: bool = False) -> Type:
     name = node.name.text
+    if name == "dynamic":
+        report.unsupported(node.name.span, "`dynamic`", "declare each column you need")
+        return types.UNKNOWN
     if name not in TYPES:
         hint = suggestion(_JAVA_TYPES.get(name.lower(), name), TYPES)
         report.error(node.name.span, f"unknown type `{name}`", hint)
@@ -94,6 +97,8 @@ def annotated(entry: tree.Entry, kind: Type, report: Report) -> Column:
             case "key" | "format", _:
                 hint = 'write `@key`, or `@format("dd/MM/yyyy")`'
                 report.error(annotation.span, "wrong arguments", hint)
+            case "column", _:
+                report.unsupported(annotation.span, "`@column`", "remove it")
             case name, _:
                 report.unknown(
                     annotation.name.span, "annotation", name, ["key", "format"]

@@ -62,6 +62,8 @@ def _check(node: tree.Node, scope: Scope) -> Expr:
     match node:
         case tree.Constant(value=value) | tree.String(value=value):
             return literal(value)
+        case tree.Invalid():
+            return POISON
         case tree.FormatString():
             return _format(node, scope)
         case tree.Name():

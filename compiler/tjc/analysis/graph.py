@@ -8,9 +8,9 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from tjc.components import COMPONENTS, REPLACED
+from tjc.components import COMPONENTS, PLANNED, REPLACED
 from tjc.components.declaration import Declaration, Input
-from tjc.diagnostics import Report, suggestion
+from tjc.diagnostics import Report, closest, suggestion
 from tjc.ir.operators import MAIN, REJECT
 from tjc.source import Span
 from tjc.syntax import tree
@@ -80,13 +80,7 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
         self._defined: dict[tree.Stop, Node] = {}
-        stops = [
-            inner
-            for chain in chains
-            for stop in chain.stops
-            for inner in _with_lookups(stop)
-        ]
-        self._define([stop for stop in stops if stop.component])
+        self._define(definitions(chains))
         for chain in chains:
             self._link_chain(chain)
         for stop, node in self._defined.items():
@@ -102,7 +96,9 @@ class Graph:
             assert stop.component
             kind = stop.component.kind.text
             name = stop.label.text if stop.label else ""
-            if stop.label and name in self.nodes:
+            is_doubled = name in self.nodes
+            if stop.label and is_doubled:
+                self.nodes[name].doubtful = True
                 self.report.twice(
                     stop.label.span, "component", name, self.nodes[name].span
                 )
@@ -115,13 +111,13 @@ class Graph:
                 name = f"{kind}_{counts[kind]}"
             span = Span(stop.span.file, stop.span.start, stop.component.span.end)
             node = Node(name, stop.component, span, self._declaration(stop.component))
+            node.doubtful = is_doubled
             self.nodes[name] = self._defined[stop] = node
 
     def _declaration(self, component: tree.Component) -> Declaration | None:
         kind = component.kind
         if kind.text not in COMPONENTS:
-            hint = REPLACED.get(kind.text) or suggestion(kind.text, COMPONENTS)
-            self.report.error(kind.span, f"unknown component `{kind.text}`", hint)
+            self._refuse_kind(kind)
         elif kind.text == "tMap" and component.block is None:
             self.report.error(
                 kind.span, "tMap takes a block", "write `tMap { output { row.* } }`"
@@ -134,6 +130,19 @@ class Graph:
             return COMPONENTS[kind.text]
         return None
 
+    def _refuse_kind(self, kind: tree.Name) -> None:
+        for prefix, meanwhile in PLANNED.items():
+            if kind.text.startswith(prefix):
+                self.report.unsupported(kind.span, f"`{kind.text}`", meanwhile)
+                return
+        if self.may_be_skipped(f"joblet {kind.text}"):
+            return
+        # The names are so alike that only a near match means anything.
+        meant = closest(kind.text, COMPONENTS, likeness=0.8)
+        hint = "see the component reference; `tPython` can do what no component does"
+        hint = REPLACED.get(kind.text, f"did you mean `{meant}`?" if meant else hint)
+        self.report.error(kind.span, f"unknown component `{kind.text}`", hint)
+
     def find(self, stop: tree.Stop) -> Node | None:
         if stop.component or not stop.label:
             return self._defined[stop]
@@ -144,6 +153,8 @@ class Graph:
             )
         elif name not in self.nodes and not self.may_be_skipped(name):
             self.report.unknown(stop.label.span, "component", name, self.nodes)
+            if meant := closest(name, self.nodes):
+                self.nodes[meant].doubtful = True
         return self.nodes.get(name)
 
     def _link_chain(self, chain: tree.Chain) -> None:
@@ -151,6 +162,8 @@ class Graph:
             self._link(stop, self.find(following))
         last = chain.stops[-1]
         if last.port:
+            if source := self.find(last):
+                source.doubtful = True
             self.report.error(
                 last.port.span, "this link leads nowhere", "add `-> target`"
             )
@@ -201,6 +214,10 @@ class Graph:
                 stop.port.name.span, f"`{source.name}` has no port `{name}`", hint
             )
         elif len(rows) != 1 or source.syntax.block is None:
+            if is_lookup and not ports:
+                hint = "join a component that gives rows"
+                self.report.error(stop.span, f"`{source.name}` gives no rows", hint)
+                return None
             hint = "name a port: " + ", ".join(f"`.{port}`" for port in ports[:5])
             self.report.error(stop.span, f"`{source.name}` has no main row link", hint)
         return None
@@ -266,6 +283,12 @@ def ordered(
             *((edge.span, "part of the cycle") for edge in others[:3]),
         )
         return None
+
+
+def definitions(chains: Sequence[tree.Chain]) -> list[tree.Stop]:
+    """The places where components are defined, in the order written."""
+    stops = [stop for chain in chains for stop in chain.stops]
+    return [it for stop in stops for it in _with_lookups(stop) if it.component]
 
 
 def _joins(stop: tree.Stop) -> list[tree.Join]:

@@ -1,5 +1,8 @@
 """Checks one job."""
 
+import re
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tjc.analysis.contexts import ContextChecker
@@ -10,8 +13,14 @@ from tjc.analysis.scope import Scope
 from tjc.analysis.site import UNKNOWN_PORT, Site, named_options, option_value
 from tjc.analysis.subjobs import Layout
 from tjc.analysis.triggers import check_trigger
-from tjc.components.declaration import ERROR_MESSAGE, JOB_SETTINGS, Input
-from tjc.diagnostics import suggestion
+from tjc.components.declaration import (
+    ENGINES,
+    ERROR_MESSAGE,
+    JOB_SETTINGS,
+    PLANNED_ENGINES,
+    Input,
+)
+from tjc.diagnostics import closest, suggestion
 from tjc.ir import jobs, types
 from tjc.ir.expressions import (
     POISON,
@@ -42,8 +51,12 @@ class JobChecker:
         self.contexts = ContextChecker(
             self.name, self.report, self.routines, self.may_be_skipped
         )
-        self.lacks_context = False
-        self.context = self.contexts.check(self._context_blocks())
+        self.lacks_context = any(
+            span.text.startswith("context") for span in namespace.skipped_in(syntax)
+        )
+        blocks = self._context_blocks()
+        self.contexts.is_incomplete = self.lacks_context
+        self.context = self.contexts.check(blocks)
         self.globals = self._globals()
         chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
         self.graph = Graph(chains, self.report, self.may_be_skipped)
@@ -98,7 +111,7 @@ class JobChecker:
             default = variable.values.get(jobs.DEFAULT_ENVIRONMENT)
             unset = not variable.type.optional and not isinstance(default, Literal)
             return ContextVariable(variable.type, name.text, unset)
-        return POISON if self.lacks_context else self.contexts.context_variable(name)
+        return self.contexts.context_variable(name)
 
     def global_value(self, key: tree.Node, value: Expr) -> Expr:
         if not isinstance(value, Literal):
@@ -110,20 +123,19 @@ class JobChecker:
         self.keys_read.setdefault(name, key.span)
         if declared := self.globals.get(name):
             return Global(declared.type, name, not declared.type.optional)
+        if self.may_be_skipped(name):
+            return POISON
         return Global(
             self._variable_keys(name).get(name, types.OBJECT).or_none(), name, False
         )
 
     def _variable_keys(self, prefixed: str) -> dict[str, Type]:
         """The keys of the components whose names start the given key."""
-        owners = [
-            name
-            for name in self.graph.nodes
-            if prefixed.startswith((f"{name}_", f"{name}."))
-        ]
-        return dict(
-            pair for name in owners for pair in (self.variables_of(name) or {}).values()
-        )
+        keys: dict[str, Type] = {}
+        for mark in re.finditer(r"[_.]", prefixed[:1000]):
+            if (owner := prefixed[: mark.start()]) in self.graph.nodes:
+                keys.update((self.variables_of(owner) or {}).values())
+        return keys
 
     def variables_of(self, component: str) -> dict[str, tuple[str, Type]] | None:
         """Each variable's globalMap key and type, or None if they cannot be known."""
@@ -256,65 +268,73 @@ class JobChecker:
         )
 
     def _settings(self) -> tuple[str | None, str]:
+        """The engine, if one is named, and the default environment."""
+        syntax, scope = self.syntax, Scope(self.contexts)
         nodes = named_options(
-            self.syntax.settings, JOB_SETTINGS, self.syntax.name, self.report
+            syntax.settings, JOB_SETTINGS, syntax.name, self.report, "job"
         )
-        values = {
-            option.name: getattr(
-                option_value(option, nodes[option.name], Scope(self.contexts)),
-                "value",
-                None,
-            )
-            for option in JOB_SETTINGS
-            if option.name in nodes
-        }
+        engine = nodes.get("engine")
+        if isinstance(engine, tree.String) and engine.value in PLANNED_ENGINES:
+            hint = f"use {' or '.join(ENGINES)}"
+            self.report.unsupported(engine.span, f"the engine `{engine.value}`", hint)
+            del nodes["engine"]
+        values = {}
+        for option in JOB_SETTINGS:
+            if option.name in nodes:
+                value = option_value(option, nodes[option.name], scope)
+                if isinstance(value, Literal) and isinstance(value.value, str):
+                    values[option.name] = value.value
         default = values.get("default_env") or jobs.DEFAULT_ENVIRONMENT
-        if default not in self.context.environments and not self.lacks_context:
-            self.report.unknown(
-                nodes["default_env"].span,
-                "environment",
-                default,
-                self.context.environments,
-            )
+        known = self.context.environments
+        is_doubtful = self.lacks_context or self.may_be_skipped(default)
+        if default not in known and not is_doubtful:
+            span = nodes["default_env"].span
+            self.report.unknown(span, "environment", default, known)
         return values.get("engine"), default
 
-    def _code_texts(self) -> list[str]:
-        nodes = self.graph.nodes.values()
-        return [
-            node.span.text
-            for node in nodes
-            if node.syntax.kind.text.startswith("tPython")
-        ]
+    @cached_property
+    def _words_in_code(self) -> set[str]:
+        words: set[str] = set()
+        for node in self.graph.nodes.values():
+            if node.syntax.kind.text.startswith("tPython"):
+                words.update(re.findall(r"\w+", node.span.text))
+        return words
+
+    @cached_property
+    def _totals_in_code(self) -> set[str]:
+        """`NB_LINE` for code that has `orders.NB_LINE` or `"orders_NB_LINE"`."""
+        found = (re.search(r"NB_\w+", word) for word in self._words_in_code)
+        return {total[0] for total in found if total}
 
     def _warn_of_unset_keys(self) -> None:
-        if (
-            any("globalMap" in text for text in self._code_texts())
-            or self.report.failed
-        ):
+        if "globalMap" in self._words_in_code or self.report.failed:
             return
         for key, span in self.keys_read.items():
-            known = {*self.keys_written, *self._variable_keys(key or "")}
-            if key is not None and key not in known:
+            if key is None or key in self.keys_written:
+                continue
+            if key not in (variables := self._variable_keys(key)):
                 message = f"nothing in this job sets globalMap[{key!r}]"
-                self.report.warning(span, message, suggestion(key, sorted(known)))
+                meant = closest(key, sorted([*self.keys_written, *variables]))
+                hint = f"did you mean `{meant}`?" if meant else "use tSetGlobalVar"
+                self.report.warning(span, message, hint)
 
     def _work(self, members: list[Node]) -> jobs.Work:
         sites = [site for node in members if (site := self.sites[node])]
         if sites[0].work:
             return sites[0].work
-        code = "".join(self._code_texts())
-        counters = [
-            (key, port)
-            for site in sites
-            for variable in (
-                site.node.declaration.variables if site.node.declaration else ()
-            )
-            if (port := {**site.ports, "input": site.source}.get(variable.counts or ""))
-            and (
-                {None, key := f"{site.name}_{variable.name}"} & self.keys_read.keys()
-                or variable.name in code
-            )
-        ]
         return jobs.Flow(
-            tuple(op for site in sites for op in site.operators), tuple(counters)
+            tuple(operator for site in sites for operator in site.operators),
+            tuple(counter for site in sites for counter in self._counters(site)),
         )
+
+    def _counters(self, site: Site) -> Iterator[tuple[str, Port]]:
+        """Rows are counted only where something may read the count."""
+        assert site.node.declaration
+        ports = {**site.ports, "input": site.source}
+        for variable in site.node.declaration.variables:
+            key = f"{site.name}_{variable.name}"
+            is_read = key in self.keys_read or None in self.keys_read
+            if variable.counts in ports and (
+                is_read or variable.name in self._totals_in_code
+            ):
+                yield key, ports[variable.counts]

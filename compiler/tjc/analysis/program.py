@@ -5,17 +5,20 @@ import sys
 from typing import TypeVar
 
 from tjc.analysis.contexts import ContextChecker
-from tjc.analysis.declarations import UNKNOWN_SCHEMA, schema_of
+from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, schema_of
+from tjc.analysis.graph import definitions
 from tjc.analysis.job import JobChecker
 from tjc.analysis.routines import Routines, read_routines
 from tjc.diagnostics import Report
 from tjc.ir.jobs import Job
 from tjc.ir.types import Schema
 from tjc.loader import Unit
-from tjc.source import SourceFile
+from tjc.source import SourceFile, Span
 from tjc.syntax import tree
 
 Defined = TypeVar("Defined", bound=tree.Definition)
+MOST_COMPONENTS = 2_000
+DEEPEST_CHILD = 50
 _WORDS = {tree.Job: "job", tree.Schema: "schema", tree.ContextGroup: "context"}
 
 
@@ -25,6 +28,9 @@ class Program:
         self.namespaces: dict[Unit, Namespace] = {}
         self.routines: dict[SourceFile, Routines] = {}
         self.jobs: dict[tree.Job, Job | None] = {}  # None while it is being checked.
+        self.calling: list[str] = []  # The jobs being checked, each inside its parent.
+        self.depths: dict[Job, int] = {}  # The levels of child jobs below each.
+        self.lacking_context: set[Job] = set()
 
     def namespace(self, unit: Unit) -> "Namespace":
         if unit not in self.namespaces:
@@ -49,41 +55,52 @@ class Namespace:
         self.homes: dict[tree.Definition, Unit] = {}
         self.definitions: dict[tuple[type, str], tree.Definition] = {}
         self.routines: dict[str, Routines] = {}
+        self.schemas: dict[tree.Schema, Schema] = {}
+        self.skipped: list[Span] = []
         self.skipped_words: set[str] = set()
         self.is_incomplete = self.is_checked = False
         for each in unit.reachable():
             self._add(each)
 
     def _add(self, unit: Unit) -> None:
-        self.is_incomplete |= unit.module is None or unit.has_broken_import
-        for span in unit.module.skipped if unit.module else ():
+        self.is_incomplete |= unit.module is None
+        for span in unit.broken_imports:
+            self.is_incomplete |= ".py" not in span.text
             self.skipped_words.update(re.findall(r"\w+", span.text))
+        for span in unit.module.skipped if unit.module else ():
+            self._add_skipped(span)
         for item in unit.module.items if unit.module else ():
             if isinstance(item, tree.Definition):
-                self.homes[item] = unit
-                first = self.definitions.setdefault((type(item), item.name.text), item)
-                if first is not item:
-                    self.report.twice(
-                        item.name.span,
-                        _WORDS[type(item)],
-                        item.name.text,
-                        first.name.span,
-                    )
+                self._define(item, unit)
         for file, span in unit.python_files:
-            name = file.path.stem
-            if file not in self.program.routines:
-                self.program.routines[file] = read_routines(name, file, self.report)
-            if not name.isidentifier() or name in ("row", "context", "globalMap"):
-                self.report.error(
-                    span, f"`{name}` cannot name routines", "rename the file"
-                )
-            elif (
-                self.routines.setdefault(name, self.program.routines[file]).file.file
-                is not file
-            ):
-                self.report.error(
-                    span, f"two imported files are called `{name}`", "rename one"
-                )
+            self._add_routines(file, span)
+
+    def _add_skipped(self, span: Span) -> None:
+        self.skipped.append(span)
+        self.is_incomplete |= ".tdsl" in span.text or span.text.startswith("import")
+        for pattern in (r"\w+", r"`([^`]+)`", r"^joblet \w+"):
+            self.skipped_words.update(re.findall(pattern, span.text))
+
+    def _define(self, item: tree.Definition, unit: Unit) -> None:
+        self.homes[item] = unit
+        name = item.name
+        first = self.definitions.setdefault((type(item), name.text), item)
+        if first is not item:
+            self.report.twice(name.span, _WORDS[type(item)], name.text, first.name.span)
+
+    def _add_routines(self, file: SourceFile, span: Span) -> None:
+        name, known = file.shown_path.stem, self.program.routines
+        if file not in known:
+            known[file] = read_routines(name, file, self.report)
+        if not name.isidentifier() or name in ("row", "context", "globalMap"):
+            self.report.error(span, f"`{name}` cannot name routines", "rename the file")
+        elif self.routines.setdefault(name, known[file]) is not known[file]:
+            message = f"two imported files are called `{name}`"
+            self.report.error(span, message, "rename one")
+
+    def skipped_in(self, node: tree.Node) -> list[Span]:
+        """The parts of it that were left out for their syntax errors."""
+        return [span for span in self.skipped if node.span.contains(span)]
 
     def may_be_skipped(self, name: str) -> bool:
         return name in self.skipped_words
@@ -101,25 +118,60 @@ class Namespace:
 
     def schema(self, name: tree.Name) -> Schema:
         found = self.find(name, tree.Schema, "schema")
-        return schema_of(found.columns, self.report) if found else UNKNOWN_SCHEMA
+        return self._columns(found) if found else UNKNOWN_SCHEMA
+
+    def _columns(self, syntax: tree.Schema) -> Schema:
+        if syntax not in self.schemas:
+            if self.skipped_in(syntax):
+                columns_of(syntax.columns, "column", self.report)
+                self.schemas[syntax] = UNKNOWN_SCHEMA
+            else:
+                self.schemas[syntax] = schema_of(syntax.columns, self.report)
+        return self.schemas[syntax]
 
     def job(self, name: tree.Name) -> Job | None:
-        found = self.find(name, tree.Job, "job")
-        if found and self.program.jobs.get(found, True) is None:
-            message = f"`{name.text}` would call itself, in a cycle"
+        """The child job that a call names."""
+        found, program = self.find(name, tree.Job, "job"), self.program
+        if found is None:
+            return None
+        if name.text in program.calling:
+            cycle = [*program.calling[program.calling.index(name.text) :], name.text]
+            message = f"these jobs call each other in a cycle: {' -> '.join(cycle)}"
             self.report.error(name.span, message, "to repeat work, use tLoop")
-        return (
-            self.program.namespace(self.homes[found]).check_job(found)
-            if found
-            else None
-        )
+            return None
+        if len(program.calling) <= DEEPEST_CHILD:
+            child = program.namespace(self.homes[found]).check_job(found)
+            if child is None or program.depths[child] < DEEPEST_CHILD:
+                return child
+        message = f"child jobs are nested more than {DEEPEST_CHILD} deep"
+        self.report.error(name.span, message, "call them in turn from one parent")
+        return None
 
     def check_job(self, syntax: tree.Job) -> Job | None:
-        if syntax not in self.program.jobs:
-            self.program.jobs[syntax] = None
+        program = self.program
+        if syntax not in program.jobs:
+            program.jobs[syntax] = None
             self._check_job_name(syntax.name)
-            self.program.jobs[syntax] = JobChecker(syntax, self).check()
-        return self.program.jobs[syntax]
+            if self._is_small_enough(syntax):
+                program.calling.append(syntax.name.text)
+                checker = JobChecker(syntax, self)
+                job = program.jobs[syntax] = checker.check()
+                program.calling.pop()
+                below = (program.depths[child] + 1 for child in job.children)
+                program.depths[job] = max(below, default=0)
+                if checker.lacks_context:
+                    program.lacking_context.add(job)
+        return program.jobs[syntax]
+
+    def _is_small_enough(self, syntax: tree.Job) -> bool:
+        chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
+        count = len(definitions(chains))
+        if count > MOST_COMPONENTS:
+            message = (
+                f"this job has {count:,} components; the most is {MOST_COMPONENTS:,}"
+            )
+            self.report.error(syntax.name.span, message, "move some to a child job")
+        return count <= MOST_COMPONENTS
 
     def _check_job_name(self, name: tree.Name) -> None:
         if not name.text.isidentifier() or len(name.text.encode()) > 200:
@@ -140,7 +192,7 @@ class Namespace:
             if isinstance(item, tree.Job):
                 self.check_job(item)
             elif isinstance(item, tree.Schema):
-                schema_of(item.columns, self.report)
+                self._columns(item)
             elif isinstance(item, tree.ContextGroup):
                 # A default may name a variable of a job's other groups.
                 checker = ContextChecker("", self.report, self.routines, lambda _: True)

@@ -6,6 +6,7 @@ import symtable
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import is_unknown
@@ -65,7 +66,9 @@ class _CodeChecker:
                 if not is_unknown(self.rows[name]):
                     self.check_parts(parts, "column", (c.name for c in self.rows[name]))
             elif name == "context":
-                self.check_parts(parts, "context variable", self.job.context.variables)
+                if not self.job.lacks_context:
+                    variables = self.job.context.variables
+                    self.check_parts(parts, "context variable", variables)
             elif name in self.job.routines and only_parts:
                 functions = self.job.routines[name].functions
                 self.check_parts(parts if functions else [], "routine", functions or ())
@@ -119,12 +122,17 @@ class _CodeChecker:
                 found.setdefault(node.id, []).append(node)
         return found
 
+    @cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        """Each `name.part` in the code, by the name."""
+        found: dict[str, list[ast.Attribute]] = {}
+        for node in ast.walk(self.module):
+            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+                found.setdefault(node.value.id, []).append(node)
+        return found
+
     def parts_of(self, name: str) -> list[ast.Attribute]:
-        return [
-            node
-            for node in ast.walk(self.module)
-            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == name
-        ]
+        return self.attributes.get(name, [])
 
     def check_parts(
         self, parts: list[ast.Attribute], what: str, known: Iterable[str]

@@ -7,8 +7,8 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, schema_of
 from tjc.analysis.expressions import check, reported
 from tjc.analysis.python_code import NO_CODE, check_code
 from tjc.analysis.scope import Scope
-from tjc.components.declaration import REQUIRED, Option
-from tjc.diagnostics import Report, suggestion
+from tjc.components.declaration import PLANNED_OPTIONS, REQUIRED, Option
+from tjc.diagnostics import Report, closest, suggestion
 from tjc.functions.conversions import as_text, literal, stored
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
@@ -31,31 +31,40 @@ def named_options(
     options: Sequence[Option],
     owner: tree.Name,
     report: Report,
+    kind: str = "",
 ) -> dict[str, tree.Node]:
+    """`kind` is what the owner is, where its name doesn't say."""
+    kind = kind or owner.text
     declared = {option.name: option for option in options}
+    named = {argument.name.text for argument in given if argument.name}
+    missing = [name for name in declared if name not in named]
     found: dict[str, tree.Argument] = {}
-    hints = ""
     for argument in given:
-        if argument.name is None:
-            hints += " ".join(declared)
-            example = next((name for name in declared if name not in found), "option")
-            report.error(
-                argument.span, "an option needs its name", f"write `{example}=...`"
-            )
-        elif (name := argument.name.text) in found:
+        name = argument.name.text if argument.name else ""
+        span = (argument.name or argument).span
+        if name in found:
             report.twice(argument.span, "option", name, found[name].span)
         elif name in declared:
             found[name] = argument
+        elif (kind, name) in PLANNED_OPTIONS:
+            report.unsupported(span, f"`{name}=`", PLANNED_OPTIONS[kind, name])
+        elif not declared:
+            report.error(span, f"{kind} has no options", "remove it")
+        elif not name:
+            example = missing.pop(0) if missing else "option"
+            report.error(span, "an option needs its name", f"write `{example}=...`")
         else:
-            hints += (hint := suggestion(name, declared))
-            report.error(
-                argument.name.span, f"{owner.text} has no option `{name}`", hint
-            )
-    for name, option in declared.items():
-        if option.default is REQUIRED and name not in found and name not in hints:
-            report.error(
-                owner.span, f"{owner.text} needs the option `{name}`", option.doc
-            )
+            meant = closest(name, declared)
+            # An option that resembles none may still stand for the one that is lacking.
+            missing = [it for it in missing if meant and it != meant]
+            hint = suggestion(name, declared)
+            report.error(span, f"{kind} has no option `{name}`", hint)
+            if meant and meant not in named and closest(name, [meant], likeness=0.66):
+                found.setdefault(meant, argument)  # So that its value is checked too.
+    for name in missing:
+        if declared[name].default is REQUIRED:
+            hint = f"add `{name}=...`. {declared[name].doc}"
+            report.error(owner.span, f"{kind} needs the option `{name}`", hint)
     return {name: argument.value for name, argument in found.items()}
 
 
@@ -87,6 +96,7 @@ class Site:
         self.is_fed = source is not None
         self.source = source or UNKNOWN_PORT
         self.options = {option.name: option for option in node.declaration.options}
+        self._errors_before = self.report.errors
         self.nodes = named_options(
             node.syntax.arguments,
             node.declaration.options,
@@ -111,6 +121,11 @@ class Site:
     @property
     def span(self) -> Span:
         return self.node.syntax.kind.span
+
+    @property
+    def failed(self) -> bool:
+        """Whether checking it has already given an error."""
+        return self.report.errors > self._errors_before
 
     def is_linked(self, port: str) -> bool:
         return any(edge.port == port for edge in self.node.outgoing)

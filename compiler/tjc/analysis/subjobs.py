@@ -20,9 +20,8 @@ class Layout:
         for node in graph.nodes.values():
             if node not in self.start:
                 flow = sorted(_connected(node), key=written.__getitem__)
-                start = min(
-                    flow, key=lambda it: (bool(it.edges_in(*_FEEDS)), _is_lookup(it))
-                )
+                sources = [it for it in flow if not it.edges_in(*_FEEDS)] or flow
+                start = next((it for it in sources if not _is_lookup(it)), sources[0])
                 self.members[start] = sorted(flow, key=rank.__getitem__)
                 self.start.update(dict.fromkeys(flow, start))
         self.members = dict(sorted(self.members.items(), key=lambda it: written[it[0]]))
@@ -56,7 +55,7 @@ class Layout:
                 )
             else:
                 self.iterated_by[start] = edge
-        for start in self.triggered & self.iterated_by.keys():
+        for start in filter(self.triggered.__contains__, self.iterated_by):
             message = f"`{start.name}` is both iterated and triggered"
             self.report.error(
                 self.iterated_by[start].span, message, "trigger the loop instead"

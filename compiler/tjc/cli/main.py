@@ -5,6 +5,7 @@ import gc
 import linecache
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -13,17 +14,14 @@ import tjc
 if TYPE_CHECKING:
     from tjc.diagnostics import Diagnostic
 
+_HELP = ("-h", "--help")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    flags, extra = parser.parse_known_args(argv)
-    if flags.command == "run" and flags.path is None:
-        if "-h" in extra or "--help" in extra:
-            flags.show_help()
-            return 0
-        parser.error("run: name the .tdsl file")
-    if extra and flags.command != "run":
-        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    parser, words = _parser(), list(sys.argv[1:] if argv is None else argv)
+    words, job_flags = _split_run(words) if words[:1] == ["run"] else (words, [])
+    flags = parser.parse_args(words)
+    usual_threshold = gc.get_threshold()
     gc.set_threshold(200_000)  # A compiler makes many objects, and little garbage.
     try:
         if flags.command == "check":
@@ -39,37 +37,58 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _show(error.diagnostics)
     except tjc.UsageError as error:
         print(f"error: {error}", file=sys.stderr)
-        return 1
+        return 2
     except OSError as error:
-        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+        print(f"error: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
         return 1
-    _become(name, compiled.modules[name], [word for word in extra if word != "--"])
+    finally:
+        gc.set_threshold(*usual_threshold)
+    _become(name, compiled.modules[name], job_flags)
     return 0
+
+
+def _split_run(words: list[str]) -> tuple[list[str], list[str]]:
+    """The words that `tjc run` reads itself, and those that it leaves to the job."""
+    own: list[str] = []
+    job_flags: list[str] = []
+    path, rest = None, iter(words[1:])
+    for word in rest:
+        flag, has_value, _ = word.partition("=")
+        if word == "--":
+            job_flags += rest
+        elif word.startswith("-"):
+            takes_value = not has_value and flag not in (*_HELP, "--watch")
+            taker = own if flag in ("--job", "--engine") else job_flags
+            taker += [word, *islice(rest, takes_value)]
+        elif path is None:
+            path = word
+        else:
+            job_flags.append(word)
+    if path is None:
+        return ["run", *own, *(it for it in job_flags if it in _HELP)], []
+    return ["run", path, *own], job_flags
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tjc", description=tjc.__doc__, allow_abbrev=False)
     commands = parser.add_subparsers(dest="command", required=True)
     compile_, check, run = (
-        commands.add_parser(
-            name, help=doc, description=doc, allow_abbrev=False, add_help=name != "run"
-        )
+        commands.add_parser(name, help=doc, description=doc, allow_abbrev=False)
         for name, doc in (
             ("compile", "write a Python module for each job"),
             ("check", "report errors and warnings, and write nothing"),
             (
                 "run",
-                "compile a job and run it; other flags after the file go to the job",
+                "compile a job and run it; other flags go to the job",
             ),
         )
     )
     for command in (compile_, check):
         command.add_argument("path", metavar="FILE_OR_FOLDER")
-    run.add_argument("path", metavar="FILE", nargs="?")
+    run.add_argument("path", metavar="FILE")
     run.add_argument(
         "--job", help="the job to run (default: the one that no other calls)"
     )
-    run.set_defaults(show_help=run.print_help)
     compile_.add_argument(
         "-o", "--output", default="build", metavar="FOLDER", help="default: build"
     )

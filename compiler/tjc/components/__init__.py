@@ -26,5 +26,14 @@ REPLACED = {
     "tJava": "use `tPython`, with the code in Python",
     "tJavaRow": "use `tPythonRow`, with the code in Python",
     "tJavaFlex": "use `tPython` and `tPythonRow`, with the code in Python",
+    "tJoin": "use `tMap`, with `inner join` or `left join`",
+    "tFilterColumns": "use `tMap`, and name the columns to keep in its output",
+    "tConvertType": "use `tMap`, with int(...), decimal(...) or parse_date(...)",
     "tReplicate": "one port may feed several components: write a link to each",
+}
+# Components that the language has and this compiler lacks, by how their names start.
+PLANNED = {
+    "tDB": "reach the database from `tPython`",
+    "tLogCatcher": "handle a failure with `.on_subjob_error`",
+    "tStatCatcher": "read a component's variables, such as NB_LINE",
 }

@@ -44,7 +44,7 @@ class _Aggregation:
                 if key.name == self.entry_name and key.span:
                     site.report.twice(entry.name.span, "column", key.name, key.span)
             made.append(computed(entry, scope))
-        if not made and not site.report.failed:
+        if not made and not site.failed:
             site.report.error(
                 site.span, "this needs `by` or `values`", "write `values={n = count()}`"
             )

@@ -58,7 +58,8 @@ def computed_columns(record: tree.Record, scope: Scope) -> list[Computed]:
                 scope.report.twice(entry.span, "column", name, spans[name])
             elif name not in found or not is_star:
                 found[name], spans[name] = (column, value), entry.span
-                starred = starred | {name} if is_star else starred - {name}
+                starred.discard(name)
+                starred.update([name] if is_star else [])
     if not found:
         scope.report.error(
             record.span, "this needs a column", "write `{ row.* }` for all"

@@ -101,7 +101,7 @@ def _row(
             site.report.error(node.span, f"this row lacks `{column.name}`", hint)
         return retyped(literal(None), column.type)
 
-    names = [column.name for column in schema]
+    names = dict.fromkeys(column.name for column in schema)
     strangers = (
         [] if is_unknown(schema) else [name for name in cells if name not in names]
     )

@@ -43,7 +43,8 @@ class _JobCall:
         call = Invoke("call_job", (("job_class", target), *options, *params))
         site.job.children += self.children
         for child in self.children:
-            self.check_environments(child)
+            if self.is_known(child) and not site.job.lacks_context:
+                self.check_environments(child)
             if site.constant("transmit_context") is not False:
                 self.check_transmitted(child)
         if site.is_fed and site.constant("propagate"):
@@ -74,15 +75,15 @@ class _JobCall:
             for it in map(self.child, site.items("among"))
             if isinstance(it, JobClass)
         }
-        name = check_as(node, site.scope, STR)
-        if not among and not self.report.failed:
-            self.report.error(
-                site.nodes["among"].span, "`among` needs a job", "write `[A, B]`"
-            )
+        name, listed = check_as(node, site.scope, STR), site.nodes["among"]
+        if isinstance(listed, tree.Items) and not listed.items:
+            self.report.error(listed.span, "`among` needs a job", "write `[A, B]`")
         elif (
             isinstance(name, Literal)
             and name.value is not None
             and name.value not in among
+            and among
+            and not site.failed
         ):
             self.report.unknown(node.span, "job", str(name.value), among)
         return Call(
@@ -103,7 +104,9 @@ class _JobCall:
                         if self.children[1:] and not variable.type.temporal
                         else fitted
                     )
-                elif not self.site.job.may_be_skipped(name.text):
+                elif self.is_known(child) and not self.site.job.may_be_skipped(
+                    name.text
+                ):
                     self.report.error(
                         name.span,
                         f"`{child.name}` has no context variable `{name.text}`",
@@ -116,6 +119,10 @@ class _JobCall:
             if values
             else ()
         )
+
+    def is_known(self, child: Job) -> bool:
+        """Whether all of the child's context could be read."""
+        return child not in self.site.job.namespace.program.lacking_context
 
     def check_transmitted(self, child: Job) -> None:
         for name, ours in self.site.job.context.variables.items():
@@ -149,7 +156,7 @@ class _JobCall:
         elif isinstance(pinned, str) and theirs[1:]:
             if pinned in theirs:
                 self.warn_of_mixing(child, pinned)
-            else:
+            elif not site.job.may_be_skipped(pinned):
                 self.report.unknown(
                     site.nodes["context"].span, "environment", pinned, theirs
                 )
@@ -162,11 +169,9 @@ class _JobCall:
         for other in parent.environments[1:]:
             differing = [
                 f"`{name}`"
-                for name, variable in child.context.variables.items()
-                for default in [variable.values.get(DEFAULT_ENVIRONMENT, literal(None))]
+                for name in child.context.variables
                 if name not in passed
-                and variable.values.get(pinned, default)
-                != variable.values.get(other, default)
+                and _value_in(pinned, child, name) != _value_in(other, child, name)
             ]
             if differing:
                 self.report.warning(
@@ -195,6 +200,11 @@ class _JobCall:
                 self.site.span, message, hint, (child.span, "the child is defined here")
             )
         return (self.children and self.children[0].buffer) or UNKNOWN_SCHEMA
+
+
+def _value_in(environment: str, job: Job, variable: str) -> Expr:
+    values = job.context.variables[variable].values
+    return values.get(environment) or values.get(DEFAULT_ENVIRONMENT, literal(None))
 
 
 def _can_transmit(ours: Type, theirs: Type) -> bool:

@@ -1,5 +1,6 @@
 """Turns Lark's parse tree into the syntax tree."""
 
+import math
 import unicodedata
 from decimal import Decimal
 from typing import Any
@@ -168,16 +169,17 @@ class Builder:
 
     group = name
 
-    def number(self, span: Span, token: Token) -> tree.Constant:
+    def number(self, span: Span, token: Token) -> tree.Node:
         digits = token.replace("_", "")
         if len(digits) > 60:
             self.report.error(span, "this number is too long", "38 digits is the most")
-            return tree.Constant(span, 1)
-        if digits.isdigit():
-            return tree.Constant(span, int(digits))
-        return tree.Constant(
-            span, (float if "e" in digits.lower() else Decimal)(digits)
-        )
+        elif "e" not in digits.lower():
+            return tree.Constant(span, (int if digits.isdigit() else Decimal)(digits))
+        elif math.isinf(float(digits)):
+            self.report.error(span, "this number is too large", "a float ends at 1e308")
+        else:
+            return tree.Constant(span, float(digits))
+        return tree.Invalid(span)
 
     def string(self, span: Span, token: Token) -> tree.Node:
         return string_literal(span, self.report, self.parse)

@@ -1,51 +1,118 @@
 """Parsing, with recovery: a statement that has an error is left out, and the rest read."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import platformdirs
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedToken
 
 from tjc.diagnostics import Report
 from tjc.source import SourceFile, Span
 from tjc.syntax import mistakes, tree
 from tjc.syntax.builder import Builder
 from tjc.syntax.layout import CLOSERS, tidy
+from tjc.syntax.recovery import Tokens, position
 
 MOST_SYNTAX_ERRORS = 25
 DEEPEST_BRACKETS = 50
 DEEPEST_EXPRESSION = 500
 
 
-class _Mistake(Exception):
-    """A syntax error, already reported. `statement` is where its statement starts."""
+class _TooDeep(Exception):
+    """Already reported."""
 
-    def __init__(self, statement: int | None, position: int = 0) -> None:
-        self.statement, self.position = statement, position
+
+@dataclass
+class _Mistake(Exception):
+    token: Token | None  # None for the end of the text.
+    expected: set[str]
+    entry: list[Token]  # The innermost statement or entry, up to the token.
+    is_top_level: bool
 
 
 def parse(file: SourceFile, report: Report) -> tree.Module | None:
     """The file's tree, or None if too little of it can be read."""
-    text = file.text
-    skipped: list[Span] = []
-    while len(skipped) < MOST_SYNTAX_ERRORS:
-        try:
-            items = _parse(file, 0, text, "start", report)
-            return tree.Module(file, items, tuple(skipped))
-        except _Mistake as mistake:
-            if mistake.statement is None:
-                break
-            start = mistake.statement
-            end = _statement_end(text, start, mistake.position)
-            skipped.append(Span(file, start, end))
-            text = text[:start] + re.sub(r"[^\n]", " ", text[start:end]) + text[end:]
-            if _unbalanced(text):
-                break
+    with suppress(_TooDeep):
+        return _FileParser(file, report).parse()
     return None
+
+
+class _FileParser:
+    def __init__(self, file: SourceFile, report: Report) -> None:
+        self.file, self.report = file, report
+        self.tokens = _tokens(file.text)
+        self.skipped: list[Span] = []
+        self.mended_lines: set[int] = set()  # One error a line is enough.
+
+    def parse(self) -> tree.Module | None:
+        whole = Span(self.file, 0, len(self.file.text))
+        for _ in range(MOST_SYNTAX_ERRORS):
+            try:
+                items = _parse(whole, self.tokens, "start", self.report)
+            except _Mistake as mistake:
+                place = self.recover(mistake)
+            else:
+                intact = tuple(map(self.without_damaged_chains, items))
+                return tree.Module(self.file, intact, tuple(self.skipped))
+        message = f"after {MOST_SYNTAX_ERRORS} syntax errors, the rest is not read"
+        self.report.note(place, message)
+        return None
+
+    def span(self, first: Token, last: Token | None = None) -> Span:
+        return Span(self.file, position(first), (last or first).end_pos or 0)
+
+    def is_news(self, span: Span) -> bool:
+        is_new = span.line not in self.mended_lines
+        self.mended_lines.add(span.line)
+        return is_new
+
+    def recover(self, mistake: _Mistake) -> Span:
+        """Report the mistake, mend the tokens, and give its place."""
+        tokens, token = Tokens(self.tokens), mistake.token
+        end = position(token) if token else len(self.file.text)
+        if unclosed := tokens.unclosed_before(end):
+            span = self.span(unclosed.opener)
+            if self.is_news(span):
+                mistakes.explain_unclosed(span, self.report)
+            self.mended_lines.add(self.span(self.tokens[unclosed.belongs_at - 1]).line)
+            tokens.close(unclosed)
+            return span
+        entry = [*mistake.entry, token] if token else mistake.entry
+        span = self.span(entry[-1])
+        if self.is_news(span):
+            before = self.file.text[position(entry[0]) : span.start]
+            _explain(mistake, span, before, self.report)
+        removed = tokens.remove_entry(entry[0], mistake.is_top_level)
+        self.skipped.append(self.span(removed[0], removed[-1]))
+        if self.skipped[-1].end >= len(self.file.text.rstrip()):
+            # An open string has taken the brackets that close everything.
+            self.mended_lines.update(range(1, span.line))
+        return span
+
+    def without_damaged_chains(self, item: Any) -> Any:
+        """Half a tMap would only give more errors."""
+        if not isinstance(item, tree.Job) or not self.skipped:
+            return item
+        damage, kept = list(self.skipped), []
+        for statement in item.statements:
+            is_damaged = any(map(statement.span.contains, damage))
+            if is_damaged and isinstance(statement, tree.Chain):
+                self.skipped.append(statement.span)
+            else:
+                kept.append(statement)
+        return replace(item, statements=tuple(kept))
+
+
+def _explain(mistake: _Mistake, span: Span, before: str, report: Report) -> None:
+    if mistake.token is None:
+        report.error(span, "something is missing after this", "finish it")
+    elif mistake.token.type == "STRAY":
+        mistakes.explain_stray(span, report)
+    else:
+        mistakes.explain_token(span, before, mistake.expected, report)
 
 
 @cache
@@ -59,107 +126,83 @@ def _lark() -> Lark:
         files("tjc.grammar").joinpath("tdsl.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
-        start=["start", "expression"],
+        start=["start", "expression", "stray"],
         propagate_positions=True,
         cache=tables,
     )
 
 
-def _tokens(text: str) -> Iterator[Token]:
-    """A character that starts no token becomes one, for the parser to refuse."""
+def _tokens(text: str) -> list[Token]:
     lexer: Any = _lark().parse_interactive(text, "start").lexer_thread
+    return list(lexer.lex(None))
+
+
+def _parse_placeholder(source: Span, report: Report) -> tree.Node | None:
     try:
-        yield from lexer.lex(None)
-    except UnexpectedCharacters as error:
-        at = error.pos_in_stream or 0
-        yield Token("STRAY", text[at], at, end_pos=at + 1)
-
-
-def _parse(file: SourceFile, offset: int, text: str, rule: str, report: Report) -> Any:
-    def span_of(token: Token) -> Span:
-        start = offset + (token.start_pos or 0)
-        return Span(file, start, start + len(token))
-
-    def parse_expression(span: Span) -> tree.Node | None:
-        with suppress(_Mistake):
-            node: tree.Node = _parse(file, span.start, span.text, "expression", report)
-            return node
+        node: tree.Node = _parse(source, _tokens(source.text), "expression", report)
+        return node
+    except _Mistake as mistake:
+        token = mistake.token or mistake.entry[-1]
+        span = source.part(position(token), len(token))
+        _explain(mistake, span, source.text[: position(token)], report)
         return None
 
+
+def _parse(source: Span, tokens: list[Token], rule: str, report: Report) -> Any:
+    parsed = _lark_tree(source, list(tidy(tokens)), rule, report)
+    if too_deep := _too_deep(parsed):
+        message = f"this expression has more than {DEEPEST_EXPRESSION} levels"
+        span = source.part(too_deep.meta.start_pos, 1)
+        report.error(span, message, "split it with `let`")
+        raise _TooDeep
+    builder = Builder(
+        source.file, source.start, report, lambda it: _parse_placeholder(it, report)
+    )
+    return builder.transform(parsed)
+
+
+def _lark_tree(source: Span, tokens: list[Token], rule: str, report: Report) -> Any:
     parser: Any = _lark().parse_interactive("", rule)
-    brackets: list[Token] = []
-    statement, last = 0, Token("_NL", "", 0)
-    for token in tidy(_tokens(text)):
-        position = token.start_pos or 0
-        if len(brackets) <= 1 and "".join(brackets) in "{" and token != "}":
-            opens = last.type == "_NL" or last in ("{", ",")
-            statement = position if opens else statement
+    for at, token in enumerate(tokens):
         try:
-            if token.type == "STRAY":
-                mistakes.explain_character(span_of(token), report)
-                raise _Mistake(statement, position)
             parser.feed_token(token)
         except UnexpectedToken as error:
-            before = text[statement:position]
-            mistakes.explain_token(span_of(token), before, error.expected, report)
-            raise _Mistake(statement, position) from None
-        if token in CLOSERS:
-            brackets.append(token)
-        elif token in CLOSERS.values():
-            brackets.pop()
-        if len(brackets) > DEEPEST_BRACKETS:
+            raise _mistake(tokens[:at], token, error.expected) from None
+    depth = 0
+    for token in tokens:
+        depth += (token in CLOSERS) - (token in CLOSERS.values())
+        if depth > DEEPEST_BRACKETS:
             message = f"brackets are nested more than {DEEPEST_BRACKETS} deep"
-            report.error(span_of(token), message, "name the inner parts with `let`")
-            raise _Mistake(None)
-        last = token
+            span = source.part(position(token), 1)
+            report.error(span, message, "name the inner parts with `let`")
+            raise _TooDeep
     try:
-        parsed = parser.feed_eof(last)
-    except UnexpectedToken:
-        if brackets:
-            message = f"this `{brackets[-1]}` is never closed"
-            report.error(
-                span_of(brackets[-1]), message, f"add `{CLOSERS[brackets[-1]]}`"
-            )
-        else:
-            report.error(span_of(last), "something is missing after this", "finish it")
-        raise _Mistake(None) from None
-    if too_deep := _too_deep(parsed):
-        start = offset + too_deep.meta.start_pos
-        message = f"this expression has more than {DEEPEST_EXPRESSION} levels"
-        report.error(Span(file, start, start + 1), message, "split it with `let`")
-        raise _Mistake(None)
-    return Builder(file, offset, report, parse_expression).transform(parsed)
+        return parser.feed_eof(tokens[-1] if tokens else None)
+    except UnexpectedToken as error:
+        raise _mistake(tokens, None, error.expected) from None
+
+
+def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mistake:
+    starts = [0]  # Of the current entry, in the file and in each open block.
+    inside_list = 0  # Brackets that are open since the first round or square one.
+    for at, each in enumerate(read):
+        if inside_list or each in ("(", "["):
+            inside_list += (each in CLOSERS) - (each in CLOSERS.values())
+        elif each == "{":
+            starts.append(at + 1)
+        elif each == "}":
+            starts.pop()
+        elif each in (",", "\n"):
+            starts[-1] = at + 1
+    if token is None and starts[-1] == len(read):
+        starts = [0]
+    return _Mistake(token, expected, read[starts[-1] :], len(starts) == 1)
 
 
 def _too_deep(root: Tree[Token]) -> Tree[Token] | None:
     level = [root]
     for _ in range(DEEPEST_EXPRESSION):
         level = [c for node in level for c in node.children if isinstance(c, Tree)]
+        if not level:
+            return None
     return next((node for node in level if not node.meta.empty), None)
-
-
-def _statement_end(text: str, start: int, position: int) -> int:
-    """Judged by indentation, since the statement's brackets may be what is wrong."""
-    line_start = text.rfind("\n", 0, start) + 1
-    if text[line_start:start].strip():  # It shares a line, which may close a block.
-        line_end = text.find("\n", position) % (len(text) + 1)
-        line = text[start:line_end]
-        closes = line.count("}") > line.count("{")
-        return start + line.rindex("}") if closes else line_end
-    indent = start - line_start
-    strings = [found.span() for found in re.finditer(r'(?s)""".*?"""', text)]
-    for found in re.compile(r"\n([^\S\n]*)([^\s#])").finditer(text, start):
-        depth = len(found[1])
-        continues = depth > indent or (depth == indent and found[2] in ")]}-")
-        if not continues and not any(a < found.start() < b for a, b in strings):
-            return found.start()
-    return len(text)
-
-
-def _unbalanced(text: str) -> bool:
-    """Whether leaving a statement out took a brace that the rest needs."""
-    tokens = list(_tokens(text))
-    complete = not tokens or tokens[-1].type != "STRAY"
-    return complete and tokens.count(Token("LBRACE", "{")) < tokens.count(
-        Token("RBRACE", "}")
-    )

@@ -23,6 +23,8 @@ def string_literal(span: Span, report: Report, parse: ParseExpression) -> tree.N
     quotes = 3 if span.text[len(prefix) :].startswith(('"""', "'''")) else 1
     body = Span(span.file, span.start + len(prefix) + quotes, span.end - quotes)
     unescape: Callable[[str], str] = str if "r" in prefix else _unescape
+    if "r" not in prefix:
+        _warn_of_windows_path(body, report)
     if "f" not in prefix:
         return tree.String(
             span, unescape(body.text), body.text if quotes == 3 else None
@@ -37,12 +39,14 @@ def string_literal(span: Span, report: Report, parse: ParseExpression) -> tree.N
             report.error(piece, f"this `{piece.text}` has no partner", hint)
         elif piece.text[0] != "{":
             parts.append(unescape(piece.text))
-        elif placeholder := _placeholder(piece, parse):
-            parts.append(placeholder)
+        else:
+            parts.append(_placeholder(piece, report, parse))
     return tree.FormatString(span, tuple(parts))
 
 
-def _placeholder(piece: Span, parse: ParseExpression) -> tree.Placeholder | None:
+def _placeholder(
+    piece: Span, report: Report, parse: ParseExpression
+) -> tree.Placeholder:
     inside = piece.text[1:-1]
     length, depth = len(inside), 0
     for found in re.finditer(rf"{_QUOTED}|[][():]", inside):
@@ -50,8 +54,24 @@ def _placeholder(piece: Span, parse: ParseExpression) -> tree.Placeholder | None
         if found[0] == ":" and not depth:
             length = found.start()
             break
-    value = parse(Span(piece.file, piece.start + 1, piece.start + 1 + length))
-    return tree.Placeholder(piece, value, inside[length + 1 :]) if value else None
+    value = None
+    if inside[:length].partition("#")[0].strip():
+        value = parse(piece.part(1, length))
+    else:
+        hint = "put a value in them, or write `{{}}` for the characters"
+        report.error(piece, "these braces are empty", hint)
+    return tree.Placeholder(piece, value or tree.Invalid(piece), inside[length + 1 :])
+
+
+def _warn_of_windows_path(body: Span, report: Report) -> None:
+    if re.match(r"[A-Za-z]:\\(?!\\)", body.text) and (
+        escape := re.search(r"(?<!\\)\\[ntrf0]", body.text)
+    ):
+        report.warning(
+            body.part(escape.start(), 2),
+            f"`{escape[0]}` in this path is a control character",
+            'use `/`, or a raw string: r"C:\\data"',
+        )
 
 
 def _unescape(text: str) -> str:

@@ -12,6 +12,11 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
+class Invalid(Node):
+    """A value with an error that is already reported."""
+
+
+@dataclass(frozen=True, eq=False)
 class Name(Node):
     text: str
 
