@@ -193,11 +193,23 @@ OUTLIVED = """
     fork.parallelize -> tSleep(seconds=0)
     fork.synchronize -> tSleep(seconds=100)
 """
+STUCK = """
+    work = tPython(code="import time; print('ready', flush=True); time.sleep(100)")
+    work.on_subjob_ok -> tMsgBox(message="never")
+"""
+NESTED = """
+    inner = tParallelize()
+    tParallelize().parallelize -> inner
+    inner.parallelize -> work
+"""
 PLACES = {
     "flow": (WAITING_FLOW, ["post"]),
     "child": (CALL, ["child-post", "post"]),
     "branch": (WAITING_FLOW + FORK, ["post"]),
     "child in a branch": (CALL + FORK, ["child-post", "post"]),
+    "nested branch": (WAITING_FLOW + NESTED, ["post"]),
+    "python": (STUCK, ["post"]),
+    "python in a branch": (STUCK + NESTED, ["post"]),
     "outlived wait": (WAITING_FLOW + OUTLIVED, ["post"]),
 }
 
@@ -241,4 +253,4 @@ def test_a_signal_runs_postjob_and_leaves_no_file(project, place, number):
     assert (job.returncode, printed.split()) == (128 + number, expected)
     assert errors.count("stopped by") == errors.count(f"stopped by signal {number}\n")
     assert "Traceback" not in errors
-    assert list((project.folder / "out").iterdir()) == []
+    assert list(project.folder.glob("out/*")) == []

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextvars
 import copy
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -16,14 +18,38 @@ from .failure import JobFailure
 from .run import GlobalMap
 
 DISPUTED = object()
+GRACE_SECONDS = 2
 
 
 class StopRequest(threading.Event):
     """How the main thread, which alone gets signals, passes one on."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.heeded_by: set[threading.Thread] = set()
+
     def send(self, cause: KeyboardInterrupt) -> None:
         self.cause = cause
         self.set()
+
+    def heed(self) -> None:
+        if self.is_set():
+            self.heeded_by.add(threading.current_thread())
+            raise KeyboardInterrupt(*self.cause.args)
+
+    def wait_for(self, thread: threading.Thread) -> None:
+        """Users' code cannot be interrupted, and must not hold up tPostjob."""
+        while thread.is_alive():
+            thread.join(GRACE_SECONDS)
+            if thread not in self.heeded_by and is_in_users_code(thread):
+                return
+
+
+def is_in_users_code(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    while frame and frame.f_code.co_name != "run_python":
+        frame = frame.f_back
+    return frame is not None
 
 
 def refuse_conflict(name: str, *_: object) -> NoReturn:
@@ -139,7 +165,7 @@ class Fork:
             # A thread would otherwise start without the job's decimal settings.
             work = (branch.work, process, self.done)
             inherit = contextvars.copy_context().run
-            # As a daemon, it can be abandoned on a second signal.
+            # As a daemon, it can be abandoned after a signal.
             thread = threading.Thread(target=inherit, args=work, daemon=True)
             thread.start()
             self.threads.append(thread)
@@ -149,13 +175,19 @@ class Fork:
         self.stop.send(cause)
         self.running = []
         while self.threads:
-            self.threads.pop().join()
+            self.stop.wait_for(self.threads.pop())
+
+    def next_finished(self) -> Branch:
+        while True:
+            with suppress(queue.Empty):
+                return self.done.get(timeout=0.1)
+            self.job.run.check_stop()
 
     def wait(self, first_only: bool = False) -> None:
         finished: list[Branch] = []
         try:
             while len(finished) < len(self.running):
-                finished.append(self.done.get())
+                finished.append(self.next_finished())
                 failed = any(branch.job.run.exit_code for branch in finished)
                 if first_only and not (failed and self.die_on_error):
                     break

@@ -88,10 +88,9 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
     types = run.context._types()
     for origin, entry in entries:
         name, equals, text = entry.partition("=")
-        name = name.strip()
         if not equals:
             raise BadValue(f"{origin}: expected NAME=VALUE")
-        if name not in types:
+        if (name := name.strip()) not in types:
             hint = did_you_mean(name, types)
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:

@@ -49,19 +49,17 @@ def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
         raise BadValue(f"{type(error).__name__}: {error}") from error
 
 
-def load_once(load: Callable[[], SimpleNamespace]) -> Callable[[], SimpleNamespace]:
+LOADED_FILES: dict[object, SimpleNamespace] = {}
+LOADING_LOCK = threading.Lock()
+
+
+def load_once(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:
     """Run a file of routines at its first use, as an import would."""
-    lock = threading.Lock()
-    loaded: list[SimpleNamespace] = []
-
-    def routines() -> SimpleNamespace:
-        if not loaded:
-            with lock:
-                if not loaded:
-                    loaded.append(with_own_settings(load))
-        return loaded[0]
-
-    return routines
+    if load not in LOADED_FILES:
+        with LOADING_LOCK:
+            if load not in LOADED_FILES:
+                LOADED_FILES[load] = run_python(with_own_settings, load)
+    return LOADED_FILES[load]
 
 
 def with_own_settings(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:

@@ -98,8 +98,8 @@ class JobRun:
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
-        if self.stop and self.stop.is_set():
-            raise KeyboardInterrupt(*self.stop.cause.args)
+        if self.stop:
+            self.stop.heed()
 
 
 def conceal(run: JobRun, secret: Any) -> Any:
@@ -109,7 +109,6 @@ def conceal(run: JobRun, secret: Any) -> Any:
         forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
         forms.add(repr(secret.encode(errors="replace"))[2:-1])
         for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            for form in list(forms):
-                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
-        run.secrets.update(forms)
+            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
+        run.secrets |= forms
     return secret

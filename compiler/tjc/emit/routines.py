@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 import symtable
 from collections.abc import Collection, Iterator
 
@@ -121,6 +122,9 @@ def _mentioned(statement: ast.stmt) -> set[str]:
             names.add(node.id)
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             names.add(node.target.id)
+        for part in ("annotation", "returns"):  # It may be in quotes.
+            if annotation := getattr(node, part, None):
+                names.update(re.findall(r"\w+", ast.unparse(annotation)))
     return names
 
 

@@ -119,7 +119,7 @@ class Body:
                 for it in python.components
             ),
             *(
-                (it, f"{routines[it]}()")
+                (it, f"load_once({routines[it]})")
                 for it in dict.fromkeys(r.module for r in python.routines)
             ),
         ]

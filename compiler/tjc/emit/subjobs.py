@@ -9,7 +9,7 @@ from tjc.emit.polars.flow import PolarsFlow
 from tjc.emit.python.flow import PythonFlow
 from tjc.emit.quoting import quote
 from tjc.emit.scope import Body, Function, JobScope
-from tjc.ir.actions import Assign
+from tjc.ir.actions import Assign, PythonCode
 from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
 from tjc.ir.operators import Iterate
@@ -37,6 +37,7 @@ class SubjobBody(Body):
         self.root, self.methods, self.planner = root, methods, plan
         self.on_error = self.in_written_order("on_subjob_error")
         self.guard = ""
+        self.may_be_a_branch = any(isinstance(it.work, Fork) for it in scope.job.steps)
 
     def in_written_order(self, *ports: str) -> list[Trigger]:
         found = [trigger for step in self.root.walk() for trigger in step.on(*ports)]
@@ -127,6 +128,8 @@ class SubjobBody(Body):
                     values = [value for _, value in action.values]
                     if any(map(_can_fail, values)) and not values[0].may_raise:
                         code.working_on(name)
+                elif isinstance(action, PythonCode) and self.may_be_a_branch:
+                    code.line("run.check_stop()")
                 self.act(name, action)
             case Loop(call):
                 code.working_on(name)

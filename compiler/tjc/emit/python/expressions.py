@@ -81,7 +81,7 @@ class PythonExpressions:
             case ir.JobClass():
                 return atom(self.module.jobs[value.name])
             case ir.Routine():
-                loaded = f"run_python({self.module.routines[value.module]})"
+                loaded = f"load_once({self.module.routines[value.module]})"
                 return atom(f"{self.constant(value.module, loaded)}.{value.name}")
             case ir.RuntimeType():
                 return atom(
