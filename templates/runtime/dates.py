@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from .failure import BadValue
-from .values import ValueType
+from .values import ValueType, looked_up
 
 MONTHS = (
     "January",
@@ -61,7 +61,7 @@ def parse_any_datetime(text: str) -> datetime:
 
 def parse_any_date(text: str) -> date:
     moment = parse_any_datetime(text)
-    if moment.time() != time():
+    if moment != midnight(moment):
         raise BadValue(f"{text!r} has a time of day, which a date cannot hold")
     return moment.date()
 
@@ -103,7 +103,7 @@ class MomentType(ValueType):
     def texts(self, values: Sequence[Any]) -> list[str]:
         if self.written is None:
             self.written = Memo(lambda value: "" if value is None else self.text(value))
-        return list(map(self.written.__getitem__, values))
+        return list(looked_up(self.written, values))
 
 
 class DateType(MomentType):

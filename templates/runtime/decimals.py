@@ -113,7 +113,11 @@ class DecimalType(ValueType):
         return parse_decimal(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
-        return list(map(Decimal, texts)) if self.shapes_parse(texts) else None
+        return (
+            list(map(HALF_UP.create_decimal, texts))
+            if self.shapes_parse(texts)
+            else None
+        )
 
     def shapes_parse(self, texts: Sequence[str]) -> bool:
         """If a shape is valid with all nines, it is valid with any digits."""
@@ -129,7 +133,8 @@ class DecimalType(ValueType):
         return decimal_text(value)
 
     def texts(self, values: Sequence[Any]) -> list[str]:
-        texts = list(map(str, values))
+        write = str if self.optional else HALF_UP.to_sci_string
+        texts = list(map(write, values))
         joined = "\n".join(texts)
         if "E" in joined or ("-0" in joined and re.search(r"(?m)^-[0.]+$", joined)):
             return super().texts(values)
@@ -160,7 +165,9 @@ class ScaledDecimalType(DecimalType):
         if not self.shapes_parse(texts):
             return None
         last_place = repeat(LAST_PLACE[self.scale])
-        return list(map(HALF_UP.quantize, map(Decimal, texts), last_place))
+        return list(
+            map(HALF_UP.quantize, map(HALF_UP.create_decimal, texts), last_place)
+        )
 
     def are_written(self, texts: Sequence[str]) -> bool:
         return self.have_full_scale(texts) and not has_leading_zero(texts)

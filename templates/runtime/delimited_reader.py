@@ -10,7 +10,7 @@ from typing import Any
 from .delimited_file import BadRow, DelimitedFile
 from .failure import BadValue
 from .flow import FlowScope, row_text
-from .values import StrType, ValueType
+from .values import ValueType, looked_up
 
 BLOCK_CHARACTERS = 32_768
 REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
@@ -34,11 +34,12 @@ class ColumnParser:
     def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
         """The values; a text that has none is left in `faults` with the reason."""
         self.faults = {}
-        if isinstance(self.kind, StrType):
+        if self.kind.name == "str":
             has_none = self.kind.optional and not self.as_text and not all(texts)
             return [text or None for text in texts] if has_none else texts
         try:
-            return list(map(self.known.__getitem__, texts))
+            known: Sequence[Any] = looked_up(self.known, texts)
+            return known
         except KeyError:
             values = self.parse_at_once(texts)
         if values is None:

@@ -40,7 +40,8 @@ class DelimitedWriter:
         self.component, self.columns, self.separator = component, columns, separator
         self.encoding = encoding
         self.encoder = codecs.getincrementalencoder(encoding)()
-        self.line = separator.replace("%", "%%").join(["%s"] * len(columns)) + "\n"
+        # Without these bytes, a text that needs no quotes has one left for each cell.
+        self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
         self.cells: list[Any] = []
         self.add = self.cells.extend
         self.row_count = 0
@@ -55,32 +56,37 @@ class DelimitedWriter:
         if not cells:
             return
         for index, (name, kind) in enumerate(self.columns.items()):
-            if kind.optional or not kind.prints_itself:
+            if kind.optional or kind.name != "str":
                 try:
                     cells[index::width] = kind.texts(cells[index::width])
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
-        rows = len(cells) // width
-        text = self.line * rows % tuple(cells)
+        text, rows = self.lines(cells), len(cells) // width
         if (
             '"' in text
             or "\r" in text
-            or text.count("\n") != rows
-            or text.count(self.separator) != rows * (width - 1)
-            or (width == 1 and "\n\n" in f"\n{text}")
+            or len(text.encode(errors="replace").translate(None, self.ordinary))
+            != len(cells)
+            or (width == 1 and not all(cells))
         ):
             text = self.quoted_lines(cells)
         self.file.write(self.encode(text))
         self.row_count += rows
         cells.clear()
 
-    def quoted_lines(self, cells: list[Any]) -> str:
+    def lines(self, cells: list[str]) -> str:
+        parts, stride = [self.separator] * (2 * len(cells)), 2 * len(self.columns)
+        parts[::2] = cells
+        parts[stride - 1 :: stride] = ["\n"] * (len(parts) // stride)
+        return "".join(parts)
+
+    def quoted_lines(self, cells: list[str]) -> str:
         width = len(self.columns)
         for index in range(width):
-            cells[index::width] = self.quoted(list(map(str, cells[index::width])))
+            cells[index::width] = self.quoted(cells[index::width])
         if width == 1:  # A bare empty line would not count as a row.
             cells = [cell or '""' for cell in cells]
-        return self.line * (len(cells) // width) % tuple(cells)
+        return self.lines(cells)
 
     def quoted(self, texts: Sequence[str]) -> Sequence[str]:
         mark, joined = self.separator, "".join(texts)

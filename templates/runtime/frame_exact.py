@@ -79,20 +79,23 @@ class Exact:
         names = [f"#{at}" for at in range(len(arguments))]
         given = (it if isinstance(it, pl.Expr) else pl.lit(it) for it in arguments)
         frame = self.rows.with_columns(**dict(zip(names, given)))
-        values = frame.with_columns(native(*map(pl.col, names)).alias("#"))["#"]
+        frame = frame.with_columns(native(*map(pl.col, names)).alias("#"))
+        values = frame["#"]
         if not values.has_nulls():
             return pl.lit(values)
-        present = [] if takes_none else [pl.col(name).is_not_null() for name in names]
-        wanted = pl.all_horizontal(
-            values.is_null(), self.when, self.errors.is_sound(), *present
-        )
-        unsure = frame.select(wanted.fill_null(False)).to_series()
+        wanted = pl.col("#").is_null() & self.when & self.errors.is_sound()
+        for name in () if takes_none else names:
+            wanted &= pl.col(name).is_not_null()
+        unsure = frame.with_columns(wanted.fill_null(False).alias("#"))["#"]
         if not unsure.any():
             return pl.lit(values)
-        doubts = frame.filter(unsure).with_columns(pl.lit(0).alias("#"))
-        found, errors = by_distinct(
-            doubts.select("#", *names), lambda _, *row: function(*row), values.dtype
-        )
+        doubts = frame.filter(unsure)
+        if names:
+            found, errors = by_distinct(doubts.select(names), function, values.dtype)
+        else:
+            found, errors = by_distinct(
+                doubts.select("#"), lambda _: function(), values.dtype
+            )
         if errors.count():
             prefix = f"{self.label}: " if self.label else ""
             self.errors.add(
@@ -166,7 +169,7 @@ class Exact:
             operator.mod, lambda a, b: (a.cast(pl.Int128) % b).cast(dtype), left, right
         )
 
-    def divide_decimal(self, left: pl.Expr, right: pl.Expr, scale: int) -> pl.Expr:
+    def divide_decimal(self, left: pl.Expr, right: Any, scale: int) -> pl.Expr:
         def native(a: pl.Expr, b: pl.Expr) -> pl.Expr:
             """In whole numbers, where they are small enough: (2a + b) // 2b."""
             shifts = [getattr(self.dtype(it), "scale", 0) for it in (left, right)]

@@ -83,19 +83,12 @@ def split_natively(
             return None
         text = text.replace("\r\n", "\n")
     data = (text if text.endswith("\n") else f"{text}\n").encode()
-    first, count = file.lines_read + 1, data.count(b"\n")
-    numbers = pl.int_range(first, first + count, eager=True).alias(LINE)
-    if b'"' not in data and data.count(file.separator.encode()) == count * (
-        file.width - 1
-    ):
-        try:  # With no row too long, the count shows that none is too short.
-            fields = read_fields(file, data).with_columns(numbers)
-        except pl.exceptions.PolarsError:
-            pass
-        else:
-            file.lines_read += count
-            return fields, []
+    first = file.lines_read + 1
+    if b'"' not in data and (fields := read_full_rows(file, data)) is not None:
+        file.lines_read += fields.height
+        return fields.with_columns(line_numbers(first, fields.height)), []
     lines = pl.read_lines(b"\n" + data).to_series()[1:]
+    numbers = line_numbers(first, lines.len())
     mark = f"\\x{ord(file.separator):02x}"
     field = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
     sound = lines.str.contains(f"^{field}(?:{mark}{field}){{{file.width - 1}}}$")
@@ -106,10 +99,25 @@ def split_natively(
     for number, line in zip(numbers.filter(~sound), odd):
         file.lines_read = number - 1
         bad_rows += file.split_exactly(line)[2]
-    file.lines_read = first + count - 1
+    file.lines_read = first + lines.len() - 1
     if odd.len():
         data = (lines.filter(sound) + "\n").str.join("").item().encode()
     return read_fields(file, data).with_columns(numbers.filter(sound)), bad_rows
+
+
+def line_numbers(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).alias(LINE)
+
+
+def read_full_rows(file: DelimitedFile, data: bytes) -> pl.DataFrame | None:
+    """Unquoted lines, if each has the right number of fields."""
+    try:
+        fields = read_fields(file, data)
+    except pl.exceptions.PolarsError:  # A row is too long.
+        return None
+    # Polars pads a short row, which then has more separators than the file does.
+    size = sum(fields.select(pl.all().str.len_bytes().sum()).row(0))
+    return fields if size + fields.height * fields.width == len(data) else None
 
 
 def read_fields(file: DelimitedFile, data: bytes) -> pl.DataFrame:

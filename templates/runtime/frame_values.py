@@ -34,23 +34,34 @@ def by_distinct(
 ) -> tuple[pl.Series, pl.Series]:
     """A function's value, or its error, for each row; equal rows share one call."""
     # As text, so that 0.0 and -0.0 stay apart.
-    keys = arguments.cast({pl.Float64: pl.String}).with_columns(alike=pl.lit(True))
-    first = keys.select(pl.int_range(pl.len()).first().over(pl.all())).to_series()
-    distinct = first.unique().sort()
+    keys = arguments.cast({pl.Float64: pl.String})
+    distinct = keys.with_row_index("#number").unique(keys.columns)
+    calls = arguments[distinct["#number"]]
     values, errors = [], []
-    for row in arguments[distinct].iter_rows():
+    for row in calls.iter_rows():
         try:
             value, error = function(*row), None
         except ROW_ERRORS as failure:
             value, error = None, explain(failure)
         values.append(value)
         errors.append(error)
-    at = distinct.search_sorted(first)
-    return pl.Series(values, dtype=dtype)[at], pl.Series(errors, dtype=pl.String)[at]
+    answers = distinct.drop("#number").with_columns(
+        pl.Series("#value", values, dtype), pl.Series("#error", errors, pl.String)
+    )
+    if not any(errors):
+        answers = answers.drop("#error")
+    found = keys.join(
+        answers, keys.columns, "left", nulls_equal=True, maintain_order="left"
+    )
+    return found["#value"], found.get_column(
+        "#error", default=pl.Series(dtype=pl.String)
+    )
 
 
 def spread(values: pl.Series, chosen: pl.Series) -> pl.Series:
     """The values at the chosen rows of a longer column, and None elsewhere."""
+    if values.len() == chosen.len():
+        return values
     at = pl.select(pl.when(chosen).then(chosen.cum_sum().cast(pl.Int64) - 1))
     return values.gather(at.to_series())
 

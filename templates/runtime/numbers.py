@@ -30,9 +30,17 @@ def not_a_number(text: str, name: str) -> BadValue:
     return BadValue(f"{text!r} is not {name}{hint}")
 
 
-class IntType(ValueType):
+class NumberType(ValueType):
+    numeric = True
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.optional:
+            return ["" if value is None else repr(value) for value in values]
+        return list(map(repr, values))
+
+
+class IntType(NumberType):
     name = "int"
-    numeric = prints_itself = True
 
     def parse(self, text: str) -> int:
         return parse_int(text)
@@ -68,9 +76,8 @@ def fit_int(value: int) -> int:
     raise BadValue(f"{value} is too large for an int, which has 64 bits")
 
 
-class FloatType(ValueType):
+class FloatType(NumberType):
     name = "float"
-    numeric = prints_itself = True
 
     def parse(self, text: str) -> float:
         return parse_float(text)

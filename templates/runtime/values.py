@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from .failure import BadValue
@@ -12,7 +13,6 @@ class ValueType:
     name = "object"
     secret = False
     numeric = False
-    prints_itself = False  # Whether `str` gives the written form.
     python_type: type = object
 
     def __init__(self, optional: bool = False) -> None:
@@ -65,11 +65,13 @@ class ObjectType(ValueType):
 
 class StrType(ValueType):
     name = "str"
-    prints_itself = True
     python_type = str
 
     def read(self, text: str) -> str | None:
         return text or (None if self.optional else "")
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        return [value or "" for value in values]
 
 
 class WrittenType(StrType):
@@ -122,6 +124,10 @@ def bytes_text(value: bytes) -> str:
         raise BadValue("the bytes are not UTF-8 text") from None
 
 
+def looked_up(table: dict[Any, Any], keys: Sequence[Any]) -> Any:
+    return itemgetter(*keys)(table) if len(keys) > 1 else [table[key] for key in keys]
+
+
 def required(value: Any) -> Any:
     if value is None:
         raise BadValue("the value is None, and its type has no '?'")
@@ -144,3 +150,7 @@ def coalesce(*values: Any) -> Any:
         if value is not None:
             return value
     return None
+
+
+def or_empty(value: object) -> object:
+    return "" if value is None else value

@@ -11,10 +11,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # The module and the name of an import; the name is empty for a whole module.
 Import = tuple[str, str]
 # What generated code may use, besides what the support code imports.
-_OUR_IMPORTS = {
-    "defaultdict": ("collections", "defaultdict"),
-    "cache": ("functools", "cache"),
-}
+_OUR_IMPORTS = {"defaultdict": ("collections", "defaultdict")}
 
 
 @dataclass
@@ -100,7 +97,8 @@ def library() -> Library:
     }
     found = Library({}, dict(_OUR_IMPORTS))
     for name in TopologicalSorter(needs).static_order():
-        found.imports.update(_imports(trees[name]))
+        for alias, origin in _imports(trees[name]):
+            assert found.imports.setdefault(alias, origin) == origin, alias
         for definition in _definitions(trees[name].body, texts[name].split("\n")):
             assert definition.name not in found.definitions, definition.name
             found.definitions[definition.name] = definition

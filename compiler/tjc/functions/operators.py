@@ -161,7 +161,8 @@ def negation(value: Expr) -> Expr:
         return literal(value.value.copy_negate())
     if isinstance(value, Literal) and isinstance(value.value, int | float):
         return literal(-value.value)
-    return sign_change(Spelling("-a", "-a"), value)
+    polars = "a * -1" if value.type.kind is Kind.INT else "-a"
+    return sign_change(Spelling("-a", polars), value)
 
 
 def sign_change(spelling: Spelling, value: Expr) -> Expr:
@@ -189,7 +190,7 @@ def comparison(operator: str, left: Expr, right: Expr) -> Expr:
     if operator in ("==", "!=", "is", "is not") and left.type.kind is Kind.NONE:
         left, right = right, left
     if operator in ("==", "!=", "is", "is not") and right.type.kind is Kind.NONE:
-        return call(IS_NONE if operator in ("==", "is") else IS_NOT_NONE, BOOL, left)
+        return _none_test(left, operator in ("==", "is"))
     if operator in ("is", "is not"):
         if right.type.kind is not Kind.BOOL and not right.type.unknown:
             raise Misuse("`is` only compares with None, True or False", "write `==`")
@@ -215,6 +216,14 @@ def comparison(operator: str, left: Expr, right: Expr) -> Expr:
         guarded = guarded.replace(" b", " not_nan(b)").replace("a", "not_nan(a)", 1)
         spelling = replace(spelling, polars=guarded)
     return call(spelling, BOOL, left, right)
+
+
+def _none_test(value: Expr, wants_none: bool) -> Expr:
+    leaves = (part for part in value.walk() if not part.operands)
+    is_constant = not value.must_run and all(isinstance(it, Literal) for it in leaves)
+    if is_constant and not value.type.optional and not value.type.unknown:
+        return literal(not wants_none)  # Python warns of `1 is None`.
+    return call(IS_NONE if wants_none else IS_NOT_NONE, BOOL, value)
 
 
 def _membership(value: Expr, holder: Expr) -> Expr:

@@ -108,10 +108,8 @@ class PolarsExpressions:
                 and part.value is not None
                 and _is_simple(part.type)
             )
-            owns_method = re.search(rf"\b{name}\.|decimal\(a, {name}, c", spelling)
-            if isinstance(part, ir.Items) or (
-                plain and name != "a" and not owns_method
-            ):
+            needs_column = name == "a" or re.search(rf"\b{name}\.", spelling)
+            if isinstance(part, ir.Items) or (plain and not needs_column):
                 arguments.append(ast.parse(self.python.text(part), mode="eval").body)
             else:
                 arguments.append(self.tree(part))

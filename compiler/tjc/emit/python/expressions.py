@@ -10,7 +10,7 @@ from functools import reduce
 
 from tjc.emit.code import Code
 from tjc.emit.names import is_plain
-from tjc.emit.quoting import quote
+from tjc.emit.quoting import printable, quote
 from tjc.emit.runtime_types import runtime_type
 from tjc.emit.spellings import atom, fill, joined, negated
 from tjc.ir import expressions as ir
@@ -196,41 +196,38 @@ class PythonExpressions:
         return ast.NamedExpr(ast.Name(name), tree), atom(name)
 
     def formatted(self, value: ir.Format) -> ast.expr:
-        pieces, trees = [], []
-        for part in value.parts:
-            if isinstance(part, ir.Literal):
-                text = str(part.value or "")
-                pieces.append(
-                    quote(f"{text}'\"")[1:-4]
-                    .replace("\\'", "'")
-                    .replace('"', '\\"')
-                    .replace("{", "{{")
-                    .replace("}", "}}")
-                )
-                trees.append(atom(quote(text)))
-                continue
-            guards, shown = self.guarded(part)
-            trees.append(_or_else((guards, shown), atom("''")))
-            if isinstance(shown, ast.Call) and ast.unparse(shown.func) == "str":
-                shown = shown.args[0]
-            code = ast.unparse(_or_else((guards, shown), atom("''")))
-            if re.search(
-                r'["\\#]|^\{', code
-            ):  # An f-string of Python 3.9 cannot hold these.
-                code = ""
-            pieces.append(f"{{{code}}}")
-        if "{}" in pieces:
+        texts = [self.piece(part) for part in value.parts]
+        inside = list(map(_in_f_string, texts))
+        if None in inside:
+            trees = [
+                atom(quote(it)) if isinstance(it, str) else _or_else(it, atom("''"))
+                for it in texts
+            ]
             return reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), trees)
-        is_constant = all(isinstance(part, ir.Literal) for part in value.parts)
-        if is_constant:
-            return atom(
-                quote(
-                    "".join(
-                        str(getattr(part, "value", "") or "") for part in value.parts
-                    )
-                )
-            )
-        return atom(f'f"{"".join(pieces)}"')
+        if all(isinstance(it, str) for it in texts):
+            return atom(quote("".join(map(str, texts))))
+        return atom(f'f"{"".join(map(str, inside))}"')
+
+    def piece(self, part: Expr) -> str | Guarded:
+        return (
+            str(part.value or "")
+            if isinstance(part, ir.Literal)
+            else self.guarded(part)
+        )
+
+
+def _in_f_string(piece: str | Guarded) -> str | None:
+    """None for what an f-string of Python 3.9 cannot hold."""
+    if isinstance(piece, str):
+        escaped = printable(piece.replace("\\", "\\\\")).replace('"', '\\"')
+        return escaped.replace("{", "{{").replace("}", "}}")
+    guards, value = piece
+    if isinstance(value, ast.Call) and ast.unparse(value.func) == "str":
+        value = value.args[0]
+    code = ast.unparse(_or_else((guards, value), atom("''")))
+    if [ast.unparse(guard) for guard in guards] == [f"{ast.unparse(value)} is None"]:
+        code = f"or_empty({ast.unparse(value)})"
+    return None if re.search(r'["\\#]|^\{', code) else f"{{{code}}}"
 
 
 def _or_else(guarded: Guarded, fallback: ast.expr) -> ast.expr:

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow, Row
 
 
+# From this depth on, a filter drops rows by `continue`, and nests no further.
+DEEP = 3
+
+
 class SelectWriter:
     def __init__(self, flow: "PythonFlow", select: Select) -> None:
         self.flow, self.select, self.code, self.plan = (
@@ -218,7 +222,7 @@ class SelectWriter:
                 self.give(output, fields, last and is_final)
                 continue
             self.flow.blame(self.name, self.label(output), output.condition)
-            if last and is_final and not rest:
+            if last and is_final and not rest and code.depth > DEEP:
                 with code.block(f"if {python.opposite(output.condition, fields)}"):
                     code.line("continue")
                 self.give(output, fields, True)

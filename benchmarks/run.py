@@ -1,0 +1,182 @@
+"""Times generated modules beside hand-written peers, and prints Markdown tables."""
+
+import argparse
+import filecmp
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from data import write_orders
+from timing import Command, measure
+
+HERE = Path(__file__).parent
+ORDERS_EXAMPLE = HERE.parent / "examples/orders/orders.tdsl"
+WORKLOADS = ("Map", "Join", "Aggregate", "Sort")
+ENGINES = ("python", "polars")
+# The compiler runs apart: a child's peak memory starts from its parent's.
+TJC = [sys.executable, "-m", "tjc"]
+
+
+class Bench:
+    def __init__(self, folder: Path, rows: int, repeats: int) -> None:
+        self.folder, self.rows, self.repeats = folder, rows, repeats
+        for engine in ENGINES:
+            for source in (HERE / "jobs/workloads.tdsl", ORDERS_EXAMPLE):
+                command: Command = [
+                    *TJC,
+                    "compile",
+                    source,
+                    "-o",
+                    folder / engine,
+                    "--engine",
+                    engine,
+                ]
+                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    def data(self, rows: int, bad_share: float = 0.0) -> Path:
+        folder = self.folder / f"data-{rows}-{bad_share}"
+        if not folder.exists():
+            write_orders(folder, rows, bad_share)
+        return folder
+
+    def out(self, job: str, contender: str) -> Path:
+        folder = self.folder / "out" / job / contender
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def generated(self, job: str, engine: str, data: Path) -> Command:
+        folders = {"data": data, "out": self.out(job, engine)}
+        flags = [f"--context_param={name}={path}" for name, path in folders.items()]
+        return [sys.executable, self.folder / engine / f"{job}.py", *flags]
+
+    def peer(self, job: str, script: str, data: Path) -> Command:
+        return [sys.executable, HERE / f"{script}.py", job, data, self.out(job, script)]
+
+    def require_equal(self, job: str, first: str, *others: str) -> None:
+        names = [path.name for path in self.out(job, first).iterdir()]
+        for other in others:
+            same, *_ = filecmp.cmpfiles(
+                self.out(job, first), self.out(job, other), names, False
+            )
+            if not names or same != names:
+                raise SystemExit(f"{job}: the outputs of {first} and {other} differ")
+
+    def workloads(self) -> None:
+        data = self.data(self.rows)
+        table(
+            f"{self.rows:,} rows",
+            "Plain `csv`",
+            "Default engine",
+            "Polars engine",
+            "Polars by hand",
+        )
+        gains: dict[str, list[float]] = {}
+        for job in WORKLOADS:
+            commands = {
+                "plain_csv": self.peer(job, "plain_csv", data),
+                **{engine: self.generated(job, engine, data) for engine in ENGINES},
+                "by_hand_polars": self.peer(job, "by_hand_polars", data),
+            }
+            timings = measure(commands, self.repeats)
+            self.require_equal(job, *commands)
+            cells = []
+            for name, it in timings.items():
+                gain = timings["plain_csv"].seconds / it.seconds
+                gains.setdefault(name, []).append(gain)
+                cells.append(f"{gain:.2f}x ({it.seconds:.2f} s, {it.megabytes:.0f} MB)")
+            row(job, *cells)
+        row(
+            "Geometric mean",
+            *(f"{statistics.geometric_mean(it):.2f}x" for it in gains.values()),
+        )
+
+    def flat_memory(self) -> None:
+        sizes = (self.rows // 10, self.rows)
+        table("Default engine, peak memory", *(f"{rows:,} rows" for rows in sizes))
+        for job in ("Map", "Aggregate"):
+            found = measure(
+                {
+                    str(rows): self.generated(job, "python", self.data(rows))
+                    for rows in sizes
+                },
+                1,
+            )
+            row(job, *(f"{it.megabytes:.0f} MB" for it in found.values()))
+
+    def orders_example(self) -> None:
+        table(f"Orders example, {self.rows:,} rows", "Default engine", "Polars engine")
+        for share in (0.0, 0.01):
+            data = self.data(self.rows, share)
+            found = measure(
+                {it: self.generated("DailyOrders", it, data) for it in ENGINES},
+                self.repeats,
+            )
+            self.require_equal("DailyOrders", *ENGINES)
+            row(
+                f"{share:.0%} bad",
+                *(
+                    f"{it.seconds:.2f} s, {it.megabytes:.0f} MB"
+                    for it in found.values()
+                ),
+            )
+
+    def small_things(self) -> None:
+        data, source = self.data(10), HERE / "jobs/twenty.tdsl"
+        found = measure(
+            {
+                "Python's own start": [sys.executable, "-c", "pass"],
+                "Join, ten rows, plain `csv`": self.peer("Join", "plain_csv", data),
+                "Join, ten rows, default engine": self.generated(
+                    "Join", "python", data
+                ),
+                "Orders example, ten rows": self.generated(
+                    "DailyOrders", "python", data
+                ),
+                "`tjc check`, 20 components": [*TJC, "check", source],
+                "`tjc compile`, 20 components": [
+                    *TJC,
+                    "compile",
+                    source,
+                    "-o",
+                    self.folder,
+                ],
+            },
+            5 * self.repeats,
+        )
+        start = found["Python's own start"].seconds
+        table("Small things", "Time", "Above Python's start")
+        for name, it in found.items():
+            row(
+                name,
+                f"{it.seconds * 1000:.0f} ms",
+                f"{(it.seconds - start) * 1000:.0f} ms",
+            )
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    row(*["---"] * len(headings))
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parts = ("workloads", "flat_memory", "orders_example", "small_things")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", choices=parts)
+    flags = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), flags.rows, flags.repeats)
+        for part in [flags.only] if flags.only else parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()
