@@ -117,6 +117,24 @@ def test_lines_continue(project):
     assert printed == "11|false|ONE|\n21|true|-|1\n"
 
 
+def test_an_f_string_may_hold_its_own_quotes(project):
+    printed = project.output("""
+        tMsgBox(message=f"{"a-b".replace("-", "+")} {{}}")
+        tMsgBox(message=f'{'a-b'.replace('-', '+')} {{}}')
+    """)
+    assert printed == "a+b {}\n" * 2
+
+
+def test_the_buffer_may_feed_itself_in_any_written_order(project):
+    printed = project.output("""
+        again = tBufferInput() -> tMap { output { a = row.a + 1 } } -> tBufferOutput()
+        first = tFixedFlowInput(rows=[{a = 1}]) -> tBufferOutput()
+        first.on_subjob_ok -> again
+        again.on_subjob_ok -> tBufferInput() -> tLogRow()
+    """)
+    assert printed == "1\n2\n"
+
+
 ONE_LINE = 'job A { context { n: int = 1 }, tMsgBox(message=f"{context.n}"), }'
 SEVERAL_LINES = 'job A {\n\ttPython(code="""\n\t\tprint(1)\n\t""")\n}\n# The end'
 
@@ -176,6 +194,8 @@ TOO_MUCH = {
     "child jobs are nested": "\n".join(reversed(family(51))),
     "brackets are nested": message("(" * 5000 + "1" + ")" * 5000),
     "more than 500 levels": message("1" + " + 1" * 5000),
+    "would run twice": message("1 < int(" * 18 + "True" + ") < 3" * 18),
+    "than Python allows": "job A { " + "tLoop(stop=1).iterate -> " * 30 + "tWarn() }",
     "larger than 5,000,000 bytes": "#" * 5_000_001,
     "after 25 syntax errors": "job A {\n" + "    tWarn() $\n" * 1000 + "}",
     "stops after 200 errors": "job A {\n" + "    tWarn(x=1)\n" * 1000 + "}",

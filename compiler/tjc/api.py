@@ -1,5 +1,6 @@
 """Checking, compiling and running jobs from Python."""
 
+import builtins
 import os
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from tjc.loader import Loader, similar_file, unreadable
 from tjc.planning.planner import plan_flow
 
 PathLike = str | os.PathLike[str]
+_DEEP_INDENT = "\n" + "    " * 12
 
 
 class UsageError(Exception):
@@ -98,7 +100,10 @@ def _module(job: Job, engine: str, report: Report) -> str:
     from tjc.emit.module import emit_module  # Black is slow to import.
 
     try:
-        return emit_module(job, partial(plan_flow, engine=engine, report=report))
+        text = emit_module(job, partial(plan_flow, engine=engine, report=report))
+        if _DEEP_INDENT in text:  # Only Python knows its limits, and asking takes time.
+            builtins.compile(text, job.name, "exec", dont_inherit=True)
+        return text
     except SyntaxError as error:
         if "nested" not in str(error) and "indentation" not in str(error):
             raise

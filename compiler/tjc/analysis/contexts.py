@@ -42,6 +42,7 @@ class ContextChecker:
         self.job, self.report, self.routines = job, report, routines
         self._may_be_skipped = may_be_skipped
         self.declared: dict[str, Column] = {}
+        self.context_names = self.declared.keys()
         self.names = ["context", *routines]
         self.is_incomplete = False  # A group that the job uses cannot be read.
 

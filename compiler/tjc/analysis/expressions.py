@@ -32,6 +32,8 @@ from tjc.ir.types import BOOL, STR, Kind, Type
 from tjc.syntax import tree
 
 _OTHER_LANGUAGES = {"true": "True", "false": "False", "null": "None", "none": "None"}
+# `a < b < c` holds b twice, so nesting these would double the code at each level.
+_LARGEST_REPEATED = 200
 _SAMPLES = {Kind.STR: "", Kind.INT: 1, Kind.FLOAT: 1.0, Kind.DECIMAL: Decimal(1)}
 
 
@@ -125,6 +127,8 @@ def _name(node: tree.Name, scope: Scope) -> Expr:
     for owner, schema in scope.rows.items():
         if any(column.name == name for column in schema):
             raise Misuse(f"unknown name `{name}`", f"did you mean `{owner}.{name}`?")
+    if name in scope.around.context_names:
+        raise Misuse(f"unknown name `{name}`", f"did you mean `context.{name}`?")
     known = [*scope.lets, *scope.rows, *scope.around.names]
     raise Misuse(f"unknown name `{name}`", suggestion(name, known))
 
@@ -250,10 +254,10 @@ def _is_optional_text(value: Expr) -> bool:
 
 def _compare(node: tree.Compare, scope: Scope) -> Expr:
     values = [check(operand, scope) for operand in node.operands]
-    if any(value.impure for value in values[1:-1]):
-        raise Misuse(
-            "the middle of this comparison would run twice", "name it with `let`"
-        )
+    for middle in values[1:-1]:
+        if middle.impure or len(list(middle.walk())) > _LARGEST_REPEATED:
+            message = "the middle of this comparison would run twice"
+            raise Misuse(message, "name it with `let`")
     parts = []
     for operator, pair in zip(node.operators, pairwise(values)):
         is_blank = any(isinstance(it, Literal) and it.value == "" for it in pair)

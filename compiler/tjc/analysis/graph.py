@@ -41,6 +41,10 @@ class Node:
     doubtful: bool = False
 
     @property
+    def kind(self) -> str:
+        return self.syntax.kind.text
+
+    @property
     def row_ports(self) -> list[str]:
         if self.syntax.block is None:
             return list(self.declaration.ports) if self.declaration else []

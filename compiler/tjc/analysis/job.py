@@ -51,12 +51,11 @@ class JobChecker:
         self.contexts = ContextChecker(
             self.name, self.report, self.routines, self.may_be_skipped
         )
-        self.lacks_context = any(
-            span.text.startswith("context") for span in namespace.skipped_in(syntax)
-        )
+        self.lacks_context = namespace.may_have_lost_context(syntax)
         blocks = self._context_blocks()
         self.contexts.is_incomplete = self.lacks_context
         self.context = self.contexts.check(blocks)
+        self.context_names = self.context.variables.keys()
         self.globals = self._globals()
         chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
         self.graph = Graph(chains, self.report, self.may_be_skipped)
@@ -158,39 +157,34 @@ class JobChecker:
         if not node:
             return None
         known = self.variables_of(owner.text)
-        if known is None or not node.declaration:
-            if (
-                node.declaration
-                and node in self.sites
-                and not self.sites[node]
-                and self.row_order
-            ):
+        if known is None:
+            if self._is_being_checked(node):
                 message = f"`{owner.text}` has no variables yet at this point"
                 self.report.error(owner.span, message, "use them in what it iterates")
             return POISON
         if name.text not in known:
             hint = suggestion(name.text, known)
-            if reader and not hint.startswith("did") and node.row_ports:
+            if reader and node.row_ports and not closest(name.text, known):
                 hint = f"a column of the incoming row is `row.{name.text}`; {hint}"
-            self.report.error(
-                name.span, f"`{owner.text}` has no variable `{name.text}`", hint
-            )
+            message = f"`{owner.text}` has no variable `{name.text}`"
+            self.report.error(name.span, message, hint)
             return POISON
-        is_total = any(
-            it.name == name.text and it.counts for it in node.declaration.variables
-        )
-        if (
-            is_total
-            and reader
-            and self.layout.start[node] is self.layout.start[self.graph.nodes[reader]]
-        ):
-            message = f"`{name.text}` is known only when this flow has ended"
-            self.report.error(
-                name.span, message, "read it later; to number rows, use sequence()"
-            )
+        if reader:
+            self._refuse_early_total(node, name, self.graph.nodes[reader])
         key, kind = known[name.text]
         self.keys_read.setdefault(key, name.span)
         return Global(kind, key, not kind.optional)
+
+    def _refuse_early_total(self, owner: Node, name: tree.Name, reader: Node) -> None:
+        assert owner.declaration
+        totals = [it.name for it in owner.declaration.variables if it.counts]
+        if (
+            name.text in totals
+            and self.layout.start[owner] is self.layout.start[reader]
+        ):
+            message = f"`{name.text}` is known only when this flow has ended"
+            hint = "read it later; to number rows, use sequence()"
+            self.report.error(name.span, message, hint)
 
     # What components see
 
@@ -212,20 +206,42 @@ class JobChecker:
         return self.sites.get(node)
 
     def port(self, edge: Edge) -> Port:
+        self._refuse_circular(edge.source)
         site = self.site(edge.source)
         return site.ports.get(edge.port, UNKNOWN_PORT) if site else UNKNOWN_PORT
 
+    def _is_being_checked(self, node: Node) -> bool:
+        """False throughout a job with a cycle of links, which is already reported."""
+        return bool(self.row_order) and node in self.sites and not self.sites[node]
+
+    def _refuse_circular(self, node: Node) -> None:
+        if self._is_being_checked(node):
+            message = f"the columns of `{node.name}` depend on its own rows"
+            hint = "use a tFlowToIterate's variables only in what it iterates"
+            self.report.error(node.syntax.kind.span, message, hint)
+
     def buffer_schema(self) -> Schema | None:
         """The columns of the job's buffer, or None if nothing fills it."""
-        outputs = [
-            n
-            for n in self.graph.nodes.values()
-            if n.syntax.kind.text == "tBufferOutput"
-        ]
-        if outputs and not self.buffer:
-            self.site(outputs[0])
-        doubtful = outputs or self.may_be_skipped("tBufferOutput")
-        return self.buffer[0] if self.buffer else UNKNOWN_SCHEMA if doubtful else None
+        if not self.buffer and (filler := self._first_filler):
+            self._refuse_circular(filler)
+            self.site(filler)
+        if self.buffer:
+            return self.buffer[0]
+        is_doubtful = self._first_filler or self.may_be_skipped("tBufferOutput")
+        return UNKNOWN_SCHEMA if is_doubtful else None
+
+    @cached_property
+    def _first_filler(self) -> Node | None:
+        """The first tBufferOutput whose columns don't come from the buffer itself."""
+        from_buffer: set[Node] = set()
+        for node in self.row_order or self.graph.nodes.values():
+            feeds = node.edges_in(LinkKind.ROWS, LinkKind.LOOKUP)
+            is_fed_by_buffer = any(edge.source in from_buffer for edge in feeds)
+            if node.kind == "tBufferInput" or is_fed_by_buffer:
+                from_buffer.add(node)
+            elif node.kind == "tBufferOutput":
+                return node
+        return None
 
     # The whole
 
@@ -240,28 +256,24 @@ class JobChecker:
         }
         self._warn_of_unset_keys()
         roots = self.layout.untriggered()
-        ends = {
-            kind: [n.name for n in roots if n.syntax.kind.text == kind]
-            for kind in ("tPrejob", "tPostjob")
+        prejobs = [node.name for node in roots if node.kind == "tPrejob"]
+        postjobs = [node.name for node in roots if node.kind == "tPostjob"]
+        others = [it.name for it in roots if it.kind not in ("tPrejob", "tPostjob")]
+        components = {
+            name: jobs.Component(name, node.kind, node.span)
+            for name, node in self.graph.nodes.items()
         }
-        others = [node.name for node in roots if node.syntax.kind.text not in ends]
-        nodes = self.graph.nodes.values()
         return jobs.Job(
             self.name,
             self.syntax.name.span,
             engine,
             default_environment,
             self.context,
-            {n.name: jobs.Component(n.name, n.syntax.kind.text, n.span) for n in nodes},
-            tuple(
-                jobs.Link(
-                    e.source.name, e.port, e.target.name, e.kind is LinkKind.LOOKUP
-                )
-                for e in self.graph.edges
-            ),
+            components,
+            tuple(map(_link, self.graph.edges)),
             {} if self.report.failed else self.layout.subjobs(self._work, triggers),
-            (*ends["tPrejob"], *others),
-            tuple(ends["tPostjob"]),
+            (*prejobs, *others),
+            tuple(postjobs),
             self.buffer_schema(),
             tuple(dict.fromkeys(self.children)),
             {name: routines.file for name, routines in self.routines.items()},
@@ -296,7 +308,7 @@ class JobChecker:
     def _words_in_code(self) -> set[str]:
         words: set[str] = set()
         for node in self.graph.nodes.values():
-            if node.syntax.kind.text.startswith("tPython"):
+            if node.kind.startswith("tPython"):
                 words.update(re.findall(r"\w+", node.span.text))
         return words
 
@@ -338,3 +350,8 @@ class JobChecker:
                 is_read or variable.name in self._totals_in_code
             ):
                 yield key, ports[variable.counts]
+
+
+def _link(edge: Edge) -> jobs.Link:
+    is_lookup = edge.kind is LinkKind.LOOKUP
+    return jobs.Link(edge.source.name, edge.port, edge.target.name, is_lookup)

@@ -102,6 +102,14 @@ class Namespace:
         """The parts of it that were left out for their syntax errors."""
         return [span for span in self.skipped if node.span.contains(span)]
 
+    def may_have_lost_context(self, job: tree.Job) -> bool:
+        """Whether a statement with a syntax error may have named a context group."""
+        return any(
+            word == "context" or (tree.ContextGroup, word) in self.definitions
+            for span in self.skipped_in(job)
+            for word in span.text.split()[:2]
+        )
+
     def may_be_skipped(self, name: str) -> bool:
         return name in self.skipped_words
 

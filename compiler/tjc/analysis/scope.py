@@ -1,6 +1,6 @@
 """What an expression can see."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -23,6 +23,9 @@ class Surroundings(Protocol):
     @property
     def names(self) -> list[str]:
         """The words that can start an expression."""
+
+    @property
+    def context_names(self) -> Collection[str]: ...
 
     def job_value(self, name: tree.Name) -> Expr | None: ...
 

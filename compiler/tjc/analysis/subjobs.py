@@ -38,8 +38,8 @@ class Layout:
                 self.report.error(
                     edge.span, message, f"link to its start, `{start.name}`"
                 )
-            elif start.syntax.kind.text in ("tPrejob", "tPostjob"):
-                message = f"nothing can start {start.syntax.kind.text}"
+            elif start.kind in ("tPrejob", "tPostjob"):
+                message = f"nothing can start {start.kind}"
                 self.report.error(
                     edge.span, message, "it runs by itself; remove the link"
                 )

@@ -1,5 +1,6 @@
 """tAggregateRow: running figures for each group, then expressions over them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ class _Aggregation:
         self.keys: list[Let] = []
         self.measures: list[Measure] = []
         self.entry_name = ""
+        self.lacks_key = False  # So any column may be one of the result's.
 
     def lower(self) -> None:
         site = self.site
@@ -40,15 +42,14 @@ class _Aggregation:
         values = site.record("values")
         for entry in entries_of(values, "column", site.report) if values else ():
             self.entry_name = entry.name.text
-            for key in self.keys:
-                if key.name == self.entry_name and key.span:
-                    site.report.twice(entry.name.span, "column", key.name, key.span)
+            self.refuse_if_key(entry.name, "column")
             made.append(computed(entry, scope))
         if not made and not site.failed:
             site.report.error(
                 site.span, "this needs `by` or `values`", "write `values={n = count()}`"
             )
         schema = tuple(column for column, _ in made) or UNKNOWN_SCHEMA
+        schema += UNKNOWN_SCHEMA if made and self.lacks_key else ()
         figures = (
             *(Column(key.name, key.value.type) for key in self.keys),
             *(Column(measure.name, measure.type) for measure in self.measures),
@@ -67,32 +68,31 @@ class _Aggregation:
         ]
 
     def read_keys(self) -> None:
+        site = self.site
+        for name, node in self.named_keys():
+            self.refuse_if_key(name, "key")
+            self.keys.append(Let(name.text, key_value(node, site.scope), name.span))
+
+    def named_keys(self) -> Iterator[tuple[tree.Name, tree.Node]]:
         site, by = self.site, self.site.nodes.get("by")
         if isinstance(by, tree.Record):
-            named = [
-                (entry.name, entry.value or entry.name)
-                for entry in entries_of(by, "key", site.report)
-            ]
-        else:
-            named = []
-            for node in site.items("by"):
-                if (
-                    isinstance(node, tree.Attribute)
-                    or key_value(node, site.scope).type.unknown
-                ):
-                    named += (
-                        [(node.name, node)] if isinstance(node, tree.Attribute) else []
-                    )
-                else:
-                    hint = "name the keys: `by={year = row.day.year, row.shop}`"
-                    site.report.error(
-                        node.span, "this key has no name for its column", hint
-                    )
-        for name, node in named:
-            for key in self.keys:
-                if key.name == name.text and key.span:
-                    site.report.twice(name.span, "key", key.name, key.span)
-            self.keys.append(Let(name.text, key_value(node, site.scope), name.span))
+            for entry in entries_of(by, "key", site.report):
+                yield entry.name, entry.value or entry.name
+            return
+        for node in site.items("by"):
+            if isinstance(node, tree.Attribute):
+                yield node.name, node
+                continue
+            self.lacks_key = True
+            if not key_value(node, site.scope).type.unknown:
+                message = "this key has no name for its column"
+                hint = "name the keys: `by={year = row.day.year, row.shop}`"
+                site.report.error(node.span, message, hint)
+
+    def refuse_if_key(self, name: tree.Name, what: str) -> None:
+        for key in self.keys:
+            if key.name == name.text and key.span:
+                self.site.report.twice(name.span, what, key.name, key.span)
 
     def field(self, key: Let) -> Expr:
         return Field(key.value.type, ROW, key.name)

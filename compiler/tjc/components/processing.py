@@ -166,7 +166,7 @@ def _require_buffer_schema(site: "Site", schema: Schema) -> None:
 
 def _buffer_input(site: "Site") -> None:
     schema = site.job.buffer_schema()
-    if schema is None or (not site.job.buffer and not site.report.failed):
+    if schema is None:
         hint = "send rows to tBufferOutput() first; a child's rows come out of tRunJob"
         site.report.error(site.span, "nothing fills this job's buffer", hint)
     if "schema" in site.nodes:

@@ -97,28 +97,29 @@ class _JobCall:
         for name, node, value in assignments(self.site, "params"):
             values[name.text] = value
             for child in self.children:
-                if variable := child.context.variables.get(name.text):
-                    fitted = assigned(self.site, node, value, variable.type)
-                    values[name.text] = (
-                        value
-                        if self.children[1:] and not variable.type.temporal
-                        else fitted
-                    )
-                elif self.is_known(child) and not self.site.job.may_be_skipped(
-                    name.text
-                ):
-                    self.report.error(
-                        name.span,
-                        f"`{child.name}` has no context variable `{name.text}`",
-                        suggestion(name.text, child.context.variables),
-                        (child.span, "the child is defined here"),
-                    )
+                variable = child.context.variables.get(name.text)
+                if variable is None:
+                    self.refuse_param(child, name)
+                    continue
+                fitted = assigned(self.site, node, value, variable.type)
+                # Several children may each declare it with a type of their own.
+                if len(self.children) == 1 or variable.type.temporal:
+                    values[name.text] = fitted
+                else:
+                    values[name.text] = value
         self.given = set(values)
-        return (
-            (("params", Mapping(_CLASS, tuple(values.values()), tuple(values))),)
-            if values
-            else ()
-        )
+        if not values:
+            return ()
+        return (("params", Mapping(_CLASS, tuple(values.values()), tuple(values))),)
+
+    def refuse_param(self, child: Job, name: tree.Name) -> None:
+        if self.is_known(child) and not self.site.job.may_be_skipped(name.text):
+            self.report.error(
+                name.span,
+                f"`{child.name}` has no context variable `{name.text}`",
+                suggestion(name.text, child.context.variables),
+                (child.span, "the child is defined here"),
+            )
 
     def is_known(self, child: Job) -> bool:
         """Whether all of the child's context could be read."""

@@ -94,10 +94,10 @@ class _Mapping:
         for part in _conjuncts(condition):
             if key := _key_pair(part, alias):
                 keys.append(key)
+            elif _scopes(part) == {alias} and not part.impure:
+                own.append(part)
             else:
-                (own if _scopes(part) == {alias} and not part.impure else rest).append(
-                    part
-                )
+                rest.append(part)
         return Join(
             alias,
             lookup,

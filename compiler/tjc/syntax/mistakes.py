@@ -55,9 +55,9 @@ _KNOWN_SLIPS = (
     (r"\([^()]*[\w\"\]}]\s+$", r"[^\W\d]", "a comma may be missing before this"),
 )
 _DESCRIPTIONS = {
-    "NUMBER": "a value",
     "NAME": "a name",
     "STRING": "a string",
+    "PLUS": "an operator",
     "LBRACE": "`{`",
     "LPAR": "`(`",
     "RPAR": "`)`",
@@ -128,12 +128,18 @@ def _hint(text: str, before: str, expected: set[str]) -> str:
         if not (meant := closest(text, ("inner", "left", "let", "output"))):
             return "a tMap holds `inner join`, `left join`, `let` and `output` entries"
         return f"did you mean `{meant}`?"
+    if text in RESERVED and "QUOTED_NAME" in expected and "NUMBER" not in expected:
+        return f"to use `{text}` as a name here, put it in backticks"
     for lead, token, remedy in _KNOWN_SLIPS:
         if re.match(token, text) and re.search(lead, before):
             return remedy
     if text in RESERVED and "QUOTED_NAME" in expected:
         return f"a value is missing before it; as a name, put {text} in backticks"
-    names = [words for name, words in _DESCRIPTIONS.items() if name in expected]
     if "NUMBER" in expected:
-        names = ["a value"]
+        return "expected a value"
+    if "NAME" in expected:  # Keywords are names too.
+        expected = expected - {"AS", "JOIN"}
+    if "PLUS" in expected:  # Any value may be followed by a call.
+        expected = expected - {"LPAR"}
+    names = [words for name, words in _DESCRIPTIONS.items() if name in expected]
     return "expected " + " or ".join(names) if names else "remove it"

@@ -166,8 +166,8 @@ def _lark_tree(source: Span, tokens: list[Token], rule: str, report: Report) -> 
     for at, token in enumerate(tokens):
         try:
             parser.feed_token(token)
-        except UnexpectedToken as error:
-            raise _mistake(tokens[:at], token, error.expected) from None
+        except UnexpectedToken:
+            raise _mistake(tokens[:at], token, parser.accepts()) from None
     depth = 0
     for token in tokens:
         depth += (token in CLOSERS) - (token in CLOSERS.values())
@@ -178,8 +178,8 @@ def _lark_tree(source: Span, tokens: list[Token], rule: str, report: Report) -> 
             raise _TooDeep
     try:
         return parser.feed_eof(tokens[-1] if tokens else None)
-    except UnexpectedToken as error:
-        raise _mistake(tokens, None, error.expected) from None
+    except UnexpectedToken:
+        raise _mistake(tokens, None, parser.accepts()) from None
 
 
 def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mistake:
