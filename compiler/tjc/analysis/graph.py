@@ -218,11 +218,8 @@ class Graph:
                 stop.port.name.span, f"`{source.name}` has no port `{name}`", hint
             )
         elif len(rows) != 1 or source.syntax.block is None:
-            if is_lookup and not ports:
-                hint = "join a component that gives rows"
-                self.report.error(stop.span, f"`{source.name}` gives no rows", hint)
-                return None
             hint = "name a port: " + ", ".join(f"`.{port}`" for port in ports[:5])
+            hint = hint if ports else "join a component that gives rows"
             self.report.error(stop.span, f"`{source.name}` has no main row link", hint)
         return None
 

@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from tjc.analysis.job import JobChecker
 
 UNKNOWN_PORT = Port("", "", UNKNOWN_SCHEMA)
+_LITERAL_HINTS = {
+    Kind.STR: "put it in quotes",
+    Kind.INT: "write a whole number, without quotes",
+    Kind.BOOL: "write True or False",
+}
 
 
 def named_options(
@@ -69,24 +74,43 @@ def named_options(
 
 
 def option_value(option: Option, node: tree.Node, scope: Scope) -> Expr:
-    def fitted() -> Expr:
-        assert isinstance(option.type, Type)
-        shown = option.type.secret and value.type.kind is Kind.OBJECT
-        result = stored(as_text(value) if shown else value, option.type)
-        if isinstance(result, Literal) and not result.type.unknown:
-            if option.choices and result.value not in option.choices:
-                hint = suggestion(str(result.value), option.choices)
-                raise Misuse(f"`{option.name}` cannot be {result.value!r}", hint)
-            if option.check and result.value is not None:
-                option.check(result.value)
-        elif (option.choices or option.fixed) and not result.type.unknown:
-            raise Misuse(
-                f"`{option.name}` is fixed when compiling", "write a plain value"
-            )
-        return result
-
     value = check(node, scope)
-    return reported(node, scope, fitted)
+    return reported(node, scope, lambda: _allowed(option, _fitted(option, value)))
+
+
+def _fitted(option: Option, value: Expr) -> Expr:
+    wanted = option.type
+    assert isinstance(wanted, Type)
+    is_shown = wanted.secret and value.type.kind is Kind.OBJECT
+    try:
+        return stored(as_text(value) if is_shown else value, wanted)
+    except Misuse as misuse:
+        # The usual hints speak of columns, whose types can be changed.
+        if value.type.kind is Kind.NONE:
+            misuse.hint = "give a value"
+            misuse.hint += (
+                "" if option.default is REQUIRED else ", or leave the option out"
+            )
+        elif wanted.item and not value.type.item:
+            misuse.hint = "put it in `[...]`"
+        elif isinstance(value, Literal) and value.type.kind is not wanted.kind:
+            misuse.hint = _LITERAL_HINTS.get(wanted.kind, misuse.hint)
+        raise
+
+
+def _allowed(option: Option, value: Expr) -> Expr:
+    if value.type.unknown:
+        return value
+    if not isinstance(value, Literal):
+        if option.choices or option.fixed:
+            message = f"`{option.name}` is fixed when compiling"
+            raise Misuse(message, "write a plain value")
+    elif option.choices and value.value not in option.choices:
+        hint = suggestion(str(value.value), option.choices)
+        raise Misuse(f"`{option.name}` cannot be {value.value!r}", hint)
+    elif option.check and value.value is not None:
+        option.check(value.value)
+    return value
 
 
 class Site:

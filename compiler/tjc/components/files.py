@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def _check_dialect(separator: str | None = None, encoding: str = "utf-8") -> None:
     try:
         delimited_writer.check_dialect("", separator, encoding)
-    except failure.JobFailure as error:
+    except (failure.JobFailure, ValueError) as error:
         hint = 'examples: separator=";", separator="\\t", encoding="cp1252"'
         raise Misuse(str(error), hint) from None
 

@@ -35,9 +35,16 @@ def assigned(site: "Site", node: tree.Node, value: Expr, target: Type) -> Expr:
     return reported(node, site.scope, lambda: stored(value, target))
 
 
+def _values(site: "Site") -> list[tuple[tree.Name, tree.Node, Expr]]:
+    record = site.record("values")
+    if record and not record.entries:
+        site.report.error(record.span, "this sets nothing", "write `{name = value}`")
+    return assignments(site, "values")
+
+
 def _set_globals(site: "Site") -> None:
     values: list[tuple[State, Expr]] = []
-    for name, node, value in assignments(site, "values"):
+    for name, node, value in _values(site):
         kind = (
             declared.type if (declared := site.job.globals.get(name.text)) else OBJECT
         )
@@ -50,7 +57,7 @@ def _set_globals(site: "Site") -> None:
 
 def _set_context(site: "Site") -> None:
     values = []
-    for name, node, value in assignments(site, "values"):
+    for name, node, value in _values(site):
         if isinstance(variable := site.job.context_variable(name), State):
             values.append((variable, assigned(site, node, value, variable.type)))
     site.act(Assign(tuple(values)))
