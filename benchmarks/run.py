@@ -123,36 +123,35 @@ class Bench:
             )
 
     def small_things(self) -> None:
+        def bare(command: Command) -> Command:
+            """Without site-packages, whose hooks may import what a job needs."""
+            return [sys.executable, "-I", "-S", *command[1:]]
+
         data, source = self.data(10), HERE / "jobs/twenty.tdsl"
-        found = measure(
-            {
-                "Python's own start": [sys.executable, "-c", "pass"],
-                "Join, ten rows, plain `csv`": self.peer("Join", "plain_csv", data),
-                "Join, ten rows, default engine": self.generated(
-                    "Join", "python", data
-                ),
-                "Orders example, ten rows": self.generated(
-                    "DailyOrders", "python", data
-                ),
-                "`tjc check`, 20 components": [*TJC, "check", source],
-                "`tjc compile`, 20 components": [
-                    *TJC,
-                    "compile",
-                    source,
-                    "-o",
-                    self.folder,
-                ],
+        commands = {
+            "Python's own start": bare([sys.executable, "-c", "pass"]),
+            "Map, plain `csv`": bare(self.peer("Map", "plain_csv", data)),
+            **{
+                job: bare(self.generated(job, "python", data))
+                for job in (*WORKLOADS, "DailyOrders")
             },
-            5 * self.repeats,
-        )
+        }
+        found = measure(commands, 10 * self.repeats)
         start = found["Python's own start"].seconds
-        table("Small things", "Time", "Above Python's start")
+        table("Ten rows", "Time", "Above Python's start")
         for name, it in found.items():
             row(
                 name,
                 f"{it.seconds * 1000:.0f} ms",
                 f"{(it.seconds - start) * 1000:.0f} ms",
             )
+        commands = {
+            "`tjc check`": [*TJC, "check", source],
+            "`tjc compile`": [*TJC, "compile", source, "-o", self.folder],
+        }
+        table("20 components", "Time", "Times Python's start")
+        for name, it in measure(commands, 3 * self.repeats).items():
+            row(name, f"{it.seconds * 1000:.0f} ms", f"{it.seconds / start:.0f}")
 
 
 def table(*headings: str) -> None:

@@ -17,6 +17,7 @@ AS_SAVED = {
     "title": 'Prices, "draft\n\nsep=|\nID|Unit Price|NAME\n1|2.50|Zoë\n2|10.00|\n',
     "other order, more columns": 'name,"a\nnote",unit_price,id\nZoë,"x\ny",2.50,1\n,,10.00,2\n',
     "empty rows": "id,unit_price,name\n\n1,2.50,Zoë\n,,\n  \n2,10.00,\n,,,,\n\n",
+    "typed by hand": 'id, "unit price", name\n1, 2.50, "Zoë"\n2, 10.00, \n',
     "padded numbers": "id,unit_price,name\n 1 , +2.500,Zoë\n002,1e1 ,\n",
 }
 FAILURES = {

@@ -35,9 +35,13 @@ from decimal import (
     Rounded,
     localcontext,
 )
+from functools import partial
 from itertools import chain, compress, islice, repeat
-from operator import itemgetter
-from typing import IO, Any, NamedTuple, NoReturn
+from operator import itemgetter, not_
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Any, NoReturn
 
 
 class DailyOrdersContext:
@@ -86,7 +90,7 @@ class DailyOrders:
         run.at = "summary"
         show_message(
             run,
-            message=f"{'' if globalMap.get('orders_NB_LINE') is None else globalMap.get('orders_NB_LINE')} orders: {'' if globalMap.get('sales_NB_LINE') is None else globalMap.get('sales_NB_LINE')} booked, {'' if globalMap.get('bad_NB_LINE') is None else globalMap.get('bad_NB_LINE')} bad, {'' if globalMap.get('orphans_NB_LINE') is None else globalMap.get('orphans_NB_LINE')} with no customer",
+            message=f"{or_empty(globalMap.get('orders_NB_LINE'))} orders: {or_empty(globalMap.get('sales_NB_LINE'))} booked, {or_empty(globalMap.get('bad_NB_LINE'))} bad, {or_empty(globalMap.get('orphans_NB_LINE'))} with no customer",
         )
 
     def runJob(self) -> int:
@@ -307,7 +311,8 @@ def sort_rows(
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 
 
-class GlobalMap(dict[str, Any]):
+class GlobalMap(dict):  # type: ignore[type-arg]
+
     def __missing__(self, key: str) -> Any:
         raise KeyError(f"globalMap[{key!r}] has not been set")
 
@@ -393,17 +398,19 @@ class JobRun:
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
-        if self.stop and self.stop.is_set():
-            raise KeyboardInterrupt(*self.stop.cause.args)
+        if self.stop:
+            self.stop.heed()
 
 
 def conceal(run: JobRun, secret: Any) -> Any:
     if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
-        forms = {secret, secret.strip(), repr(secret.encode(errors="replace"))[2:-1]}
+        import json
+
+        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
+        forms.add(repr(secret.encode(errors="replace"))[2:-1])
         for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            for form in list(forms):
-                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
-        run.secrets.update(forms, [form.replace('"', '\\"') for form in forms])  # JSON
+            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
+        run.secrets |= forms
     return secret
 
 
@@ -411,7 +418,6 @@ class ValueType:
     name = "object"
     secret = False
     numeric = False
-    prints_itself = False  # Whether `str` gives the written form.
     python_type: type = object
 
     def __init__(self, optional: bool = False) -> None:
@@ -445,15 +451,25 @@ class ValueType:
 
 class StrType(ValueType):
     name = "str"
-    prints_itself = True
     python_type = str
 
     def read(self, text: str) -> str | None:
         return text or (None if self.optional else "")
 
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        return [value or "" for value in values]
+
 
 class WrittenType(StrType):
     """A column that was checked when it was read, and has stayed text since."""
+
+
+def looked_up(table: dict[Any, Any], keys: Sequence[Any]) -> Any:
+    return itemgetter(*keys)(table) if len(keys) > 1 else [table[key] for key in keys]
+
+
+def or_empty(value: object) -> object:
+    return "" if value is None else value
 
 
 def show_message(run: JobRun, message: str | None) -> None:
@@ -473,7 +489,9 @@ class FlowScope:
         self.flushers: list[Callable[[], None]] = []
         self.files: list[Any] = []
         self.describe_row: Callable[[], str] = str
-        self.origins: list[str] = []  # The files that have been read whole.
+        # For data frames: the files read so far, and the rows of the longest lookup.
+        self.origins: list[str] = []
+        self.longest_lookup = 0
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
         return self
@@ -595,7 +613,7 @@ def hour_of_day(hour: int, half: str) -> int:
     return hour % 12 + (12 if half[0] in "pP" else 0)
 
 
-class Memo(dict[Any, Any]):
+class Memo(dict):  # type: ignore[type-arg]
     """A function's results by argument, forgotten when they grow many."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
@@ -619,7 +637,7 @@ class MomentType(ValueType):
     def texts(self, values: Sequence[Any]) -> list[str]:
         if self.written is None:
             self.written = Memo(lambda value: "" if value is None else self.text(value))
-        return list(map(self.written.__getitem__, values))
+        return list(looked_up(self.written, values))
 
 
 def midnight(day: date) -> datetime:
@@ -646,9 +664,17 @@ def not_a_number(text: str, name: str) -> BadValue:
     return BadValue(f"{text!r} is not {name}{hint}")
 
 
-class IntType(ValueType):
+class NumberType(ValueType):
+    numeric = True
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.optional:
+            return ["" if value is None else repr(value) for value in values]
+        return list(map(repr, values))
+
+
+class IntType(NumberType):
     name = "int"
-    numeric = prints_itself = True
 
     def parse(self, text: str) -> int:
         return parse_int(text)
@@ -876,7 +902,8 @@ def run_command_line(
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
         epilog=job_class.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With no width, argparse would import shutil to ask the terminal for one.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=88),
         allow_abbrev=False,
     )
     flag = parser.add_argument
@@ -920,7 +947,9 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
+    gc.freeze()  # Spares the exit a last search of every object.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.
@@ -935,10 +964,9 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
     types = run.context._types()
     for origin, entry in entries:
         name, equals, text = entry.partition("=")
-        name = name.strip()
         if not equals:
             raise BadValue(f"{origin}: expected NAME=VALUE")
-        if name not in types:
+        if (name := name.strip()) not in types:
             hint = did_you_mean(name, types)
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:
@@ -1137,7 +1165,11 @@ class DecimalType(ValueType):
         return parse_decimal(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
-        return list(map(Decimal, texts)) if self.shapes_parse(texts) else None
+        return (
+            list(map(HALF_UP.create_decimal, texts))
+            if self.shapes_parse(texts)
+            else None
+        )
 
     def shapes_parse(self, texts: Sequence[str]) -> bool:
         """If a shape is valid with all nines, it is valid with any digits."""
@@ -1153,7 +1185,8 @@ class DecimalType(ValueType):
         return decimal_text(value)
 
     def texts(self, values: Sequence[Any]) -> list[str]:
-        texts = list(map(str, values))
+        write = str if self.optional else HALF_UP.to_sci_string
+        texts = list(map(write, values))
         joined = "\n".join(texts)
         if "E" in joined or ("-0" in joined and re.search(r"(?m)^-[0.]+$", joined)):
             return super().texts(values)
@@ -1178,7 +1211,9 @@ class ScaledDecimalType(DecimalType):
         if not self.shapes_parse(texts):
             return None
         last_place = repeat(LAST_PLACE[self.scale])
-        return list(map(HALF_UP.quantize, map(Decimal, texts), last_place))
+        return list(
+            map(HALF_UP.quantize, map(HALF_UP.create_decimal, texts), last_place)
+        )
 
     def are_written(self, texts: Sequence[str]) -> bool:
         return self.have_full_scale(texts) and not has_leading_zero(texts)
@@ -1221,7 +1256,8 @@ class DelimitedWriter:
         self.component, self.columns, self.separator = component, columns, separator
         self.encoding = encoding
         self.encoder = codecs.getincrementalencoder(encoding)()
-        self.line = separator.replace("%", "%%").join(["%s"] * len(columns)) + "\n"
+        # Without these bytes, a text that needs no quotes has one left for each cell.
+        self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
         self.cells: list[Any] = []
         self.add = self.cells.extend
         self.row_count = 0
@@ -1236,32 +1272,37 @@ class DelimitedWriter:
         if not cells:
             return
         for index, (name, kind) in enumerate(self.columns.items()):
-            if kind.optional or not kind.prints_itself:
+            if kind.optional or kind.name != "str":
                 try:
                     cells[index::width] = kind.texts(cells[index::width])
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
-        rows = len(cells) // width
-        text = self.line * rows % tuple(cells)
+        text, rows = self.lines(cells), len(cells) // width
         if (
             '"' in text
             or "\r" in text
-            or text.count("\n") != rows
-            or text.count(self.separator) != rows * (width - 1)
-            or (width == 1 and "\n\n" in f"\n{text}")
+            or len(text.encode(errors="replace").translate(None, self.ordinary))
+            != len(cells)
+            or (width == 1 and not all(cells))
         ):
             text = self.quoted_lines(cells)
         self.file.write(self.encode(text))
         self.row_count += rows
         cells.clear()
 
-    def quoted_lines(self, cells: list[Any]) -> str:
+    def lines(self, cells: list[str]) -> str:
+        parts, stride = [self.separator] * (2 * len(cells)), 2 * len(self.columns)
+        parts[::2] = cells
+        parts[stride - 1 :: stride] = ["\n"] * (len(parts) // stride)
+        return "".join(parts)
+
+    def quoted_lines(self, cells: list[str]) -> str:
         width = len(self.columns)
         for index in range(width):
-            cells[index::width] = self.quoted(list(map(str, cells[index::width])))
+            cells[index::width] = self.quoted(cells[index::width])
         if width == 1:  # A bare empty line would not count as a row.
             cells = [cell or '""' for cell in cells]
-        return self.line * (len(cells) // width) % tuple(cells)
+        return self.lines(cells)
 
     def quoted(self, texts: Sequence[str]) -> Sequence[str]:
         mark, joined = self.separator, "".join(texts)
@@ -1289,12 +1330,19 @@ HEADER_LINES = 20
 LONGEST_LINE = 16_000_000
 
 
-class BadRow(NamedTuple):
-    line: int
-    fields: Sequence[str]
-    code: str
-    message: str
-    surplus: str = ""  # Fields beyond the last column.
+class BadRow:
+    def __init__(
+        self, line: int, fields: Sequence[str], code: str, message: str
+    ) -> None:
+        self.line, self.fields, self.code, self.message = line, fields, code, message
+        self.surplus = ""  # About any fields beyond the last column.
+
+    def __lt__(self, other: BadRow) -> bool:
+        return self.line < other.line
+
+
+# A block's fields by column, each row's line, and the misshapen rows.
+Block = tuple[list[Sequence[str]], Sequence[int], list[BadRow]]
 
 
 def header_key(name: str) -> str:
@@ -1314,13 +1362,14 @@ class DelimitedFile:
         skip: int = 0,
         separator: str | None = None,
         encoding: str = "utf-8",
-        trim: bool = False,
+        trim: bool | None = None,
         ragged: bool = False,
     ) -> None:
         check_dialect(component, separator, encoding)
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
         self.trim, self.ragged = trim, ragged
+        self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
         self.width = len(names)
         self.positions = list(range(self.width))
@@ -1356,10 +1405,10 @@ class DelimitedFile:
                 raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
             yield line
 
-    def records(self, lines: Iterator[str], strict: bool = True) -> Any:
-        padded = self.trim and self.separator != " "
+    def records(self, lines: Iterator[str], padded: bool = False) -> Any:
+        skips = (padded or self.padded) and self.separator != " "
         return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=padded, strict=strict
+            lines, delimiter=self.separator, skipinitialspace=skips, strict=True
         )
 
     def find_header(self, names: Sequence[str], separators: str) -> None:
@@ -1368,7 +1417,7 @@ class DelimitedFile:
         closest: tuple[int, list[str], list[str]] = (0, list(names), [])
         for start in range(min(len(lines), HEADER_LINES)):
             for self.separator in separators:
-                records = self.records(iter(lines[start:]))
+                records = self.records(iter(lines[start:]), padded=True)
                 try:
                     fields = next(records)
                 except csv.Error:
@@ -1383,6 +1432,9 @@ class DelimitedFile:
                     self.width, self.positions = len(found), list(
                         map(found.index, keys)
                     )
+                    if self.trim is None:  # As in `id, name`, typed by hand.
+                        gaps = lines[start].count(f"{self.separator} ")
+                        self.padded = gaps == len(found) - 1 > 0
                     self.lines_read += start + records.line_num
                     rest = "".join(lines[start + records.line_num :])
                     self.ahead = io.StringIO(rest, newline="")
@@ -1406,17 +1458,40 @@ class DelimitedFile:
             text = self.ahead.read() + self.stream.read(size)
             return text + next(self.lines(), "")
 
-    def split(
-        self, text: str
-    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
-        """A block's fields by column, each row's line, and the misshapen rows."""
+    def split(self, text: str) -> Block:
         first = self.lines_read + 1
-        columns = self.split_quoted(text) if '"' in text else self.split_plain(text)
+        is_plain = '"' not in text and (self.trim or not self.padded)
+        columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
             self.lines_read += len(columns[0])
             return self.wanted(columns), range(first, self.lines_read + 1), []
+        if is_plain and not columns and not self.ragged and (found := self.sift(text)):
+            return found
         with self.blamed():
             return self.split_exactly(text)
+
+    def sift(self, text: str) -> Block | None:
+        """Of unquoted lines, take the slow way only for those of another length."""
+        lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
+        counts = map(str.count, lines, repeat(self.separator))
+        sound = list(map((self.width - 1).__eq__, counts))
+        columns = (
+            self.split_plain("".join(compress(lines, sound))) if any(sound) else None
+        )
+        if not columns or self.has_empty_row(columns):
+            return None
+        numbers = range(first, first + len(lines))
+        bad_rows = self.odd_rows(compress(zip(numbers, lines), map(not_, sound)))
+        self.lines_read = numbers[-1]
+        return self.wanted(columns), list(compress(numbers, sound)), bad_rows
+
+    def odd_rows(self, numbered_lines: Iterable[tuple[int, str]]) -> list[BadRow]:
+        """Unquoted lines of the wrong length, less the empty ones."""
+        bad_rows = []
+        for number, line in numbered_lines:
+            self.lines_read = number - 1
+            bad_rows += self.split_exactly(line)[2]
+        return bad_rows
 
     def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
         found = [columns[position] if columns else () for position in self.positions]
@@ -1459,9 +1534,7 @@ class DelimitedFile:
         spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
         return not any(fields if spaces_count else map(str.strip, fields))
 
-    def split_exactly(
-        self, text: str
-    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+    def split_exactly(self, text: str) -> Block:
         lines = list(io.StringIO(text, newline=""))
         # A quoted field may run on past the block.
         records = self.records(chain(lines, self.lines()))
@@ -1495,9 +1568,10 @@ class DelimitedFile:
     ) -> BadRow:
         fields = [field.strip() for field in fields] if self.trim else fields
         wanted = [fields[at] if at < len(fields) else "" for at in self.positions]
-        extra = fields[self.width :]
-        surplus = f"; left over: {self.separator.join(extra)!r}" if extra else ""
-        return BadRow(line, wanted, code, message, surplus)
+        bad = BadRow(line, wanted, code, message)
+        if extra := fields[self.width :]:
+            bad.surplus = f"; left over: {self.separator.join(extra)!r}"
+        return bad
 
 
 BLOCK_CHARACTERS = 32_768
@@ -1522,11 +1596,12 @@ class ColumnParser:
     def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
         """The values; a text that has none is left in `faults` with the reason."""
         self.faults = {}
-        if isinstance(self.kind, StrType):
+        if self.kind.name == "str":
             has_none = self.kind.optional and not self.as_text and not all(texts)
             return [text or None for text in texts] if has_none else texts
         try:
-            return list(map(self.known.__getitem__, texts))
+            known: Sequence[Any] = looked_up(self.known, texts)
+            return known
         except KeyError:
             values = self.parse_at_once(texts)
         if values is None:
@@ -1551,27 +1626,27 @@ class ColumnParser:
     def parse_new(self, texts: Sequence[str]) -> list[Any]:
         if len(self.known) > self.capacity:
             self.known.clear()
-        self.learn(list(set(texts).difference(self.known)))
+        # Texts of one shape are mostly all plain, or all odd.
+        by_shape = defaultdict(list)
+        for text in set(texts).difference(self.known):
+            by_shape[text.encode().translate(NINES)].append(text)
+        for alike in by_shape.values():
+            if (values := self.parse_at_once(alike)) is None:
+                self.parse_each(alike)
+            else:
+                self.known.update(zip(alike, values))
         return list(map(self.known.get, texts))
 
-    def learn(self, texts: list[str]) -> None:
-        """Halving finds the few odd texts, and the others are still parsed at once."""
-        if len(texts) > 8:
-            for half in (texts[::2], texts[1::2]):
-                values = self.parse_at_once(half)
-                if values is None:
-                    self.learn(half)
-                else:
-                    self.known.update(zip(half, values))
-            return
+    def parse_each(self, texts: list[str]) -> None:
         for text in texts:
             try:
                 value = self.kind.read(self.respell(text) if self.respell else text)
+            except BadValue as error:
+                self.faults[text] = str(error)
+            else:
                 self.known[text] = (
                     self.kind.texts([value])[0] if self.as_text else value
                 )
-            except BadValue as error:
-                self.faults[text] = str(error)
 
 
 class DelimitedReader:

@@ -21,7 +21,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 
 class RefreshContext:
@@ -133,7 +136,8 @@ def explain(error: BaseException, at: str = "") -> str:
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 
 
-class GlobalMap(dict[str, Any]):
+class GlobalMap(dict):  # type: ignore[type-arg]
+
     def __missing__(self, key: str) -> Any:
         raise KeyError(f"globalMap[{key!r}] has not been set")
 
@@ -219,17 +223,19 @@ class JobRun:
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
-        if self.stop and self.stop.is_set():
-            raise KeyboardInterrupt(*self.stop.cause.args)
+        if self.stop:
+            self.stop.heed()
 
 
 def conceal(run: JobRun, secret: Any) -> Any:
     if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
-        forms = {secret, secret.strip(), repr(secret.encode(errors="replace"))[2:-1]}
+        import json
+
+        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
+        forms.add(repr(secret.encode(errors="replace"))[2:-1])
         for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            for form in list(forms):
-                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
-        run.secrets.update(forms, [form.replace('"', '\\"') for form in forms])  # JSON
+            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
+        run.secrets |= forms
     return secret
 
 
@@ -245,14 +251,38 @@ def defer(context: object, name: str, compute: Callable[[Any], object]) -> None:
 
 
 DISPUTED = object()
+GRACE_SECONDS = 2
 
 
 class StopRequest(threading.Event):
     """How the main thread, which alone gets signals, passes one on."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.heeded_by: set[threading.Thread] = set()
+
     def send(self, cause: KeyboardInterrupt) -> None:
         self.cause = cause
         self.set()
+
+    def heed(self) -> None:
+        if self.is_set():
+            self.heeded_by.add(threading.current_thread())
+            raise KeyboardInterrupt(*self.cause.args)
+
+    def wait_for(self, thread: threading.Thread) -> None:
+        """Users' code cannot be interrupted, and must not hold up tPostjob."""
+        while thread.is_alive():
+            thread.join(GRACE_SECONDS)
+            if thread not in self.heeded_by and is_in_users_code(thread):
+                return
+
+
+def is_in_users_code(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    while frame and frame.f_code.co_name != "run_python":
+        frame = frame.f_back
+    return frame is not None
 
 
 def refuse_conflict(name: str, *_: object) -> NoReturn:
@@ -368,7 +398,7 @@ class Fork:
             # A thread would otherwise start without the job's decimal settings.
             work = (branch.work, process, self.done)
             inherit = contextvars.copy_context().run
-            # As a daemon, it can be abandoned on a second signal.
+            # As a daemon, it can be abandoned after a signal.
             thread = threading.Thread(target=inherit, args=work, daemon=True)
             thread.start()
             self.threads.append(thread)
@@ -378,13 +408,19 @@ class Fork:
         self.stop.send(cause)
         self.running = []
         while self.threads:
-            self.threads.pop().join()
+            self.stop.wait_for(self.threads.pop())
+
+    def next_finished(self) -> Branch:
+        while True:
+            with suppress(queue.Empty):
+                return self.done.get(timeout=0.1)
+            self.job.run.check_stop()
 
     def wait(self, first_only: bool = False) -> None:
         finished: list[Branch] = []
         try:
             while len(finished) < len(self.running):
-                finished.append(self.done.get())
+                finished.append(self.next_finished())
                 failed = any(branch.job.run.exit_code for branch in finished)
                 if first_only and not (failed and self.die_on_error):
                     break
@@ -452,7 +488,8 @@ def run_command_line(
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
         epilog=job_class.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With no width, argparse would import shutil to ask the terminal for one.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=88),
         allow_abbrev=False,
     )
     flag = parser.add_argument
@@ -496,7 +533,9 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
+    gc.freeze()  # Spares the exit a last search of every object.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.

@@ -17,7 +17,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from functools import partial
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 
 class TransferContext:
@@ -189,7 +193,8 @@ def explain(error: BaseException, at: str = "") -> str:
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 
 
-class GlobalMap(dict[str, Any]):
+class GlobalMap(dict):  # type: ignore[type-arg]
+
     def __missing__(self, key: str) -> Any:
         raise KeyError(f"globalMap[{key!r}] has not been set")
 
@@ -275,17 +280,19 @@ class JobRun:
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
-        if self.stop and self.stop.is_set():
-            raise KeyboardInterrupt(*self.stop.cause.args)
+        if self.stop:
+            self.stop.heed()
 
 
 def conceal(run: JobRun, secret: Any) -> Any:
     if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
-        forms = {secret, secret.strip(), repr(secret.encode(errors="replace"))[2:-1]}
+        import json
+
+        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
+        forms.add(repr(secret.encode(errors="replace"))[2:-1])
         for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            for form in list(forms):
-                forms |= {repr(form)[1:-1], repr(f'{form}"')[1:-2]}
-        run.secrets.update(forms, [form.replace('"', '\\"') for form in forms])  # JSON
+            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
+        run.secrets |= forms
     return secret
 
 
@@ -293,7 +300,6 @@ class ValueType:
     name = "object"
     secret = False
     numeric = False
-    prints_itself = False  # Whether `str` gives the written form.
     python_type: type = object
 
     def __init__(self, optional: bool = False) -> None:
@@ -330,7 +336,6 @@ class ValueType:
 
 class StrType(ValueType):
     name = "str"
-    prints_itself = True
     python_type = str
 
     def read(self, text: str) -> str | None:
@@ -459,7 +464,8 @@ def run_command_line(
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
         epilog=job_class.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With no width, argparse would import shutil to ask the terminal for one.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=88),
         allow_abbrev=False,
     )
     flag = parser.add_argument
@@ -503,7 +509,9 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
+    gc.freeze()  # Spares the exit a last search of every object.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.
@@ -518,10 +526,9 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
     types = run.context._types()
     for origin, entry in entries:
         name, equals, text = entry.partition("=")
-        name = name.strip()
         if not equals:
             raise BadValue(f"{origin}: expected NAME=VALUE")
-        if name not in types:
+        if (name := name.strip()) not in types:
             hint = did_you_mean(name, types)
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:

@@ -9,6 +9,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from .context import assign_text, did_you_mean
@@ -24,7 +25,8 @@ def run_command_line(
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
         epilog=job_class.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With no width, argparse would import shutil to ask the terminal for one.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=88),
         allow_abbrev=False,
     )
     flag = parser.add_argument
@@ -68,7 +70,9 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)  # Rows hold no cycles: looking for them is wasted.
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
+    gc.freeze()  # Spares the exit a last search of every object.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.

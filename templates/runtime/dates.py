@@ -79,7 +79,7 @@ def hour_of_day(hour: int, half: str) -> int:
     return hour % 12 + (12 if half[0] in "pP" else 0)
 
 
-class Memo(dict[Any, Any]):
+class Memo(dict):  # type: ignore[type-arg]
     """A function's results by argument, forgotten when they grow many."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:

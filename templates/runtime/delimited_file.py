@@ -6,10 +6,11 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import chain, compress, islice, repeat
+from operator import not_
+from typing import Any
 
 from .delimited_writer import check_dialect
 from .failure import JobFailure
@@ -19,12 +20,19 @@ HEADER_LINES = 20
 LONGEST_LINE = 16_000_000
 
 
-class BadRow(NamedTuple):
-    line: int
-    fields: Sequence[str]
-    code: str
-    message: str
-    surplus: str = ""  # Fields beyond the last column.
+class BadRow:
+    def __init__(
+        self, line: int, fields: Sequence[str], code: str, message: str
+    ) -> None:
+        self.line, self.fields, self.code, self.message = line, fields, code, message
+        self.surplus = ""  # About any fields beyond the last column.
+
+    def __lt__(self, other: BadRow) -> bool:
+        return self.line < other.line
+
+
+# A block's fields by column, each row's line, and the misshapen rows.
+Block = tuple[list[Sequence[str]], Sequence[int], list[BadRow]]
 
 
 def header_key(name: str) -> str:
@@ -44,13 +52,14 @@ class DelimitedFile:
         skip: int = 0,
         separator: str | None = None,
         encoding: str = "utf-8",
-        trim: bool = False,
+        trim: bool | None = None,
         ragged: bool = False,
     ) -> None:
         check_dialect(component, separator, encoding)
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
         self.trim, self.ragged = trim, ragged
+        self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
         self.width = len(names)
         self.positions = list(range(self.width))
@@ -86,10 +95,10 @@ class DelimitedFile:
                 raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
             yield line
 
-    def records(self, lines: Iterator[str], strict: bool = True) -> Any:
-        padded = self.trim and self.separator != " "
+    def records(self, lines: Iterator[str], padded: bool = False) -> Any:
+        skips = (padded or self.padded) and self.separator != " "
         return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=padded, strict=strict
+            lines, delimiter=self.separator, skipinitialspace=skips, strict=True
         )
 
     def find_header(self, names: Sequence[str], separators: str) -> None:
@@ -98,7 +107,7 @@ class DelimitedFile:
         closest: tuple[int, list[str], list[str]] = (0, list(names), [])
         for start in range(min(len(lines), HEADER_LINES)):
             for self.separator in separators:
-                records = self.records(iter(lines[start:]))
+                records = self.records(iter(lines[start:]), padded=True)
                 try:
                     fields = next(records)
                 except csv.Error:
@@ -113,6 +122,9 @@ class DelimitedFile:
                     self.width, self.positions = len(found), list(
                         map(found.index, keys)
                     )
+                    if self.trim is None:  # As in `id, name`, typed by hand.
+                        gaps = lines[start].count(f"{self.separator} ")
+                        self.padded = gaps == len(found) - 1 > 0
                     self.lines_read += start + records.line_num
                     rest = "".join(lines[start + records.line_num :])
                     self.ahead = io.StringIO(rest, newline="")
@@ -136,17 +148,40 @@ class DelimitedFile:
             text = self.ahead.read() + self.stream.read(size)
             return text + next(self.lines(), "")
 
-    def split(
-        self, text: str
-    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
-        """A block's fields by column, each row's line, and the misshapen rows."""
+    def split(self, text: str) -> Block:
         first = self.lines_read + 1
-        columns = self.split_quoted(text) if '"' in text else self.split_plain(text)
+        is_plain = '"' not in text and (self.trim or not self.padded)
+        columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
             self.lines_read += len(columns[0])
             return self.wanted(columns), range(first, self.lines_read + 1), []
+        if is_plain and not columns and not self.ragged and (found := self.sift(text)):
+            return found
         with self.blamed():
             return self.split_exactly(text)
+
+    def sift(self, text: str) -> Block | None:
+        """Of unquoted lines, take the slow way only for those of another length."""
+        lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
+        counts = map(str.count, lines, repeat(self.separator))
+        sound = list(map((self.width - 1).__eq__, counts))
+        columns = (
+            self.split_plain("".join(compress(lines, sound))) if any(sound) else None
+        )
+        if not columns or self.has_empty_row(columns):
+            return None
+        numbers = range(first, first + len(lines))
+        bad_rows = self.odd_rows(compress(zip(numbers, lines), map(not_, sound)))
+        self.lines_read = numbers[-1]
+        return self.wanted(columns), list(compress(numbers, sound)), bad_rows
+
+    def odd_rows(self, numbered_lines: Iterable[tuple[int, str]]) -> list[BadRow]:
+        """Unquoted lines of the wrong length, less the empty ones."""
+        bad_rows = []
+        for number, line in numbered_lines:
+            self.lines_read = number - 1
+            bad_rows += self.split_exactly(line)[2]
+        return bad_rows
 
     def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
         found = [columns[position] if columns else () for position in self.positions]
@@ -189,9 +224,7 @@ class DelimitedFile:
         spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
         return not any(fields if spaces_count else map(str.strip, fields))
 
-    def split_exactly(
-        self, text: str
-    ) -> tuple[list[Sequence[str]], Sequence[int], list[BadRow]]:
+    def split_exactly(self, text: str) -> Block:
         lines = list(io.StringIO(text, newline=""))
         # A quoted field may run on past the block.
         records = self.records(chain(lines, self.lines()))
@@ -225,6 +258,7 @@ class DelimitedFile:
     ) -> BadRow:
         fields = [field.strip() for field in fields] if self.trim else fields
         wanted = [fields[at] if at < len(fields) else "" for at in self.positions]
-        extra = fields[self.width :]
-        surplus = f"; left over: {self.separator.join(extra)!r}" if extra else ""
-        return BadRow(line, wanted, code, message, surplus)
+        bad = BadRow(line, wanted, code, message)
+        if extra := fields[self.width :]:
+            bad.surplus = f"; left over: {self.separator.join(extra)!r}"
+        return bad

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from .delimited_file import BadRow, DelimitedFile
 from .failure import BadValue
 from .flow import FlowScope, row_text
+from .numbers import NINES
 from .values import ValueType, looked_up
 
 BLOCK_CHARACTERS = 32_768
@@ -64,27 +66,27 @@ class ColumnParser:
     def parse_new(self, texts: Sequence[str]) -> list[Any]:
         if len(self.known) > self.capacity:
             self.known.clear()
-        self.learn(list(set(texts).difference(self.known)))
+        # Texts of one shape are mostly all plain, or all odd.
+        by_shape = defaultdict(list)
+        for text in set(texts).difference(self.known):
+            by_shape[text.encode().translate(NINES)].append(text)
+        for alike in by_shape.values():
+            if (values := self.parse_at_once(alike)) is None:
+                self.parse_each(alike)
+            else:
+                self.known.update(zip(alike, values))
         return list(map(self.known.get, texts))
 
-    def learn(self, texts: list[str]) -> None:
-        """Halving finds the few odd texts, and the others are still parsed at once."""
-        if len(texts) > 8:
-            for half in (texts[::2], texts[1::2]):
-                values = self.parse_at_once(half)
-                if values is None:
-                    self.learn(half)
-                else:
-                    self.known.update(zip(half, values))
-            return
+    def parse_each(self, texts: list[str]) -> None:
         for text in texts:
             try:
                 value = self.kind.read(self.respell(text) if self.respell else text)
+            except BadValue as error:
+                self.faults[text] = str(error)
+            else:
                 self.known[text] = (
                     self.kind.texts([value])[0] if self.as_text else value
                 )
-            except BadValue as error:
-                self.faults[text] = str(error)
 
 
 class DelimitedReader:

@@ -22,7 +22,9 @@ class FlowScope:
         self.flushers: list[Callable[[], None]] = []
         self.files: list[Any] = []
         self.describe_row: Callable[[], str] = str
-        self.origins: list[str] = []  # The files that have been read whole.
+        # For data frames: the files read so far, and the rows of the longest lookup.
+        self.origins: list[str] = []
+        self.longest_lookup = 0
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
         return self

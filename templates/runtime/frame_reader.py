@@ -6,7 +6,7 @@ The others go to that engine's own code.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -16,49 +16,53 @@ from .frame_relational import frame_of
 from .frame_values import FILE_STRIDE, LINE, WHITESPACE, dtype_of, strftime_of
 from .values import ValueType
 
-FRAME_BLOCK_CHARACTERS = 8_000_000
+FRAME_BLOCK_CHARACTERS = 4_000_000
 
 
 class FrameReader(DelimitedReader):
-    def frame(self, *names: str) -> pl.DataFrame:
-        """The named columns, and each row's line. A bad row fails the job."""
-        return self.read_frames(names, False)[0]
+    def frames(self, *names: str) -> Iterator[pl.DataFrame]:
+        """The named columns and LINE, a block at a time. A bad row fails the job."""
+        return (frame for frame, _ in self.blocks(names, False))
 
-    def frame_and_rejects(self, *names: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-        return self.read_frames(names, True)
+    def frames_and_rejects(
+        self, *names: str
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        raw = dict.fromkeys([*self.columns, "errorCode", "errorMessage"], pl.String)
+        for frame, bad_rows in self.blocks(names, True):
+            rejects = list(map(self.reject, bad_rows))
+            yield frame, frame_of(rejects, {**raw, "errorLine": pl.Int64})
 
-    def read_frames(
+    def blocks(
         self, names: Sequence[str], rejects: bool
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+    ) -> Iterator[tuple[pl.DataFrame, list[BadRow]]]:
+        """At least one, so that an empty file still gives a frame with its columns."""
         # Polars writes numbers as fast as text, so only dates are worth keeping so.
         self.as_text = [n for n in self.as_text if "date" in self.columns[n].name]
         parsers = self.parsers(list(self.columns))
-        frames, rejected = [], []
+        origin = pl.col(LINE) + len(self.flow.origins) * FILE_STRIDE
+        self.flow.origins.append(self.file.name)
+        # Each join hashes its lookup anew, which a block must be large enough to repay.
+        size = max(FRAME_BLOCK_CHARACTERS, 50 * self.flow.longest_lookup)
+        text = self.file.next_block(size)
         while True:
-            text = self.file.next_block(FRAME_BLOCK_CHARACTERS)
             texts, bad_rows = split_frame(self.file, text, list(self.columns))
             self.row_count += texts.height + len(bad_rows)
             frame, bad_values = typed_frame(texts, parsers)
-            for bad in sorted(bad_rows + bad_values):
-                if not rejects:
-                    raise self.failure(bad)
-                rejected.append(self.reject(bad))
-            frames.append(frame.select(*names, LINE))
+            bad_rows = sorted(bad_rows + bad_values)
+            if bad_rows and not rejects:
+                raise self.failure(bad_rows[0])
+            yield frame.select(*names, origin), bad_rows
             self.flow.flush()
-            if not text:
-                break
-        origin = pl.col(LINE) + len(self.flow.origins) * FILE_STRIDE
-        self.flow.origins.append(self.file.name)
-        raw = dict.fromkeys([*self.columns, "errorCode", "errorMessage"], pl.String)
-        schema = {**raw, "errorLine": pl.Int64} if rejects else {"errorLine": pl.Int64}
-        return pl.concat(frames).with_columns(origin), frame_of(rejected, schema)
+            if not (text := self.file.next_block(size)):
+                return
 
 
 def split_frame(
     file: DelimitedFile, text: str, names: list[str]
 ) -> tuple[pl.DataFrame, list[BadRow]]:
     """A block's fields as text, with each row's line, and the misshapen rows."""
-    found = split_natively(file, text) if text and file.separator.isascii() else None
+    is_usual = file.separator.isascii() and (file.trim or not file.padded)
+    found = split_natively(file, text) if text and is_usual else None
     if found is None:
         columns, lines, bad_rows = (
             file.split(text) if text else ([()] * len(names), (), [])
@@ -95,10 +99,7 @@ def split_natively(
     odd = lines.filter(~sound)
     if file.ragged and odd.len() or odd.str.contains('"', literal=True).any():
         return None
-    bad_rows = []
-    for number, line in zip(numbers.filter(~sound), odd):
-        file.lines_read = number - 1
-        bad_rows += file.split_exactly(line)[2]
+    bad_rows = file.odd_rows(zip(numbers.filter(~sound), odd))
     file.lines_read = first + lines.len() - 1
     if odd.len():
         data = (lines.filter(sound) + "\n").str.join("").item().encode()

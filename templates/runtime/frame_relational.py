@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from .flow import FlowScope
 from .frame_values import LINE
 from .relational import duplicate_key
 
@@ -49,35 +50,44 @@ def grouped(
     """`keys` gives the frame's column for each key's name."""
     if not keys:
         return with_no_lines(frame.select(it.alias(k) for k, it in figures.items()))
-    frame, names = keyed(frame, [pl.col(column) for column in keys.values()])
-    # A key is its first row's, so that 0.0 and -0.0 keep their sign.
-    shown = {name: pl.col(column).first() for name, column in keys.items()} | figures
-    groups = frame.group_by(names, maintain_order=True)
-    return with_no_lines(groups.agg(it.alias(k) for k, it in shown.items()).drop(names))
+    by = [pl.col(column).alias(f"#key {at}") for at, column in enumerate(keys.values())]
+    # A float key is its first row's, so that 0.0 and -0.0 keep their sign.
+    floats = {
+        k: pl.col(it).first() for k, it in keys.items() if frame[it].dtype.is_float()
+    }
+    groups = frame.group_by(by, maintain_order=True)
+    found = groups.agg(it.alias(name) for name, it in (floats | figures).items())
+    names = {f"#key {at}": name for at, name in enumerate(keys) if name not in floats}
+    return with_no_lines(found.rename(names).select(*keys, *figures))
 
 
-def join_lookup(
-    component: str,
-    alias: str,
-    rows: pl.DataFrame,
-    lookup: pl.DataFrame,
-    keys: Sequence[tuple[pl.Expr, pl.Expr]],
-    match: str = "unique",
-) -> pl.DataFrame:
-    """A left join in the rows' order. The column MATCHED says which rows found one."""
-    rows, names = keyed(rows.drop(MATCHED, strict=False), [key for key, _ in keys])
-    lookup = keyed(lookup, [key for _, key in keys])[0].drop_nulls(names)
-    lookup = lookup.with_columns(pl.lit(True).alias(MATCHED))
-    if match != "all":
-        lookup = lookup.reverse() if match == "last" else lookup
-        kept = first_of_each(lookup, [pl.col(name) for name in names])
-        if match == "unique" and not kept.all():
-            twice = lookup.filter(~kept).select(names).row(0)
-            raise duplicate_key(component, alias, twice)
-        lookup = lookup.filter(kept)
-    order = "left_right" if match == "all" else "left"
-    joined = rows.join(lookup, on=names, how="left", maintain_order=order)  # type: ignore[arg-type]
-    return joined.drop(names).with_columns(pl.col(MATCHED).is_not_null())
+class FrameLookup:
+    def __init__(
+        self,
+        flow: FlowScope,
+        alias: str,
+        rows: pl.DataFrame,
+        keys: Sequence[pl.Expr],
+        match: str = "unique",
+    ) -> None:
+        rows, names = keyed(rows, keys)
+        rows = rows.drop_nulls(names).with_columns(pl.lit(True).alias(MATCHED))
+        if match != "all":
+            rows = rows.reverse() if match == "last" else rows
+            kept = first_of_each(rows, [pl.col(name) for name in names])
+            if match == "unique" and not kept.all():
+                twice = rows.filter(~kept).select(names).row(0)
+                raise duplicate_key(flow.run.component, alias, twice)
+            rows = rows.filter(kept)
+        self.rows = rows.rechunk()
+        self.order: Any = "left_right" if match == "all" else "left"
+        flow.longest_lookup = max(flow.longest_lookup, rows.height)
+
+    def join(self, rows: pl.DataFrame, keys: Sequence[pl.Expr]) -> pl.DataFrame:
+        """A left join in the rows' order. MATCHED says which rows found one."""
+        rows, names = keyed(rows.drop(MATCHED, strict=False), keys)
+        joined = rows.join(self.rows, on=names, how="left", maintain_order=self.order)
+        return joined.drop(names).with_columns(pl.col(MATCHED).is_not_null())
 
 
 def require_summable(values: pl.Series) -> None:

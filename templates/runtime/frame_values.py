@@ -119,3 +119,8 @@ def text_slice(texts: pl.Expr, start: int | None, stop: int | None) -> pl.Expr:
         for at in (start or 0, 2**40 if stop is None else stop)
     )
     return texts.str.slice(first, (end - first).clip(0))
+
+
+def is_part_of(parts: pl.Expr, texts: pl.Expr | str) -> pl.Expr:
+    whole = pl.lit(texts) if isinstance(texts, str) else texts
+    return whole.str.contains(parts, literal=True)

@@ -12,7 +12,7 @@ from .failure import JobFailure, explain
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 
 
-class GlobalMap(dict[str, Any]):
+class GlobalMap(dict):  # type: ignore[type-arg]
     def __missing__(self, key: str) -> Any:
         raise KeyError(f"globalMap[{key!r}] has not been set")
 

@@ -11,6 +11,7 @@ from tjc.emit.library import Definition, Import, References, library
 @dataclass(frozen=True)
 class Linked:
     imports: list[str]  # Those of the standard library.
+    typing: list[str]  # Only for annotations, and slow to import.
     uses_polars: bool
     support: str
 
@@ -37,7 +38,12 @@ def link(code: str) -> Linked:
     standard = [
         it for it in imports if it[0].partition(".")[0] in sys.stdlib_module_names
     ]
-    return Linked(_import_lines(standard), "pl" in wanted.names, support + "\n")
+    return Linked(
+        _import_lines([it for it in standard if it[0] != "typing"]),
+        _import_lines([it for it in standard if it[0] == "typing"]),
+        "pl" in wanted.names,
+        support + "\n",
+    )
 
 
 def _reached(wanted: References, kept: set[Definition]) -> list[Definition]:

@@ -80,6 +80,7 @@ def emit_module(job: Job, planner: Planner) -> str:
             for package in sorted(packages)
         ],
         imports=linked.imports,
+        typing=linked.typing,
         polars=POLARS if linked.uses_polars else None,
     )
     own = black.format_str(head + body, mode=black.Mode())

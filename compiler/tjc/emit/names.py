@@ -10,7 +10,17 @@ from collections.abc import Iterable
 _FREE_BUILTINS = {"id", "type", "dir", "hash", "input", "filter", "license", "credits"}
 _OURS = {"run", "flow", "context", "globalMap", "self", "error", "main", "annotations"}
 RESERVED = frozenset(
-    {*keyword.kwlist, *vars(builtins), *_OURS, "SOURCE_LINES", "l", "O", "I", "_"}
+    {
+        *keyword.kwlist,
+        *vars(builtins),
+        *_OURS,
+        "SOURCE_LINES",
+        "TYPE_CHECKING",
+        "l",
+        "O",
+        "I",
+        "_",
+    }
     - _FREE_BUILTINS
 )
 

@@ -21,7 +21,7 @@ IS_NOT_NONE = Spelling("a is not None", "a.is_not_null()", on_none=OnNone.CALLED
 EQUALS = Spelling("a == b", "a.eq_missing(b)", on_none=OnNone.CALLED)
 DIFFERS = Spelling("a != b", "a.ne_missing(b)", on_none=OnNone.CALLED)
 CONCATENATE = Spelling("a + b", "a + b")
-CONTAINS = Spelling("a in b", "b.str.contains(a, literal=True)")
+CONTAINS = Spelling("a in b", "is_part_of(a, b)")
 AMONG = Spelling("a in b", "a.is_in(b, nulls_equal=True)", on_none=OnNone.CALLED)
 COMPUTED_FLOAT = replace(types.FLOAT, bits=65)
 QUOTIENT_PLACES = 10

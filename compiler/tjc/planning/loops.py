@@ -33,7 +33,9 @@ def order_loops(operators: Sequence[Operator]) -> tuple[list[Operator], list[Ope
         except CycleError as error:
             cycle = error.args[1]
             waits = set(zip(cycle[1:], cycle))
-            select = next(it for it, loop, lookup in joins if (loop, lookup) in waits)
+            waiting = (it for it, loop, lookup in joins if (loop, lookup) in waits)
+            # The operators form no cycle, so one of these is not held yet.
+            select = next(it for it in waiting if it.source.operator != f"{it.id} held")
             hold = Sort(f"{select.id} held", select.component, select.source, (), ())
             at = found.index(select)
             held = Port(hold.id, MAIN, select.source.schema)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.emit.polars.expressions import column, dtype
+from tjc.emit.polars.expressions import column, dtype, named
 from tjc.emit.quoting import quote
 from tjc.ir.expressions import Expr, Field
 from tjc.ir.operators import Aggregate, Measure
@@ -34,7 +34,7 @@ def aggregated(flow: "PolarsFlow", aggregate: Aggregate) -> str:
     if inputs:
         frame = code.names.fresh(f"{aggregate.component}_rows")
         code.line(
-            f"{frame} = {polars.frame}.with_columns({', '.join(flow.named(inputs.items()))})"
+            f"{frame} = {polars.frame}.with_columns({', '.join(named(inputs.items()))})"
         )
     figures = []
     for measure, name in zip(aggregate.measures, operands):

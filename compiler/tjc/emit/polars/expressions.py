@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from tjc.emit.names import is_plain
 from tjc.emit.python.expressions import PythonExpressions
 from tjc.emit.quoting import quote
-from tjc.emit.spellings import PARAMETERS, atom, fill
+from tjc.emit.spellings import PARAMETERS, atom, fill, method
 from tjc.ir import expressions as ir
 from tjc.ir.expressions import Expr
 from tjc.ir.types import Kind, Type
@@ -36,6 +37,21 @@ def column(name: str) -> str:
     return f"pl.col({quote(name)})"
 
 
+def named(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """The arguments of a `select` that makes these columns, in this order."""
+    arguments: list[str] = []
+    by_keyword = True  # Keywords read best, but can only come last.
+    for name, code in reversed(list(pairs)):
+        by_keyword = by_keyword and is_plain(name) and name != "self"
+        if code == column(name):
+            by_keyword = False
+            arguments.append(quote(name))
+        else:
+            aliased = method(code, f"alias({quote(name)})")
+            arguments.append(f"{name}={code}" if by_keyword else aliased)
+    return arguments[::-1]
+
+
 @dataclass(frozen=True)
 class PolarsExpressions:
     """For one frame. `errors` gives the local that gathers the component's row errors."""
@@ -61,11 +77,10 @@ class PolarsExpressions:
             case ir.Call() if value.spelling.polars:
                 return self.call(value, value.spelling.polars)
             case ir.If(parts=(condition, then, otherwise)):
-                test = self.shared(condition, then, otherwise)
-                branches = self.given(test).tree(then), self.given(
-                    fill("~a", [test])
-                ).tree(otherwise)
-                return fill("pl.when(a).then(b).otherwise(c)", [test, *branches])
+                test, again = self.shared(condition, then, otherwise)
+                first = self.given(again).tree(then)
+                second = self.given(fill("~a", [again])).tree(otherwise)
+                return fill("pl.when(a).then(b).otherwise(c)", [test, first, second])
             case ir.Logic(operator="and"):
                 return _fold(ast.BitAnd(), self.in_turn(value, "a"))
             case ir.Logic():
@@ -82,22 +97,20 @@ class PolarsExpressions:
     def given(self, condition: ast.expr) -> "PolarsExpressions":
         return replace(self, when=(*self.when, condition))
 
-    def shared(self, value: Expr, *later: Expr) -> ast.expr:
-        """A part that the later ones may need again, to know which rows reach them."""
-        tree, code = self.tree(value), self.python.code
-        if isinstance(value, ir.Field) or not any(
-            map(_may_call_python, (value, *later))
-        ):
-            return tree
-        name = code.names.fresh("part")
-        code.line(f"{name} = {ast.unparse(tree)}")
-        return atom(name)
+    def shared(self, value: Expr, *later: Expr) -> tuple[ast.expr, ast.expr]:
+        """A part for its own place, and for telling later ones which rows reach them."""
+        tree = self.tree(value)
+        if isinstance(value, ir.Field) or not any(map(_may_call_python, later)):
+            return tree, tree
+        name = self.python.code.names.fresh("part")
+        return ast.NamedExpr(ast.Name(name), tree), atom(name)
 
     def in_turn(self, value: Expr, goes_on: str) -> list[ast.expr]:
         trees, scope = [], self
         for at, part in enumerate(value.operands):
-            trees.append(scope.shared(part, *value.operands[at + 1 :]))
-            scope = scope.given(fill(goes_on, trees[-1:]))
+            tree, again = scope.shared(part, *value.operands[at + 1 :])
+            trees.append(tree)
+            scope = scope.given(fill(goes_on, [again]))
         return trees
 
     def call(self, value: ir.Call, spelling: str) -> ast.expr:
@@ -142,8 +155,14 @@ class PolarsExpressions:
 
 
 def _may_call_python(value: Expr) -> bool:
-    calls = (part for part in value.walk() if isinstance(part, ir.Call))
-    return any("exact." in (call.spelling.polars or "exact.") for call in calls)
+    return any(
+        not polars_holds(part.type)
+        or (
+            isinstance(part, ir.Call) and "exact." in (part.spelling.polars or "exact.")
+        )
+        or (part.fails and not part.fields)
+        for part in value.walk()
+    )
 
 
 def _is_native(value: Expr) -> bool:

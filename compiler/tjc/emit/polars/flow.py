@@ -1,18 +1,19 @@
 """A flow as a series of data frames, one for each port."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 from tjc.emit.flow import FlowBody
-from tjc.emit.names import is_plain
 from tjc.emit.polars.aggregate import aggregated
-from tjc.emit.polars.expressions import Columns, PolarsExpressions, column, dtype
+from tjc.emit.polars.expressions import Columns, PolarsExpressions, dtype
 from tjc.emit.polars.select import FrameSelect
 from tjc.emit.quoting import quote
-from tjc.emit.spellings import method
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
+from tjc.planning.loops import starts_loop
+
+Selects = Mapping[ops.Consumer, FrameSelect]
 
 
 class PolarsFlow(FlowBody):
@@ -23,19 +24,103 @@ class PolarsFlow(FlowBody):
 
     def move_rows(self) -> None:
         self.frames: dict[Port, str] = {}
-        for operator in self.plan.operators:
-            if not isinstance(operator, ops.Writer) and not getattr(
-                operator, "is_continuation", False
-            ):
-                self.code.gap()
-            if isinstance(operator, ops.Source):
-                self.produce(operator)
-            elif isinstance(operator, ops.Select):
-                FrameSelect(self, operator).write()
-            elif isinstance(operator, ops.Consumer):
-                self.consume(operator)
+        self.streamed: set[Port] = set()  # Those counted block by block.
+        for start in self.plan.loops:
+            self.code.gap()
+            members = self.members(start)
+            selects: Selects = {
+                it: FrameSelect(self, it)
+                for it in members
+                if isinstance(it, ops.Select)
+            }
+            for select in selects.values():
+                select.prepare_lookups()
+            if isinstance(start, ops.Scan):
+                self.read(start, members, selects)
+                continue
+            if isinstance(start, ops.Values | ops.Produce):
+                self.produce(start)
+            elif isinstance(start, ops.Consumer):
+                self.consume(start)
+            self.pass_through(members, selects)
         for key, port in self.plan.counters:
-            self.code.line(f"globalMap[{quote(key)}] = {self.frames[port]}.height")
+            if port not in self.streamed:
+                self.code.line(f"globalMap[{quote(key)}] = {self.frames[port]}.height")
+
+    def members(self, start: ops.Operator) -> list[ops.Consumer]:
+        """The operators that its rows pass through without waiting for the others."""
+        found, reached = [], {start.id}
+        for it in self.plan.operators:
+            if (
+                isinstance(it, ops.Consumer)
+                and it.source.operator in reached
+                and not starts_loop(it)
+            ):
+                found.append(it)
+                reached.add(it.id)
+        return found
+
+    def pass_through(self, members: list[ops.Consumer], selects: Selects) -> None:
+        for operator in members:
+            if operator in selects:
+                selects[operator].write()
+            else:
+                self.consume(operator)
+
+    def read(
+        self, scan: ops.Scan, members: list[ops.Consumer], selects: Selects
+    ) -> None:
+        """Block by block; what needs a port's rows all at once gets them afterwards."""
+        code, main, rejects = self.code, self.main_port(scan), Port(scan.id, REJECT, ())
+        names, method = self.name_frame(main, f"{scan.component}_rows"), "frames"
+        if self.plan.is_live(rejects):
+            names += f", {self.name_frame(rejects, f'{scan.component}_rejects')}"
+            method = "frames_and_rejects"
+        frames = f"{self.handles[scan]}.{method}({self.column_names(main)})"
+        # Telling a first row from a later one takes all the rows before it.
+        waits = any(isinstance(it, ops.Distinct) for it in members)
+        if method == "frames" and (waits or not members):
+            code.line(f"{names} = pl.concat({frames})")
+        elif waits:
+            code.line(f"{names} = map(pl.concat, zip(*{frames}))")
+        else:
+            self.stream(f"for {names} in {frames}", scan, members, selects)
+            return
+        self.pass_through(members, selects)
+
+    def stream(
+        self, header: str, scan: ops.Scan, members: list[ops.Consumer], selects: Selects
+    ) -> None:
+        code, inside = self.code, {scan.id, *(it.id for it in members)}
+        parts = {
+            port: code.names.fresh(f"{port.operator}_parts", port.name)
+            for port, uses in self.plan.uses.items()
+            if port.operator in inside
+            and any(it.join or starts_loop(it.operator) for it in uses)
+        }
+        for name in parts.values():
+            code.line(f"{name} = []")
+        with code.block(header):
+            self.pass_through(members, selects)
+            for key, port in self.plan.counters:
+                if port.operator in inside:
+                    self.streamed.add(port)
+                    code.line(f"globalMap[{quote(key)}] += {self.frames[port]}.height")
+            for port, name in parts.items():
+                code.line(f"{name}.append({self.frames[port]})")
+        for port, name in parts.items():
+            code.line(
+                f"{self.name_frame(port, f'all_{self.frames[port]}')} = pl.concat({name})"
+            )
+
+    def produce(self, source: ops.Values | ops.Produce) -> None:
+        schema = ", ".join(
+            f"{quote(it.name)}: {dtype(it.type)}" for it in source.schema
+        )
+        value = f"frame_of({self.listed_rows(source)}, {{{schema}}})"
+        self.code.line(
+            f"{self.name_frame(self.main_port(source), source.component)} = {value}"
+        )
 
     def name_frame(self, port: Port, wish: str) -> str:
         self.frames[port] = self.code.names.fresh(wish)
@@ -63,48 +148,6 @@ class PolarsFlow(FlowBody):
         columns = {(ROW, it.name): it.name for it in operator.source.schema}
         return self.on(
             self.frames[operator.source], columns, self.row_errors(operator.component)
-        )
-
-    def named(self, pairs: Iterable[tuple[str, str]]) -> list[str]:
-        """The arguments of a `select` that makes these columns, in this order."""
-        listed = list(pairs)
-        # Keywords read best, but can only come last.
-        cut = max(
-            (
-                at + 1
-                for at, (name, code) in enumerate(listed)
-                if not is_plain(name) or name == "self" or code == column(name)
-            ),
-            default=0,
-        )
-        return [
-            *(
-                (
-                    quote(name)
-                    if code == column(name)
-                    else method(code, f"alias({quote(name)})")
-                )
-                for name, code in listed[:cut]
-            ),
-            *(f"{name}={code}" for name, code in listed[cut:]),
-        ]
-
-    def produce(self, source: ops.Source) -> None:
-        port = self.main_port(source)
-        rejects = Port(source.id, REJECT, ())
-        if isinstance(source, ops.Values | ops.Produce):
-            schema = ", ".join(
-                f"{quote(it.name)}: {dtype(it.type)}" for it in source.schema
-            )
-            value = f"frame_of({self.listed_rows(source)}, {{{schema}}})"
-            self.code.line(f"{self.name_frame(port, source.component)} = {value}")
-            return
-        frames, method = self.name_frame(port, f"{source.component}_rows"), "frame"
-        if self.plan.is_live(rejects):
-            frames += f", {self.name_frame(rejects, f'{source.component}_rejects')}"
-            method = "frame_and_rejects"
-        self.code.line(
-            f"{frames} = {self.handles[source]}.{method}({self.column_names(port)})"
         )
 
     def consume(self, operator: ops.Consumer) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.emit.polars.expressions import Columns, column, dtype
+from tjc.emit.polars.expressions import Columns, column, dtype, named
 from tjc.emit.quoting import quote
 from tjc.emit.spellings import method
 from tjc.ir.expressions import LET, ROW, Expr, Field
@@ -16,12 +16,8 @@ class FrameSelect:
     """Lookups' columns and lets join the rows' own, under names that differ from those."""
 
     def __init__(self, flow: "PolarsFlow", select: Select) -> None:
-        self.flow, self.select, self.code, self.plan = (
-            flow,
-            select,
-            flow.code,
-            flow.plan,
-        )
+        self.flow, self.select = flow, select
+        self.code, self.plan = flow.code, flow.plan
         self.name = select.component
         self.live = [
             output for output in select.outputs if flow.plan.is_live(output.port)
@@ -30,12 +26,13 @@ class FrameSelect:
         self.catches = flow.plan.is_live(select.reject)
         self.errors = flow.row_errors(self.name, self.catches)
         self.columns = {(ROW, it.name): it.name for it in select.source.schema}
-        self.frame = flow.frames[select.source]
-        self.own_frame = ""
+        self.lookups: dict[Join, str] = {}
+        self.frame = self.own_frame = ""
         self.missed: list[str] = []
 
     def write(self) -> None:
         code, flow = self.code, self.flow
+        self.frame = flow.frames[self.select.source]
         if not self.select.is_continuation:
             flow.describe(self.name)
         code.working_on(self.name)
@@ -88,45 +85,46 @@ class FrameSelect:
         if let.span:
             self.code.comment(let.span.text)
         value = self.text(let.value, let.name, frame, columns)
-        (argument,) = self.flow.named(
-            [(self.new_column((LET, let.name), columns), value)]
-        )
+        (argument,) = named([(self.new_column((LET, let.name), columns), value)])
         return f"{frame}.with_columns({argument})"
 
-    def join(self, join: Join) -> None:
+    def prepare_lookups(self) -> None:
+        """Once, before the rows come, which may be in many frames."""
+        for join in self.select.joins:
+            self.prepare(join)
+
+    def prepare(self, join: Join) -> None:
         code, alias = self.code, join.alias
         code.comment(join.span.text)
-        lookup = code.names.fresh(f"{alias}_lookup")
+        code.working_on(self.name)
+        rows = code.names.fresh(f"{alias}_rows")
         used = {field.name for value in join.build for field in value.fields}
         used |= {it.name for it in self.plan.joined[join]}
         names = [it.name for it in join.lookup.schema if it.name in used]
         renamed = [
-            (self.new_column((alias, name), self.columns), column(name))
-            for name in names
+            (self.new_column((alias, it), self.columns), column(it)) for it in names
         ]
         code.line(
-            f"{lookup} = {self.flow.frames[join.lookup]}.select({', '.join(self.flow.named(renamed))})"
+            f"{rows} = {self.flow.frames[join.lookup]}.select({', '.join(named(renamed))})"
         )
         # An error in the lookup itself is no error of the row that is joined.
-        found = self.flow.on(
-            lookup,
-            self.columns,
-            self.flow.row_errors(self.name) if self.catches else self.errors,
-        )
+        polars = self.flow.on(rows, self.columns, self.flow.row_errors(self.name))
         if join.lookup_filter:
             code.line(
-                f"{lookup} = {lookup}.filter({found.text(join.lookup_filter, alias)})"
+                f"{rows} = {rows}.filter({polars.text(join.lookup_filter, alias)})"
             )
-        pairs = []
-        for ours, theirs in zip(join.row_keys, join.lookup_keys):
-            keys = [self.text(ours, alias), found.text(theirs, alias)]
-            if dtype(ours.type) != dtype(theirs.type):
-                keys = [method(key, "cast(pl.Int128)") for key in keys]
-            pairs.append(f"({', '.join(keys)})")
+        keys = _keys(join, [polars.text(key, alias) for key in join.lookup_keys])
         match = "" if join.match == "unique" else f", match={quote(join.match)}"
-        self.update(
-            f"join_lookup({quote(self.name)}, {quote(alias)}, {self.frame}, {lookup}, [{', '.join(pairs)}]{match})"
+        self.lookups[join] = code.names.fresh(f"{alias}_lookup")
+        code.line(
+            f"{self.lookups[join]} = FrameLookup(flow, {quote(alias)}, {rows}, {keys}{match})"
         )
+
+    def join(self, join: Join) -> None:
+        code, alias = self.code, join.alias
+        code.comment(join.span.text)
+        keys = _keys(join, [self.text(key, alias) for key in join.row_keys])
+        self.update(f"{self.lookups[join]}.join({self.frame}, {keys})")
         if join.inner and self.unmatched:
             self.missed.append(code.names.fresh(f"{alias}_missed"))
             code.line(f"{self.missed[-1]} = {self.frame}.filter(~pl.col(MATCHED))")
@@ -186,7 +184,7 @@ class FrameSelect:
             if field.scope in later
         }
         if empty:
-            missed += f".with_columns({', '.join(self.flow.named(empty.items()))})"
+            missed += f".with_columns({', '.join(named(empty.items()))})"
         columns = dict(self.columns)
         for let in output.lets:
             self.code.line(f"{frame} = {missed}")
@@ -212,5 +210,19 @@ class FrameSelect:
             (it.name, self.text(value, it.name, rows, columns))
             for it, value in computed
         ]
-        listed = ["LINE", *["ROW_NUMBER"] * self.catches, *self.flow.named(made)]
+        listed = ["LINE", *["ROW_NUMBER"] * self.catches, *named(made)]
         self.code.line(f"{name} = {rows}.select({', '.join(listed)})")
+
+
+def _keys(join: Join, texts: list[str]) -> str:
+    """Polars joins only on like types, and two ints may differ in width."""
+    pairs = zip(join.row_keys, join.lookup_keys, texts)
+    keys = (
+        (
+            text
+            if dtype(ours.type) == dtype(theirs.type)
+            else method(text, "cast(pl.Int128)")
+        )
+        for ours, theirs, text in pairs
+    )
+    return f"[{', '.join(keys)}]"
