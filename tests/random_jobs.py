@@ -167,7 +167,17 @@ class RandomJob:
             for it in names
             for kind, at, pattern in [types[it].partition("@")]
         )
-        options = pick(["", "", "", ", trim=True", ", ragged=True", ', thousands="_"'])
+        options = pick(
+            [
+                "",
+                "",
+                "",
+                ", trim=True",
+                ", ragged=True",
+                ', thousands="_"',
+                ', decimal_mark=",", thousands="."',
+            ]
+        )
         self.lines.append(
             f'{name} = tFileInputDelimited(file="{name}.csv", schema={{{schema}}}{options})'
         )

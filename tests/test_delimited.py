@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -262,3 +263,32 @@ def test_a_flow_may_replace_the_file_that_it_reads(each_engine):
             -> tMap { output { n = row.n * 2 } } -> tFileOutputDelimited(file="g[1].csv")"""
     )
     assert each_engine.read("g[1].csv") == "n\n2\n4\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "spelling"),
+    [
+        ("date", "%Y-%m-%d"),
+        ('date @format("MM.dd.yyyy")', "%m.%d.%Y"),
+        ("datetime", "%Y-%m-%dT%H:%M:%S"),
+        ('datetime? @format("HH:mm:ss ddMMyyyy")', "%H:%M:%S %d%m%Y"),
+    ],
+)
+def test_dates_that_never_repeat(each_engine, kind, spelling):
+    moments = [
+        datetime(1950, 1, 1) + timedelta(days=at * 3, seconds=at * 17)
+        for at in range(6000)
+    ]
+    texts = [moment.strftime(spelling) for moment in moments]
+    impossible = datetime(1977, 3, 30).strftime(spelling).replace("03", "02")
+    each_engine.write(
+        "in.csv", "\n".join(["v", *texts[:-9], impossible, *texts[-9:], ""])
+    )
+    each_engine.output(f"""
+        read = tFileInputDelimited(file="in.csv", schema={{v: {kind}}})
+        read -> tMap {{ output {{ row.v, y = row.v.year }} }} -> tFileOutputDelimited(file="out.csv")
+        read.reject -> tFileOutputDelimited(file="bad.csv")""")
+    assert table(each_engine, "out.csv") == [
+        [it, str(at.year)] for it, at in zip(texts, moments)
+    ]
+    assert [row[0] for row in table(each_engine, "bad.csv")] == [impossible]

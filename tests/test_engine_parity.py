@@ -54,5 +54,5 @@ def test_engines_agree(seed, project, monkeypatch):
         assert polars_status == status, said + polars_said
         for name, content in files.items():
             assert polars_files[name].split(b"\n") == content.split(b"\n"), name
-    if polars_status:
-        assert not polars_files
+    else:  # Flows that ended before Polars stopped still wrote the same.
+        assert polars_files.items() <= files.items()

@@ -523,66 +523,6 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-MONTHS = (
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-)
-
-
-def month_number(text: str) -> int:
-    for number, name in enumerate(MONTHS, 1):
-        if len(text) >= 3 and name.lower().startswith(text.lower()):
-            return number
-    return int(text)
-
-
-def hour_of_day(hour: int, half: str) -> int:
-    if not 1 <= hour <= 12:
-        raise ValueError(hour)
-    return hour % 12 + (12 if half[0] in "pP" else 0)
-
-
-class Memo(dict):  # type: ignore[type-arg]
-    """A function's results by argument, forgotten when they grow many."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
-
-    def __missing__(self, key: Any) -> Any:
-        if len(self) > 20_000:
-            self.clear()
-        value = self[key] = self.function(key)
-        return value
-
-
-class MomentType(ValueType):
-    """What the date types share: few distinct values, so writing is remembered."""
-
-    written: Memo | None = None
-
-    def text(self, value: date) -> str:
-        return value.isoformat()
-
-    def texts(self, values: Sequence[Any]) -> list[str]:
-        if self.written is None:
-            self.written = Memo(lambda value: "" if value is None else self.text(value))
-        return list(looked_up(self.written, values))
-
-
-def midnight(day: date) -> datetime:
-    return datetime(day.year, day.month, day.day)
-
-
 NINES = bytes.maketrans(b"012345678", b"999999999")
 
 
@@ -755,6 +695,91 @@ def context_file(path: str) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)
 
 
+MONTHS = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+)
+
+
+def month_number(text: str) -> int:
+    for number, name in enumerate(MONTHS, 1):
+        if len(text) >= 3 and name.lower().startswith(text.lower()):
+            return number
+    return int(text)
+
+
+def hour_of_day(hour: int, half: str) -> int:
+    if not 1 <= hour <= 12:
+        raise ValueError(hour)
+    return hour % 12 + (12 if half[0] in "pP" else 0)
+
+
+class Memo(dict):  # type: ignore[type-arg]
+    """A function's results by argument, forgotten when they grow many."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def __missing__(self, key: Any) -> Any:
+        if len(self) > 40_000:
+            self.clear()
+        value = self[key] = self.function(key)
+        return value
+
+
+class MomentType(ValueType):
+    """What the date types share: few distinct values, so writing is remembered."""
+
+    written: Memo | None = None
+
+    def text(self, value: date) -> str:
+        return value.isoformat()
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.written is None:
+            self.written = Memo(lambda value: "" if value is None else self.text(value))
+        return list(looked_up(self.written, values))
+
+
+def have_layout(texts: Sequence[str], layout: str) -> bool:
+    """Whether all have a digit for each letter of a pattern, and its other signs."""
+    shape = re.sub("[yMdHmsS]", "9", f"{layout}\n").encode()
+    return ("\n".join(texts) + "\n").encode().translate(NINES) == shape * len(texts)
+
+
+def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    if re.search("[ T]24:00", "\n".join(texts)):
+        return None  # Python 3.14 reads that as the next midnight.
+    try:
+        return list(map(kind.fromisoformat, texts))
+    except ValueError:
+        return None
+
+
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day)
+
+
+def check_dialect(component: str, separator: str | None, encoding: str) -> None:
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        message = f"the separator {separator!r} must be one character"
+        raise JobFailure(f"{message}, and not a quote or a line end", component)
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise JobFailure(f"unknown encoding {encoding!r}", component) from None
+
+
 WEEKDAYS = (
     "Monday",
     "Tuesday",
@@ -849,18 +874,50 @@ class DatePattern:
         return "".join(texts)
 
 
+def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
+    """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    source = ("\n".join(texts) + "\n").encode()
+    target = bytearray(f"{wanted}\n".encode()) * len(texts)
+    for at, letter in enumerate(wanted):
+        if letter in "yMdHms":
+            start = layout.index(letter) + at - wanted.index(letter)
+            target[at :: len(wanted) + 1] = source[start :: len(layout) + 1]
+    return target.decode().splitlines()
+
+
 class PatternedDatetimeType(MomentType):
     name = "datetime"
+    iso = "yyyy-MM-dd HH:mm:ss"
+    python_type: type = datetime
 
     def __init__(self, pattern: str, optional: bool = False) -> None:
         super().__init__(optional)
         self.pattern = DatePattern(pattern)
+        # A pattern that only reorders the digits of ISO is read and written in bulk.
+        is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
+        fields = sorted(field for field, _ in self.pattern.parts if field)
+        is_whole = fields == sorted(re.findall(r"\w+", self.iso))
+        self.layout = pattern if is_plain and is_whole else ""
 
     def parse(self, text: str) -> date:
         return self.pattern.parse(text)
 
+    def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
+        if not self.layout or not have_layout(texts, self.layout):
+            return None
+        return from_iso(self.python_type, rearranged(texts, self.layout, self.iso))
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
     def text(self, value: date) -> str:
         return self.pattern.format(value)
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.name == "date" or not self.layout or not all(values):
+            return super().texts(values)
+        iso = [value.isoformat(" ", "seconds") for value in values]
+        return rearranged(iso, self.iso, self.layout)
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, datetime) and value.tzinfo is None
@@ -868,6 +925,8 @@ class PatternedDatetimeType(MomentType):
 
 class PatternedDateType(PatternedDatetimeType):
     name = "date"
+    iso = "yyyy-MM-dd"
+    python_type = date
 
     def parse(self, text: str) -> date:
         return whole_day(self.pattern.parse(text))
@@ -880,16 +939,6 @@ def whole_day(moment: datetime) -> date:
     if moment != midnight(moment):
         raise BadValue(f"{moment} has a time of day, which a date cannot hold")
     return moment.date()
-
-
-def check_dialect(component: str, separator: str | None, encoding: str) -> None:
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        message = f"the separator {separator!r} must be one character"
-        raise JobFailure(f"{message}, and not a quote or a line end", component)
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
 HEADER_LINES = 20
@@ -1151,7 +1200,7 @@ class ColumnParser:
         self,
         kind: ValueType,
         as_text: bool,
-        respell: Callable[[str], str] | None,
+        respell: Any,  # NumberMarks, if the file has any.
         capacity: int,
     ) -> None:
         self.kind, self.as_text, self.capacity = kind, as_text, capacity
@@ -1177,13 +1226,15 @@ class ColumnParser:
         return values
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
-        if self.respell:
-            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.as_text and self.kind.are_written(filled):
+        if self.respell:
+            plain = self.respell.all_plain(filled)
+            values = self.kind.parse_plain(plain) if plain else None
+        elif self.as_text and self.kind.are_written(filled):
             return texts
-        values = self.kind.parse_plain(filled)
+        else:
+            values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
@@ -1225,7 +1276,7 @@ class DelimitedReader:
         file: str,
         columns: dict[str, ValueType],
         as_text: Collection[str] = (),
-        numbers: Callable[[str], str] | None = None,
+        numbers: Any = None,
         **dialect: Any,
     ) -> None:
         self.flow, self.columns = flow, columns

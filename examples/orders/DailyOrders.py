@@ -584,66 +584,6 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-MONTHS = (
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-)
-
-
-def month_number(text: str) -> int:
-    for number, name in enumerate(MONTHS, 1):
-        if len(text) >= 3 and name.lower().startswith(text.lower()):
-            return number
-    return int(text)
-
-
-def hour_of_day(hour: int, half: str) -> int:
-    if not 1 <= hour <= 12:
-        raise ValueError(hour)
-    return hour % 12 + (12 if half[0] in "pP" else 0)
-
-
-class Memo(dict):  # type: ignore[type-arg]
-    """A function's results by argument, forgotten when they grow many."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
-
-    def __missing__(self, key: Any) -> Any:
-        if len(self) > 20_000:
-            self.clear()
-        value = self[key] = self.function(key)
-        return value
-
-
-class MomentType(ValueType):
-    """What the date types share: few distinct values, so writing is remembered."""
-
-    written: Memo | None = None
-
-    def text(self, value: date) -> str:
-        return value.isoformat()
-
-    def texts(self, values: Sequence[Any]) -> list[str]:
-        if self.written is None:
-            self.written = Memo(lambda value: "" if value is None else self.text(value))
-        return list(looked_up(self.written, values))
-
-
-def midnight(day: date) -> datetime:
-    return datetime(day.year, day.month, day.day)
-
-
 NINES = bytes.maketrans(b"012345678", b"999999999")
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 
@@ -988,125 +928,79 @@ def context_file(path: str) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)
 
 
-WEEKDAYS = (
-    "Monday",
-    "Tuesday",
-    "Wednesday",
-    "Thursday",
-    "Friday",
-    "Saturday",
-    "Sunday",
+MONTHS = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 )
-# Each field of a pattern: the text it matches, and how it is written.
-PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
-    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
-    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
-    "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
-    "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
-    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
-    "M": (r"\d\d?", lambda at: f"{at.month}"),
-    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
-    "d": (r"\d\d?", lambda at: f"{at.day}"),
-    "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
-    "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
-    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
-    "H": (r"\d\d?", lambda at: f"{at.hour}"),
-    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
-    "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
-    "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
-    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
-    "m": (r"\d\d?", lambda at: f"{at.minute}"),
-    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
-    "s": (r"\d\d?", lambda at: f"{at.second}"),
-    "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
-    "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
-}
 
 
-def pattern_parts(pattern: str) -> list[tuple[str, str]]:
-    """Each part as (field, "") or ("", literal text)."""
-    parts = []
-    for found in re.finditer(r"(?s)(([A-Za-z])\2*)|'((?:[^']|'')*)'|.", pattern):
-        if found[0] == "'":
-            raise BadValue(f"a quote in the pattern {pattern!r} is never closed")
-        literal = found[0] if found[3] is None else found[3].replace("''", "'") or "'"
-        parts.append((found[1], "") if found[1] else ("", literal))
-    return parts
+def month_number(text: str) -> int:
+    for number, name in enumerate(MONTHS, 1):
+        if len(text) >= 3 and name.lower().startswith(text.lower()):
+            return number
+    return int(text)
 
 
-class DatePattern:
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
-        self.parts = pattern_parts(pattern)
-        self.letters = [field[0] for field, _ in self.parts if field]
-        # A field of varying width takes all it can, or 1112024 would read two ways.
-        shape = "".join(
-            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
-            for field, literal in self.parts
-        ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
-        self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
-
-    def parse(self, text: str) -> datetime:
-        found = self.shape.fullmatch(text.strip()) or self.shape.fullmatch(text)
-        if not found:
-            raise BadValue(f"{text!r} does not match the date pattern {self.pattern}")
-        try:
-            return self.moment(dict(zip(self.letters, found.groups())))
-        except ValueError:
-            raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
-
-    def moment(self, fields: dict[str, str]) -> datetime:
-        get = fields.get
-        year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
-        if len(get("y", "")) == 2:  # As in Java: from 80 years ago to 20 ahead.
-            earliest = date.today().year - 80
-            year = earliest + (year - earliest) % 100
-        if "h" in fields:
-            hour = hour_of_day(int(fields["h"]), fields["a"])
-        moment = datetime(
-            year,
-            int(month) if month.isdigit() else month_number(month),
-            int(get("d", 1)),
-            hour,
-            int(get("m", 0)),
-            int(get("s", 0)),
-            int(get("S", "").ljust(6, "0")),
-        )
-        if not WEEKDAYS[moment.weekday()].startswith(get("E", "").title()):
-            raise ValueError(fields["E"])
-        return moment
-
-    def format(self, value: date) -> str:
-        moment = value if isinstance(value, datetime) else midnight(value)
-        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
-        return "".join(texts)
+def hour_of_day(hour: int, half: str) -> int:
+    if not 1 <= hour <= 12:
+        raise ValueError(hour)
+    return hour % 12 + (12 if half[0] in "pP" else 0)
 
 
-class PatternedDatetimeType(MomentType):
-    name = "datetime"
+class Memo(dict):  # type: ignore[type-arg]
+    """A function's results by argument, forgotten when they grow many."""
 
-    def __init__(self, pattern: str, optional: bool = False) -> None:
-        super().__init__(optional)
-        self.pattern = DatePattern(pattern)
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
 
-    def parse(self, text: str) -> date:
-        return self.pattern.parse(text)
+    def __missing__(self, key: Any) -> Any:
+        if len(self) > 40_000:
+            self.clear()
+        value = self[key] = self.function(key)
+        return value
+
+
+class MomentType(ValueType):
+    """What the date types share: few distinct values, so writing is remembered."""
+
+    written: Memo | None = None
 
     def text(self, value: date) -> str:
-        return self.pattern.format(value)
+        return value.isoformat()
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.written is None:
+            self.written = Memo(lambda value: "" if value is None else self.text(value))
+        return list(looked_up(self.written, values))
 
 
-class PatternedDateType(PatternedDatetimeType):
-    name = "date"
+def have_layout(texts: Sequence[str], layout: str) -> bool:
+    """Whether all have a digit for each letter of a pattern, and its other signs."""
+    shape = re.sub("[yMdHmsS]", "9", f"{layout}\n").encode()
+    return ("\n".join(texts) + "\n").encode().translate(NINES) == shape * len(texts)
 
-    def parse(self, text: str) -> date:
-        return whole_day(self.pattern.parse(text))
+
+def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    if re.search("[ T]24:00", "\n".join(texts)):
+        return None  # Python 3.14 reads that as the next midnight.
+    try:
+        return list(map(kind.fromisoformat, texts))
+    except ValueError:
+        return None
 
 
-def whole_day(moment: datetime) -> date:
-    if moment != midnight(moment):
-        raise BadValue(f"{moment} has a time of day, which a date cannot hold")
-    return moment.date()
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day)
 
 
 EXACT = Context(38, ROUND_HALF_UP, traps=[Rounded, InvalidOperation, DivisionByZero])
@@ -1324,6 +1218,161 @@ class DelimitedWriter:
             character = error.object[error.start]
             message = f"{character!r} cannot be written in the encoding {self.encoding}"
             raise JobFailure(f"{self.file.name}: {message}", self.component) from None
+
+
+WEEKDAYS = (
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+)
+# Each field of a pattern: the text it matches, and how it is written.
+PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
+    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
+    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
+    "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
+    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "M": (r"\d\d?", lambda at: f"{at.month}"),
+    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "d": (r"\d\d?", lambda at: f"{at.day}"),
+    "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
+    "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
+    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "H": (r"\d\d?", lambda at: f"{at.hour}"),
+    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
+    "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
+    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "m": (r"\d\d?", lambda at: f"{at.minute}"),
+    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "s": (r"\d\d?", lambda at: f"{at.second}"),
+    "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
+    "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
+}
+
+
+def pattern_parts(pattern: str) -> list[tuple[str, str]]:
+    """Each part as (field, "") or ("", literal text)."""
+    parts = []
+    for found in re.finditer(r"(?s)(([A-Za-z])\2*)|'((?:[^']|'')*)'|.", pattern):
+        if found[0] == "'":
+            raise BadValue(f"a quote in the pattern {pattern!r} is never closed")
+        literal = found[0] if found[3] is None else found[3].replace("''", "'") or "'"
+        parts.append((found[1], "") if found[1] else ("", literal))
+    return parts
+
+
+class DatePattern:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.parts = pattern_parts(pattern)
+        self.letters = [field[0] for field, _ in self.parts if field]
+        # A field of varying width takes all it can, or 1112024 would read two ways.
+        shape = "".join(
+            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
+            for field, literal in self.parts
+        ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
+        self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
+
+    def parse(self, text: str) -> datetime:
+        found = self.shape.fullmatch(text.strip()) or self.shape.fullmatch(text)
+        if not found:
+            raise BadValue(f"{text!r} does not match the date pattern {self.pattern}")
+        try:
+            return self.moment(dict(zip(self.letters, found.groups())))
+        except ValueError:
+            raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
+
+    def moment(self, fields: dict[str, str]) -> datetime:
+        get = fields.get
+        year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
+        if len(get("y", "")) == 2:  # As in Java: from 80 years ago to 20 ahead.
+            earliest = date.today().year - 80
+            year = earliest + (year - earliest) % 100
+        if "h" in fields:
+            hour = hour_of_day(int(fields["h"]), fields["a"])
+        moment = datetime(
+            year,
+            int(month) if month.isdigit() else month_number(month),
+            int(get("d", 1)),
+            hour,
+            int(get("m", 0)),
+            int(get("s", 0)),
+            int(get("S", "").ljust(6, "0")),
+        )
+        if not WEEKDAYS[moment.weekday()].startswith(get("E", "").title()):
+            raise ValueError(fields["E"])
+        return moment
+
+    def format(self, value: date) -> str:
+        moment = value if isinstance(value, datetime) else midnight(value)
+        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
+        return "".join(texts)
+
+
+def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
+    """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    source = ("\n".join(texts) + "\n").encode()
+    target = bytearray(f"{wanted}\n".encode()) * len(texts)
+    for at, letter in enumerate(wanted):
+        if letter in "yMdHms":
+            start = layout.index(letter) + at - wanted.index(letter)
+            target[at :: len(wanted) + 1] = source[start :: len(layout) + 1]
+    return target.decode().splitlines()
+
+
+class PatternedDatetimeType(MomentType):
+    name = "datetime"
+    iso = "yyyy-MM-dd HH:mm:ss"
+    python_type: type = datetime
+
+    def __init__(self, pattern: str, optional: bool = False) -> None:
+        super().__init__(optional)
+        self.pattern = DatePattern(pattern)
+        # A pattern that only reorders the digits of ISO is read and written in bulk.
+        is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
+        fields = sorted(field for field, _ in self.pattern.parts if field)
+        is_whole = fields == sorted(re.findall(r"\w+", self.iso))
+        self.layout = pattern if is_plain and is_whole else ""
+
+    def parse(self, text: str) -> date:
+        return self.pattern.parse(text)
+
+    def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
+        if not self.layout or not have_layout(texts, self.layout):
+            return None
+        return from_iso(self.python_type, rearranged(texts, self.layout, self.iso))
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
+    def text(self, value: date) -> str:
+        return self.pattern.format(value)
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.name == "date" or not self.layout or not all(values):
+            return super().texts(values)
+        iso = [value.isoformat(" ", "seconds") for value in values]
+        return rearranged(iso, self.iso, self.layout)
+
+
+class PatternedDateType(PatternedDatetimeType):
+    name = "date"
+    iso = "yyyy-MM-dd"
+    python_type = date
+
+    def parse(self, text: str) -> date:
+        return whole_day(self.pattern.parse(text))
+
+
+def whole_day(moment: datetime) -> date:
+    if moment != midnight(moment):
+        raise BadValue(f"{moment} has a time of day, which a date cannot hold")
+    return moment.date()
 
 
 HEADER_LINES = 20
@@ -1585,7 +1634,7 @@ class ColumnParser:
         self,
         kind: ValueType,
         as_text: bool,
-        respell: Callable[[str], str] | None,
+        respell: Any,  # NumberMarks, if the file has any.
         capacity: int,
     ) -> None:
         self.kind, self.as_text, self.capacity = kind, as_text, capacity
@@ -1611,13 +1660,15 @@ class ColumnParser:
         return values
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
-        if self.respell:
-            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.as_text and self.kind.are_written(filled):
+        if self.respell:
+            plain = self.respell.all_plain(filled)
+            values = self.kind.parse_plain(plain) if plain else None
+        elif self.as_text and self.kind.are_written(filled):
             return texts
-        values = self.kind.parse_plain(filled)
+        else:
+            values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
@@ -1659,7 +1710,7 @@ class DelimitedReader:
         file: str,
         columns: dict[str, ValueType],
         as_text: Collection[str] = (),
-        numbers: Callable[[str], str] | None = None,
+        numbers: Any = None,
         **dialect: Any,
     ) -> None:
         self.flow, self.columns = flow, columns

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
-from .dates import MONTHS, MomentType, hour_of_day, midnight, month_number
+from .dates import (
+    MONTHS,
+    MomentType,
+    from_iso,
+    have_layout,
+    hour_of_day,
+    midnight,
+    month_number,
+)
 from .failure import BadValue
 
 WEEKDAYS = (
@@ -126,18 +134,50 @@ class DatePattern:
         return "".join(texts)
 
 
+def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
+    """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    source = ("\n".join(texts) + "\n").encode()
+    target = bytearray(f"{wanted}\n".encode()) * len(texts)
+    for at, letter in enumerate(wanted):
+        if letter in "yMdHms":
+            start = layout.index(letter) + at - wanted.index(letter)
+            target[at :: len(wanted) + 1] = source[start :: len(layout) + 1]
+    return target.decode().splitlines()
+
+
 class PatternedDatetimeType(MomentType):
     name = "datetime"
+    iso = "yyyy-MM-dd HH:mm:ss"
+    python_type: type = datetime
 
     def __init__(self, pattern: str, optional: bool = False) -> None:
         super().__init__(optional)
         self.pattern = DatePattern(pattern)
+        # A pattern that only reorders the digits of ISO is read and written in bulk.
+        is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
+        fields = sorted(field for field, _ in self.pattern.parts if field)
+        is_whole = fields == sorted(re.findall(r"\w+", self.iso))
+        self.layout = pattern if is_plain and is_whole else ""
 
     def parse(self, text: str) -> date:
         return self.pattern.parse(text)
 
+    def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
+        if not self.layout or not have_layout(texts, self.layout):
+            return None
+        return from_iso(self.python_type, rearranged(texts, self.layout, self.iso))
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
     def text(self, value: date) -> str:
         return self.pattern.format(value)
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        if self.name == "date" or not self.layout or not all(values):
+            return super().texts(values)
+        iso = [value.isoformat(" ", "seconds") for value in values]
+        return rearranged(iso, self.iso, self.layout)
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, datetime) and value.tzinfo is None
@@ -145,6 +185,8 @@ class PatternedDatetimeType(MomentType):
 
 class PatternedDateType(PatternedDatetimeType):
     name = "date"
+    iso = "yyyy-MM-dd"
+    python_type = date
 
     def parse(self, text: str) -> date:
         return whole_day(self.pattern.parse(text))

@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from .failure import BadValue
+from .numbers import NINES
 from .values import ValueType, looked_up
 
 MONTHS = (
@@ -86,7 +87,7 @@ class Memo(dict):  # type: ignore[type-arg]
         self.function = function
 
     def __missing__(self, key: Any) -> Any:
-        if len(self) > 20_000:
+        if len(self) > 40_000:
             self.clear()
         value = self[key] = self.function(key)
         return value
@@ -112,6 +113,9 @@ class DateType(MomentType):
     def parse(self, text: str) -> date:
         return parse_any_date(text)
 
+    def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
+        return from_iso(date, texts) if have_layout(texts, "yyyy-MM-dd") else None
+
     def admits(self, value: Any) -> bool:
         return isinstance(value, date) and not isinstance(value, datetime)
 
@@ -123,16 +127,35 @@ class DatetimeType(MomentType):
         return parse_any_datetime(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[datetime] | None:
-        iso = r"(?:\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(?:\d{3}){1,2})?\n)*"
-        try:
-            if re.fullmatch(iso, "\n".join(texts) + "\n", re.ASCII):
-                return list(map(datetime.fromisoformat, texts))
-        except ValueError:
-            pass
-        return None
+        layout = (
+            f"yyyy-MM-dd{'T' if 'T' in texts[0] else ' '}HH:mm:ss.SSSSSS"
+            if texts
+            else ""
+        )
+        size = len(texts[0]) if texts else 0
+        is_iso = size in (19, 23, 26) and have_layout(texts, layout[:size])
+        return from_iso(datetime, texts) if is_iso else None
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        return ["" if value is None else value.isoformat() for value in values]
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, datetime) and value.tzinfo is None
+
+
+def have_layout(texts: Sequence[str], layout: str) -> bool:
+    """Whether all have a digit for each letter of a pattern, and its other signs."""
+    shape = re.sub("[yMdHmsS]", "9", f"{layout}\n").encode()
+    return ("\n".join(texts) + "\n").encode().translate(NINES) == shape * len(texts)
+
+
+def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    if re.search("[ T]24:00", "\n".join(texts)):
+        return None  # Python 3.14 reads that as the next midnight.
+    try:
+        return list(map(kind.fromisoformat, texts))
+    except ValueError:
+        return None
 
 
 def midnight(day: date) -> datetime:

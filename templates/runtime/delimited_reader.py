@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
 from typing import Any
 
@@ -25,7 +25,7 @@ class ColumnParser:
         self,
         kind: ValueType,
         as_text: bool,
-        respell: Callable[[str], str] | None,
+        respell: Any,  # NumberMarks, if the file has any.
         capacity: int,
     ) -> None:
         self.kind, self.as_text, self.capacity = kind, as_text, capacity
@@ -51,13 +51,15 @@ class ColumnParser:
         return values
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
-        if self.respell:
-            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.as_text and self.kind.are_written(filled):
+        if self.respell:
+            plain = self.respell.all_plain(filled)
+            values = self.kind.parse_plain(plain) if plain else None
+        elif self.as_text and self.kind.are_written(filled):
             return texts
-        values = self.kind.parse_plain(filled)
+        else:
+            values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
@@ -99,7 +101,7 @@ class DelimitedReader:
         file: str,
         columns: dict[str, ValueType],
         as_text: Collection[str] = (),
-        numbers: Callable[[str], str] | None = None,
+        numbers: Any = None,
         **dialect: Any,
     ) -> None:
         self.flow, self.columns = flow, columns

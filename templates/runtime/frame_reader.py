@@ -169,8 +169,10 @@ def native_values(name: str, parser: ColumnParser) -> pl.Expr:
         return pl.when(texts != "").then(texts) if kind.optional else texts
     if kind.name == "datetime":
         return native_datetimes(texts, kind, parser.as_text)
-    if parser.respell or not kind.numeric:
+    if not kind.numeric:
         return pl.lit(None, dtype)
+    if marks := parser.respell:
+        texts = native_respelling(texts, marks.decimal_mark, marks.groups)
     values = texts.cast(dtype, strict=False)
     if kind.name == "int":
         return values
@@ -179,6 +181,14 @@ def native_values(name: str, parser: ColumnParser) -> pl.Expr:
     whole = f"[0-9]{{1,{digits}}}" if digits else "0"
     fraction = rf"(?:\.[0-9]{{1,{scale}}})?" if scale else ""
     return pl.when(texts.str.contains(f"^-?{whole}{fraction}$")).then(values)
+
+
+def native_respelling(texts: pl.Expr, decimal_mark: str, groups: str) -> pl.Expr:
+    mark, group = pl.escape_regex(decimal_mark), pl.escape_regex(groups[:1])
+    grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|" if groups else ""
+    sound = texts.str.contains(f"^-?(?:{grouped}[0-9]+)(?:{mark}[0-9]+)?$")
+    plain = texts.str.replace_all(groups[0], "", literal=True) if groups else texts
+    return pl.when(sound).then(plain.str.replace(decimal_mark, ".", literal=True))
 
 
 def native_datetimes(texts: pl.Expr, kind: ValueType, as_text: bool) -> pl.Expr:

@@ -129,6 +129,7 @@ class NumberMarks:
         whole = f"(?:{grouped if groups else ''}[0-9]*)"
         fraction = f"(?:{re.escape(decimal_mark)}[0-9]*)?"
         self.shape = re.compile(f"[+-]?{whole}{fraction}(?:[eE][+-]?[0-9]+)?")
+        self.decimal_mark, self.groups = decimal_mark, groups
         self.table = str.maketrans(decimal_mark, ".", groups)
         self.example = f"1{thousands}234{decimal_mark}5"
 
@@ -136,3 +137,12 @@ class NumberMarks:
         if not self.shape.fullmatch(text.strip()):
             raise BadValue(f"{text!r} is not a number spelt like {self.example}")
         return text.strip().translate(self.table)
+
+    def all_plain(self, texts: Sequence[str]) -> list[str] | None:
+        """Respell many at once, or give None if one needs a closer look."""
+        joined = "\n".join(texts)
+        if not texts or not all(map(self.shape.fullmatch, texts)):
+            return None
+        for mark in self.groups:
+            joined = joined.replace(mark, "")
+        return joined.replace(self.decimal_mark, ".").split("\n")
