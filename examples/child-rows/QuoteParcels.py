@@ -74,11 +74,11 @@ def parcels_flow(run: JobRun) -> None:
             },
         )
 
-        run.at = "quotes"
         # parcels = tFixedFlowInput(rows=[{weight = 2}, {weight = 10}])
         parcels = [(2,), (10,)]
         for (weight,) in flow.paced(parcels):
             # quotes = tRunJob(job=Quote, params={kilos = row.weight}, propagate=True)
+            run.at = "quotes"
             for row in call_job(run, job_class=Quote, params={"kilos": weight}):
                 tLogRow_1.add(row)
 
@@ -128,10 +128,10 @@ def rates_flow(run: JobRun) -> None:
     """The flow that starts at rates."""
     context = run.context
     with FlowScope(run) as flow:
-        run.at = "rates"
         # rates = tFixedFlowInput(rows=[{service = "standard", kilos = context.kilos,
         #     cost = context.kilos * 1.20}, {service = "express", kilos = context.kilos,
         #     cost = context.kilos * 2.75}])
+        run.at = "rates"
         rates = [
             ("standard", context.kilos, context.kilos * Decimal("1.20")),
             ("express", context.kilos, context.kilos * Decimal("2.75")),
@@ -592,7 +592,7 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
-    gc.freeze()  # Spares the exit a last search of every object.
+    gc.freeze()  # Or Python would search every object once more on exit.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.

@@ -187,7 +187,6 @@ def orders_flow(run: JobRun) -> None:
                 raise duplicate_key("enrich", "c", id)
             c_lookup[id] = (name, country)
 
-        run.at = "totals"
         for rows, rejects in orders.rows_and_rejects(
             "id", "customer_id", "day", "qty", "price"
         ):
@@ -208,6 +207,7 @@ def orders_flow(run: JobRun) -> None:
                 #     revenue = sum(row.total)})
                 group = totals_groups[c_country]
                 group[0] += 1  # orders
+                run.at = "totals"
                 group[1] += total  # revenue
             for row in rejects:
                 bad.add(row)
@@ -889,7 +889,7 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
-    gc.freeze()  # Spares the exit a last search of every object.
+    gc.freeze()  # Or Python would search every object once more on exit.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.

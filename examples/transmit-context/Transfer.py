@@ -511,7 +511,7 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
     sys.setrecursionlimit(10_000)  # Each trigger in a chain is a call.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
-    gc.freeze()  # Spares the exit a last search of every object.
+    gc.freeze()  # Or Python would search every object once more on exit.
     try:
         sys.stdout.flush()
     except OSError as error:  # Left to Python, this would turn any status into 120.

@@ -23,6 +23,10 @@ from .values import required
 ROW_NUMBER = "#row"
 
 
+def with_row_numbers(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.drop(ROW_NUMBER, strict=False).with_row_index(ROW_NUMBER)
+
+
 class RowErrors:
     """One component's row errors. The first fails the job, unless they are `kept`."""
 
@@ -46,7 +50,8 @@ class RowErrors:
         row = rows.row(0, named=True)
         message = messages[0] + row_text(v for k, v in row.items() if k[0] != "#")
         if row.get(LINE):
-            message += f" ({self.flow.origins[row[LINE] // FILE_STRIDE]}, line {row[LINE] % FILE_STRIDE})"
+            file, line = divmod(row[LINE], FILE_STRIDE)
+            message += f" ({self.flow.origins[file]}, line {line})"
         raise JobFailure(message, self.component)
 
     def is_sound(self) -> pl.Expr:

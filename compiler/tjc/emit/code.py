@@ -1,11 +1,12 @@
 """Builds the body of one generated function."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from tjc.emit.names import Names
 from tjc.emit.quoting import comment, quote
+from tjc.source import Span
 
 LINE_LENGTH = 88
 
@@ -32,6 +33,10 @@ class Code:
         width = LINE_LENGTH - 4 * (self.depth + self.margin)
         self.lines += ["    " * self.depth + line for line in comment(text, width)]
 
+    def quote(self, source: Span | None) -> None:
+        if source:
+            self.comment(source.text)
+
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
         self.line(f"{header}:")
@@ -45,18 +50,16 @@ class Code:
 
     @contextmanager
     def outer_loop(self) -> Iterator[None]:
-        """The names in it are free again afterwards. A sole `run.at` is set before it."""
+        """The names made in it are free again afterwards."""
         taken, first = set(self.names.taken), len(self.lines)
         yield
+        margin = "    " * self.depth
+        own = _marked_unused(
+            [line.removeprefix(margin) for line in self.lines[first:]], taken
+        )[0]
+        self.lines[first:] = [line and margin + line for line in own]
         self.released |= self.names.taken - taken
         self.names.taken = taken | set(self.constants.values())
-        inside = self.lines[first:]
-        notes = {
-            line.strip() for line in inside if line.strip().startswith("run.at = ")
-        }
-        if len(notes) == 1 and not any("_iteration" in line for line in inside):
-            kept = [line for line in inside if line.strip() not in notes]
-            self.lines[first:] = ["    " * self.depth + notes.pop(), *kept]
 
     def test(self, condition: str) -> str:
         """The header of an `if`. Right inside another, it reads better with a name."""
@@ -82,21 +85,8 @@ class Code:
 
     def finish(self, owner: str = "run") -> str:
         """The body, after the lines that bind the names it uses."""
-        lines = [
-            f"{name} = {value}" for value, name in self.constants.items()
-        ] + self.lines
-        names = [
-            it
-            for it in ast.walk(ast.parse("\n".join(lines)))
-            if isinstance(it, ast.Name)
-        ]
-        loaded = {it.id for it in names if isinstance(it.ctx, ast.Load)}
-        for it in sorted(names, key=lambda it: -it.col_offset):
-            if it.id not in loaded and it.id != "_":
-                line = lines[it.lineno - 1].encode()
-                lines[it.lineno - 1] = (
-                    line[: it.col_offset] + b"_" + line[it.col_offset :]
-                ).decode()
+        made = [f"{name} = {value}" for value, name in self.constants.items()]
+        lines, loaded = _marked_unused(made + self.lines, ())
         shared = [
             name
             for name in ("run", "context", "globalMap")
@@ -105,6 +95,22 @@ class Code:
         return (
             "\n".join([f"{name} = {owner}.{name}" for name in shared] + lines) or "pass"
         )
+
+
+def _marked_unused(
+    lines: list[str], kept: Collection[str]
+) -> tuple[list[str], set[str]]:
+    """The lines with `_` before each name that is never read, and the names read."""
+    names = [
+        it for it in ast.walk(ast.parse("\n".join(lines))) if isinstance(it, ast.Name)
+    ]
+    loaded = {it.id for it in names if isinstance(it.ctx, ast.Load)}
+    marked = list(lines)
+    for it in sorted(names, key=lambda it: -it.col_offset):
+        if it.id not in loaded and it.id not in kept and not it.id.startswith("_"):
+            line, at = marked[it.lineno - 1].encode(), it.col_offset
+            marked[it.lineno - 1] = (line[:at] + b"_" + line[at:]).decode()
+    return marked, loaded
 
 
 def tuple_of(items: Iterable[str]) -> str:

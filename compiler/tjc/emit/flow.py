@@ -38,10 +38,16 @@ class FlowBody(Body):
         with self.code.block("with FlowScope(run) as flow"):
             for key, _ in self.plan.counters:
                 self.code.line(f"globalMap[{quote(key)}] = 0")
-            for operator in self.plan.operators:
+            places = self.scope.job.components
+            written = sorted(
+                self.plan.operators, key=lambda it: places[it.component].span.start
+            )
+            for operator in written:
                 if isinstance(operator, Scan):
                     self.open_reader(operator)
-            for operator in self.plan.operators:
+            for (
+                operator
+            ) in written:  # After the readers: a missing input makes no folder.
                 if isinstance(operator, Writer):
                     self.open_writer(operator)
             self.move_rows()

@@ -79,7 +79,6 @@ def _import_lines(imports: list[Import]) -> list[str]:
     for module, group in groupby(
         sorted(it for it in imports if it[1]), lambda it: it[0]
     ):
-        lines.append(
-            f"from {module} import {', '.join(sorted((name for _, name in group), key=rank))}"
-        )
+        names = sorted((name for _, name in group), key=rank)
+        lines.append(f"from {module} import {', '.join(names)}")
     return lines

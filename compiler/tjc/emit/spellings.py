@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 PARAMETERS = "abcdef"
 
@@ -55,7 +56,26 @@ def joined(operator: ast.boolop, tests: Sequence[ast.expr]) -> ast.expr:
             else [test]
         )
     ]
+    if isinstance(operator, ast.And):
+        flat = reduce(_chained, flat[1:], flat[:1])
     return ast.BoolOp(operator, flat) if flat[1:] else flat[0]
+
+
+def _chained(tests: list[ast.expr], later: ast.expr) -> list[ast.expr]:
+    """`a < b and b < c` reads better as `a < b < c`."""
+    earlier = tests[-1]
+    if isinstance(earlier, ast.Compare) and isinstance(later, ast.Compare):
+        signs = {type(sign) for sign in earlier.ops + later.ops}
+        middle = {getattr(it, "id", it) for it in (earlier.comparators[-1], later.left)}
+        if len(middle) == 1 and (
+            signs <= {ast.Lt, ast.LtE} or signs <= {ast.Gt, ast.GtE}
+        ):
+            values = earlier.comparators + later.comparators
+            return [
+                *tests[:-1],
+                ast.Compare(earlier.left, earlier.ops + later.ops, values),
+            ]
+    return [*tests, later]
 
 
 def method(owner: str, call: str) -> str:

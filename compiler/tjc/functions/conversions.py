@@ -252,7 +252,10 @@ def stored(value: Expr, target: Type) -> Expr:
     if not inexact and not can_widen(value, target):
         advice = "convert it with str(...)" if target.kind is Kind.STR else ""
         advice = _ADVICE.get((source.kind, target.kind), advice)
-        raise Misuse(f"expected {target}, found {source}", advice or "check the types")
+        raise Misuse(
+            f"expected {target}, found {source}",
+            advice or f"give a value of type {target.never_none()}",
+        )
     value = _within_bounds(value, target.never_none())
     if value.type.optional and not target.optional:
         value = Call(value.type.never_none(), (value,), REQUIRED)

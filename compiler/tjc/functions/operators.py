@@ -141,8 +141,8 @@ def _decimal(whole: int, scale: int | None) -> Type:
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
-    natural = isinstance(exponent, Literal) and exponent.type.kind is Kind.INT
-    if base.type.kind is Kind.FLOAT or not natural or str(exponent.value)[0] == "-":  # type: ignore[attr-defined]
+    number = exponent.value if isinstance(exponent, Literal) else None
+    if base.type.kind is Kind.FLOAT or not isinstance(number, int) or number < 1:
         floats = widened(base, types.FLOAT), widened(exponent, types.FLOAT)
         return call(Spelling("float_power", fails=True), COMPUTED_FLOAT, *floats)
     times = whole_number(exponent, "an exact power", 1, 64)

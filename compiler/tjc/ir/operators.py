@@ -123,6 +123,10 @@ class Output:
     lets: tuple[Let, ...] = ()
     span: Span | None = None
 
+    @property
+    def label(self) -> str:
+        return "" if self.port.name == MAIN else self.port.name
+
 
 @dataclass(frozen=True, eq=False)
 class Select(Consumer):

@@ -80,6 +80,10 @@ class PolarsExpressions:
                 test, again = self.shared(condition, then, otherwise)
                 first = self.given(again).tree(then)
                 second = self.given(fill("~a", [again])).tree(otherwise)
+                if isinstance(
+                    test, ast.NamedExpr
+                ):  # It needs no brackets of its own here.
+                    test = atom(ast.unparse(test)[1:-1])
                 return fill("pl.when(a).then(b).otherwise(c)", [test, first, second])
             case ir.Logic(operator="and"):
                 return _fold(ast.BitAnd(), self.in_turn(value, "a"))

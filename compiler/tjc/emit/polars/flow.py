@@ -154,7 +154,8 @@ class PolarsFlow(FlowBody):
         code, name = self.code, operator.component
         frame, port = self.frames[operator.source], Port(operator.id, MAIN, ())
         self.frames[port] = frame
-        whole = f"{frame}.select({', '.join(quote(it.name) for it in operator.source.schema)}).iter_rows()"
+        names = ", ".join(quote(it.name) for it in operator.source.schema)
+        whole = f"{frame}.select({names}).iter_rows()"
         if isinstance(operator, ops.Sink):
             code.line(f"{self.handles[operator]}.add_frame({frame})")
         elif isinstance(operator, ops.Print):
@@ -181,7 +182,8 @@ class PolarsFlow(FlowBody):
             for key in operator.keys
         ]
         if isinstance(operator, ops.Sort):
-            value = f"sorted_frame({frame}, [{', '.join(keys)}], descending={list(operator.descending)})"
+            order = f"descending={list(operator.descending)}"
+            value = f"sorted_frame({frame}, [{', '.join(keys)}], {order})"
             code.line(f"{self.name_frame(port, name)} = {value}")
             return
         is_first = code.names.fresh("is_first", name)

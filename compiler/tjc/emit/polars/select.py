@@ -6,7 +6,7 @@ from tjc.emit.polars.expressions import Columns, column, dtype, named
 from tjc.emit.quoting import quote
 from tjc.emit.spellings import method
 from tjc.ir.expressions import LET, ROW, Expr, Field
-from tjc.ir.operators import MAIN, Join, Let, Output, Select
+from tjc.ir.operators import Join, Let, Output, Select
 
 if TYPE_CHECKING:
     from tjc.emit.polars.flow import PolarsFlow
@@ -39,9 +39,7 @@ class FrameSelect:
         inner_joins = sum(join.inner for join in self.select.joins)
         if self.catches or (self.unmatched and inner_joins > 1):
             numbered = code.names.fresh(f"{self.name}_input")
-            code.line(
-                f"{numbered} = {self.frame}.drop(ROW_NUMBER, strict=False).with_row_index(ROW_NUMBER)"
-            )
+            code.line(f"{numbered} = with_row_numbers({self.frame})")
             self.frame = numbered
         for step in self.select.steps:
             if isinstance(step, Join):
@@ -53,9 +51,8 @@ class FrameSelect:
             errors = self.errors()
             for frame in (flow.frames[output.port] for output in self.live):
                 code.line(f"{frame} = {frame}.filter({errors}.is_sound())")
-            code.line(
-                f"{flow.name_frame(self.select.reject, f'{self.name}_rejects')} = {errors}.rejects({numbered})"
-            )
+            rejects = flow.name_frame(self.select.reject, f"{self.name}_rejects")
+            code.line(f"{rejects} = {errors}.rejects({numbered})")
 
     def update(self, value: str) -> None:
         self.own_frame = self.own_frame or self.code.names.fresh(f"{self.name}_rows")
@@ -82,8 +79,7 @@ class FrameSelect:
     def with_let(
         self, let: Let, frame: str, columns: dict[tuple[str, str], str]
     ) -> str:
-        if let.span:
-            self.code.comment(let.span.text)
+        self.code.quote(let.span)
         value = self.text(let.value, let.name, frame, columns)
         (argument,) = named([(self.new_column((LET, let.name), columns), value)])
         return f"{frame}.with_columns({argument})"
@@ -137,12 +133,11 @@ class FrameSelect:
         rest = [output for output in self.live if output.mode == "otherwise"]
         tests = []
         for output in tested:
-            self.describe(output)
-            test = output.condition and self.text(output.condition, self.label(output))
+            self.code.quote(output.span)
+            test = output.condition and self.text(output.condition, output.label)
             if test and rest:
-                code.line(
-                    f"{(name := code.names.fresh(f'is_{self.label(output) or self.name}'))} = {test}"
-                )
+                name = code.names.fresh(f"is_{output.label or self.name}")
+                code.line(f"{name} = {test}")
                 test = name
             tests.append(test or "pl.lit(True)")
             if output in self.live:
@@ -152,7 +147,7 @@ class FrameSelect:
                     self.columns,
                 )
         for output in rest:
-            self.describe(output)
+            self.code.quote(output.span)
             untaken = ", ".join(f"~{test}" for test in tests)
             self.give(
                 output,
@@ -160,11 +155,11 @@ class FrameSelect:
                 self.columns,
             )
         for output in self.unmatched:
-            self.describe(output)
+            self.code.quote(output.span)
             self.give_unmatched(output)
 
     def give_unmatched(self, output: Output) -> None:
-        frame = self.code.names.fresh(f"{self.label(output) or self.name}_rows")
+        frame = self.code.names.fresh(f"{output.label or self.name}_rows")
         missed = self.missed[0]
         if self.missed[1:]:
             missed = f"pl.concat([{', '.join(self.missed)}], how='diagonal').sort(ROW_NUMBER)"
@@ -191,15 +186,8 @@ class FrameSelect:
             missed = self.with_let(let, frame, columns)
         self.give(output, missed, columns)
 
-    def label(self, output: Output) -> str:
-        return "" if output.port.name == MAIN else output.port.name
-
-    def describe(self, output: Output) -> None:
-        if output.span:
-            self.code.comment(output.span.text)
-
     def give(self, output: Output, rows: str, columns: Columns) -> None:
-        name = self.flow.name_frame(output.port, f"{self.name}_{self.label(output)}")
+        name = self.flow.name_frame(output.port, f"{self.name}_{output.label}")
         computed = self.plan.computed(output)
         if not rows.isidentifier() and not all(
             isinstance(value, Field) for _, value in computed

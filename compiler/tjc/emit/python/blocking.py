@@ -84,9 +84,8 @@ def add_to_group(flow: "PythonFlow", aggregate: Aggregate, row: "Row") -> None:
     group = flow.handles[aggregate]
     if aggregate.keys:
         key = flow.key(name, "", tuple(key.value for key in aggregate.keys), fields)
-        code.line(
-            f"{(group := code.names.fresh('group', name))} = {flow.handles[aggregate]}[{key}]"
-        )
+        group = code.names.fresh("group", name)
+        code.line(f"{group} = {flow.handles[aggregate]}[{key}]")
     for at, measure in enumerate(aggregate.measures):
         value = (
             flow.local(name, measure.name, measure.value, fields)

@@ -6,7 +6,7 @@ from tjc.emit.code import targets, tuple_of
 from tjc.emit.python import lookups
 from tjc.emit.python.expressions import Locals
 from tjc.ir.expressions import LET, ROW, Field
-from tjc.ir.operators import MAIN, Join, Let, Output, Select
+from tjc.ir.operators import Join, Let, Output, Select
 
 if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow, Row
@@ -49,7 +49,7 @@ class SelectWriter:
         code = self.code
         for output in self.live:
             self.staged[output] = code.names.fresh(
-                f"{self.label(output) or self.name}_row{'s' * self.repeats}"
+                f"{output.label or self.name}_row{'s' * self.repeats}"
             )
             code.line(f"{self.staged[output]} = {'[]' if self.repeats else 'None'}")
         if not catches:
@@ -88,7 +88,7 @@ class SelectWriter:
         for output, stage in self.staged.items():
             waiting = self.waiting(output)
             own = {
-                name: code.names.fresh(name, self.label(output) or self.name)
+                name: code.names.fresh(name, output.label or self.name)
                 for name, copied in waiting.items()
                 if not copied
             }
@@ -118,8 +118,7 @@ class SelectWriter:
         return self.outputs(fields, last)
 
     def let(self, let: Let, fields: Locals) -> Locals:
-        if let.span:
-            self.code.comment(let.span.text)
+        self.code.quote(let.span)
         return {
             **fields,
             (LET, let.name): self.flow.local(self.name, let.name, let.value, fields),
@@ -187,7 +186,7 @@ class SelectWriter:
 
     def miss(self, at: int, fields: Locals, last: bool) -> None:
         for output in self.unmatched:
-            self.describe(output)
+            self.code.quote(output.span)
             known = dict(fields)
             values = [
                 *(let.value for let in output.lets),
@@ -215,13 +214,13 @@ class SelectWriter:
             code.line(f"{taken} = False")
         for output in tested:
             is_final = output is tested[-1] and not taken
-            self.describe(output)
+            self.code.quote(output.span)
             if not output.condition:
                 if taken:
                     code.line(f"{taken} = True")
                 self.give(output, fields, last and is_final)
                 continue
-            self.flow.blame(self.name, self.label(output), output.condition)
+            self.flow.blame(self.name, output.label, output.condition)
             if last and is_final and not rest and code.depth > DEEP:
                 with code.block(f"if {python.opposite(output.condition, fields)}"):
                     code.line("continue")
@@ -234,22 +233,15 @@ class SelectWriter:
         if taken or (rest and tested[0].condition):
             with code.block(f"if not {taken}" if taken else "else"):
                 for output in rest:
-                    self.describe(output)
+                    self.code.quote(output.span)
                     self.give(output, fields, last and output is rest[-1])
-
-    def label(self, output: Output) -> str:
-        return "" if output.port.name == MAIN else output.port.name
-
-    def describe(self, output: Output) -> None:
-        if output.span:
-            self.code.comment(output.span.text)
 
     def give(self, output: Output, fields: Locals, last: bool) -> None:
         if output not in self.live:
             return
         row = {
             column.name: self.flow.local(
-                self.name, column.name, value, fields, self.label(output)
+                self.name, column.name, value, fields, output.label
             )
             for column, value in self.plan.computed(output)
         }
