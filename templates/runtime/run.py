@@ -21,12 +21,12 @@ class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
     def __init__(
-        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+        self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = lines[jobName]
+        self.places = places
         self.at = ""  # What is at work: "component" or "component.column".
         self.exit_code = self.explicit_code = 0
         self.last_error = ""

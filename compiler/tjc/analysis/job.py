@@ -10,14 +10,12 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node
 from tjc.analysis.python_code import JOB_NAMES, JOB_VALUES
 from tjc.analysis.scope import Scope
-from tjc.analysis.site import UNKNOWN_PORT, Site, named_options, option_value
+from tjc.analysis.settings import check_settings
+from tjc.analysis.site import UNKNOWN_PORT, Site
 from tjc.analysis.subjobs import Layout
 from tjc.analysis.triggers import check_trigger
 from tjc.components.declaration import (
-    ENGINES,
     ERROR_MESSAGE,
-    JOB_SETTINGS,
-    PLANNED_ENGINES,
     Input,
 )
 from tjc.diagnostics import closest, suggestion
@@ -246,7 +244,7 @@ class JobChecker:
     # The whole
 
     def check(self) -> jobs.Job:
-        engine, default_environment = self._settings()
+        settings = check_settings(self)
         for node in self.row_order or self.graph.nodes.values():
             self.site(node)
         triggers = {
@@ -266,8 +264,8 @@ class JobChecker:
         return jobs.Job(
             self.name,
             self.syntax.name.span,
-            engine,
-            default_environment,
+            str(settings.get("engine") or "") or None,
+            str(settings.get("default_env") or jobs.DEFAULT_ENVIRONMENT),
             self.context,
             components,
             tuple(map(_link, self.graph.edges)),
@@ -277,32 +275,9 @@ class JobChecker:
             self.buffer_schema(),
             tuple(dict.fromkeys(self.children)),
             {name: routines.file for name, routines in self.routines.items()},
+            self.name,
+            settings,
         )
-
-    def _settings(self) -> tuple[str | None, str]:
-        """The engine, if one is named, and the default environment."""
-        syntax, scope = self.syntax, Scope(self.contexts)
-        nodes = named_options(
-            syntax.settings, JOB_SETTINGS, syntax.name, self.report, "job"
-        )
-        engine = nodes.get("engine")
-        if isinstance(engine, tree.String) and engine.value in PLANNED_ENGINES:
-            hint = f"use {' or '.join(ENGINES)}"
-            self.report.unsupported(engine.span, f"the engine `{engine.value}`", hint)
-            del nodes["engine"]
-        values = {}
-        for option in JOB_SETTINGS:
-            if option.name in nodes:
-                value = option_value(option, nodes[option.name], scope)
-                if isinstance(value, Literal) and isinstance(value.value, str):
-                    values[option.name] = value.value
-        default = values.get("default_env") or jobs.DEFAULT_ENVIRONMENT
-        known = self.context.environments
-        is_doubtful = self.lacks_context or self.may_be_skipped(default)
-        if default not in known and not is_doubtful:
-            span = nodes["default_env"].span
-            self.report.unknown(span, "environment", default, known)
-        return values.get("engine"), default
 
     @cached_property
     def _words_in_code(self) -> set[str]:

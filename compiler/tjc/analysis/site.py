@@ -7,7 +7,7 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, schema_of
 from tjc.analysis.expressions import check, reported
 from tjc.analysis.python_code import NO_CODE, check_code
 from tjc.analysis.scope import Scope
-from tjc.components.declaration import PLANNED_OPTIONS, REQUIRED, Option
+from tjc.components.declaration import REQUIRED, Option
 from tjc.diagnostics import Report, closest, suggestion
 from tjc.functions.conversions import as_text, literal, stored
 from tjc.functions.declaration import Misuse
@@ -51,8 +51,6 @@ def named_options(
             report.twice(argument.span, "option", name, found[name].span)
         elif name in declared:
             found[name] = argument
-        elif (kind, name) in PLANNED_OPTIONS:
-            report.unsupported(span, f"`{name}=`", PLANNED_OPTIONS[kind, name])
         elif not declared:
             report.error(span, f"{kind} has no options", "remove it")
         elif not name:

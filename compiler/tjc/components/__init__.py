@@ -2,6 +2,7 @@
 
 from tjc.components import (
     aggregate,
+    catchers,
     code,
     files,
     logs,
@@ -17,7 +18,7 @@ FAMILIES = {
     "Processing": (*tmap.COMPONENTS, *processing.COMPONENTS, *aggregate.COMPONENTS),
     "Orchestration": (*run_job.COMPONENTS, *orchestration.COMPONENTS),
     "Context and state": state.COMPONENTS,
-    "Logs and errors": logs.COMPONENTS,
+    "Logs and errors": (*logs.COMPONENTS, *catchers.COMPONENTS),
     "Python code": code.COMPONENTS,
 }
 COMPONENTS = {each.name: each for family in FAMILIES.values() for each in family}
@@ -34,6 +35,4 @@ REPLACED = {
 # Components that the language has and this compiler lacks, by how their names start.
 PLANNED = {
     "tDB": "reach the database from `tPython`",
-    "tLogCatcher": "handle a failure with `.on_subjob_error`",
-    "tStatCatcher": "read a component's variables, such as NB_LINE",
 }

@@ -13,13 +13,6 @@ if TYPE_CHECKING:
 REQUIRED = object()
 ENGINES = ("python", "polars")
 PLANNED_ENGINES = ("spark",)
-# Options that the language has and this compiler lacks, with what to do meanwhile.
-PLANNED_OPTIONS = {
-    ("tRunJob", "independent"): "remove it; the child runs in this process",
-    ("tRunJob", "version"): "remove it; a job has one version",
-    ("iterate", "parallel"): "remove it, or run branches with tParallelize",
-    ("job", "resumable"): "remove it; a job runs from its start",
-}
 # A `Variable.counts` for what the component's support code counts by itself.
 BY_ITSELF = "itself"
 

@@ -12,7 +12,7 @@ from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.expressions import POISON, Call, Expr, JobClass, Literal, Mapping, Spelling
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
 from tjc.ir.operators import MAIN, Each, Produce
-from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, Schema, Type
+from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, Schema, Type, list_of
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -41,6 +41,15 @@ class _JobCall:
             "context", "transmit_context", "die_on_error", "print_params"
         )
         call = Invoke("call_job", (("job_class", target), *options, *params))
+        if site.constant("independent"):
+            process = site.given("python_args", "memory_limit")
+            call = Invoke("call_independent_job", call.arguments + process)
+        for name in ("python_args", "memory_limit"):
+            if name in site.nodes and not site.constant("independent"):
+                message = f"`{name}` is for a child in a process of its own"
+                self.report.error(
+                    site.nodes[name].span, message, "add independent=True"
+                )
         site.job.children += self.children
         for child in self.children:
             if self.is_known(child) and not site.job.lacks_context:
@@ -258,6 +267,25 @@ COMPONENTS = (
                 False,
                 "Give the child's rows in place of each incoming row.",
                 fixed=True,
+            ),
+            Option(
+                "independent",
+                BOOL,
+                False,
+                "Run the child in a process of its own.",
+                fixed=True,
+            ),
+            Option(
+                "python_args",
+                list_of(STR),
+                None,
+                'Flags for that process\'s Python, as in `["-X", "dev"]`.',
+            ),
+            Option(
+                "memory_limit",
+                INT,
+                None,
+                "The most memory that process may take, in megabytes.",
             ),
             Option(
                 "print_params",

@@ -125,7 +125,7 @@ class RoutineFile:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    name: str
+    name: str  # Of its module: an older version's has the version in it.
     span: Span
     engine: str | None
     default_environment: str
@@ -138,6 +138,8 @@ class Job:
     buffer: Schema | None
     children: "tuple[Job, ...]"
     routine_files: Mapping[str, RoutineFile]
+    called: str  # Its `jobName`.
+    settings: Mapping[str, object]
 
     @property
     def steps(self) -> list[Step]:
