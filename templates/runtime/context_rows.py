@@ -1,9 +1,10 @@
-"""tContextLoad and tContextDump."""
+"""tContextLoad, tContextDump and the implicit context load."""
 
 from __future__ import annotations
 
+from .command_line import context_file
 from .context import UnsetVariable, assign_text, did_you_mean
-from .failure import BadValue, JobFailure
+from .failure import BadValue, JobFailure, explain
 from .run import JobRun
 from .values import ValueType
 
@@ -23,6 +24,23 @@ def load_context(run: JobRun, key: str | None, value: str | None, echo: bool) ->
         raise JobFailure(str(error), code=2) from None
     if echo:
         run.show(f"{name}={variable_text(run, name, types[name]) or ''}")
+
+
+def load_context_file(run: JobRun, file: str) -> None:
+    """What flags or a parent gave stays as it is."""
+    try:
+        entries = list(context_file(file))
+    except (BadValue, OSError) as error:
+        raise JobFailure(f"cannot load the context: {explain(error)}", code=2) from None
+    for origin, entry in entries:
+        name, equals, text = entry.partition("=")
+        if not equals:
+            raise JobFailure(f"{origin}: expected NAME=VALUE", code=2)
+        try:
+            if name.strip() not in run.overridden:
+                load_context(run, name, text, echo=False)
+        except JobFailure as error:
+            raise JobFailure(f"{origin}: {error}", code=2) from None
 
 
 def dump_context(run: JobRun, echo: bool) -> list[tuple[str, str | None]]:

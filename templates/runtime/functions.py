@@ -41,3 +41,14 @@ def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> i
 
 def getenv(name: str, default: str | None = None) -> str | None:
     return os.environ.get(name, default)
+
+
+def read_secret(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            text = file.read()
+    except OSError as error:
+        raise BadValue(f"cannot read a secret from {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise BadValue(f"the secret in {path} is not UTF-8 text") from None
+    return text.removesuffix("\n").removesuffix("\r")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NoReturn
+from itertools import count
+from typing import Any
 
-from .actions import set_variables
+from .actions import pause, set_variables
 from .failure import BadValue
 from .output_file import WORK_SUFFIX
 from .run import JobRun
@@ -27,13 +28,46 @@ def each_number(run: JobRun, start: int, stop: int, step: int = 1) -> Iterator[N
     return each_value(run, range(start, stop + (1 if step > 0 else -1), step))
 
 
-def each_file(
-    run: JobRun, directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
+def each_while(
+    run: JobRun,
+    condition: Callable[[], bool | None],
+    start: int = 1,
+    stop: int | None = None,
+    step: int = 1,
 ) -> Iterator[None]:
-    def refuse(error: OSError) -> NoReturn:
-        raise error
+    """The condition sees the variables of the pass that it decides on."""
+    component = run.component
+    if not step:
+        raise BadValue("the step is 0")
+    for number, value in enumerate(count(start, step), 1):
+        run.at = component
+        run.check_stop()
+        set_variables(run, component, CURRENT_VALUE=value, CURRENT_ITERATION=number)
+        if (stop is not None and (value - stop) * step > 0) or not condition():
+            set_variables(
+                run, component, CURRENT_VALUE=value - step, CURRENT_ITERATION=number - 1
+            )
+            return
+        yield
 
-    component, paths = run.component, []
+
+def each_pass(run: JobRun, seconds: float) -> Iterator[None]:
+    component = run.component
+    run.check_stop()
+    for number in count(1):
+        set_variables(run, component, CURRENT_ITERATION=number)
+        yield
+        run.at = component
+        pause(run, seconds)
+
+
+def matching_paths(directory: str, masks: Sequence[str], recursive: bool) -> list[str]:
+    def refuse(error: OSError) -> None:
+        # A subfolder may go between being listed and being entered.
+        if error.filename == directory or not isinstance(error, FileNotFoundError):
+            raise error
+
+    paths = []
     for folder, subfolders, names in os.walk(directory, onerror=refuse):
         if not recursive:
             subfolders.clear()
@@ -41,8 +75,15 @@ def each_file(
             wanted = any(fnmatchcase(name, mask) for mask in masks)
             if wanted and not name.endswith(WORK_SUFFIX):
                 paths.append(os.path.join(folder, name))
+    return sorted(paths)
+
+
+def each_file(
+    run: JobRun, directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
+) -> Iterator[None]:
+    component, paths = run.component, matching_paths(directory, masks, recursive)
     set_variables(run, component, NB_FILE=0)
-    for number, path in enumerate(sorted(paths), 1):
+    for number, path in enumerate(paths, 1):
         run.check_stop()
         set_variables(
             run,

@@ -10,6 +10,7 @@ from tjc.analysis.scope import Scope
 from tjc.diagnostics import Report
 from tjc.functions.conversions import literal, stored
 from tjc.functions.declaration import Misuse
+from tjc.functions.general import READ_SECRET
 from tjc.ir import types
 from tjc.ir.expressions import (
     POISON,
@@ -175,13 +176,16 @@ def _holds_literal(value: Expr) -> bool:
         return bool(value.value)
     if isinstance(value, Coalesce):
         return any(map(_holds_literal, value.parts))
-    if isinstance(value, If) or _is_getenv(value):
+    if isinstance(value, If) or _reads_outside(value):
         return any(map(_holds_literal, value.operands[1:]))
     return all(
-        isinstance(part, Literal | Compound) and not _is_getenv(part)
+        isinstance(part, Literal | Compound) and not _reads_outside(part)
         for part in value.walk()
     )
 
 
-def _is_getenv(value: Expr) -> bool:
-    return isinstance(value, Call) and value.spelling.python.startswith("getenv")
+def _reads_outside(value: Expr) -> bool:
+    """Whether its first argument only says where the value is kept."""
+    return isinstance(value, Call) and (
+        value.spelling is READ_SECRET or value.spelling.python.startswith("getenv")
+    )

@@ -1,18 +1,20 @@
-"""Checks the code of tPython and tPythonRow, and finds the names that it uses."""
+"""Checks the code of the tPython components, and finds the names that it uses."""
 
 import ast
 import builtins
+import inspect
 import symtable
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from types import CodeType
+from typing import TYPE_CHECKING, TypeVar
 
 from tjc.analysis.declarations import is_unknown
 from tjc.analysis.routines import parse_python
 from tjc.diagnostics import suggestion
-from tjc.ir.actions import PythonCode
+from tjc.ir.actions import FlexCode, PythonCode
 from tjc.ir.expressions import Routine
 from tjc.ir.types import OBJECT, Column, Schema
 from tjc.source import Span
@@ -29,16 +31,96 @@ PROVIDED = (
     *("parse_date", "parse_datetime", "format_date", "add_days", "add_months"),
 )
 NO_CODE = PythonCode("pass", (), (), (), (), ())
+_Item = TypeVar("_Item")
 
 
 def check_code(
     node: tree.Node, job: "JobChecker", rows: Mapping[str, Schema]
 ) -> PythonCode:
+    checker = _parsed(node, job, rows)
+    return checker.check() if checker else NO_CODE
+
+
+def check_generator(node: tree.Node, job: "JobChecker") -> PythonCode:
+    checker = _parsed(node, job, {}, _parse_generator)
+    return checker.check() if checker else NO_CODE
+
+
+def check_flex(
+    nodes: Mapping[str, tree.Node], job: "JobChecker", rows: Mapping[str, Schema]
+) -> PythonCode:
+    """`nodes` are those of start, main and end that are written; main sees `rows`."""
+    parsed = {
+        part: _parsed(node, job, rows if part == "main" else {})
+        for part, node in nodes.items()
+    }
+    checkers = {part: checker for part, checker in parsed.items() if checker}
+    if len(checkers) < len(parsed):
+        return NO_CODE
+    shared = {name for it in checkers.values() for name in it.bound} - rows.keys()
+    for part, checker in checkers.items():
+        for name in sorted(checker.bound & rows.keys()) if part == "start" else ():
+            message = f"`{name}` is replaced for each row"
+            job.report.error(checker.node.span, message, "choose another name")
+        checker.bound |= shared
+    codes = {part: checker.check() for part, checker in checkers.items()}
+    texts = {part: code.text for part, code in codes.items()}
+    start, main, end = (texts.get(part, "") for part in ("start", "main", "end"))
+    every = codes.values()
+    uses = (
+        _merged(it.job_names for it in every),
+        _merged(it.components for it in every),
+        _merged(it.routines for it in every),
+        _merged(it.context_writes for it in every),
+        _merged(it.global_writes for it in every),
+    )
+    if not rows:
+        return PythonCode("\n".join(filter(None, [start, main, end])), *uses)
+    statements = ast.parse(main)
+    named = {it.id for it in ast.walk(statements) if isinstance(it, ast.Name)}
+    main = main if statements.body else f"{main}\npass".lstrip()
+    return FlexCode(main, *uses, start, end, tuple(it for it in rows if it in named))
+
+
+def _merged(groups: Iterable[Iterable[_Item]]) -> tuple[_Item, ...]:
+    return tuple(dict.fromkeys(item for group in groups for item in group))
+
+
+def _parsed(
+    node: tree.Node,
+    job: "JobChecker",
+    rows: Mapping[str, Schema],
+    parse: Callable[[str], ast.Module] = parse_python,
+) -> "_CodeChecker | None":
     if not isinstance(node, tree.String):
         hint = "it reads `context` and `globalMap` itself, so it needs no f-string"
         job.report.error(node.span, "code must be a plain string", hint)
-        return NO_CODE
-    return _CodeChecker(node, job, rows).check()
+        return None
+    checker = _CodeChecker(node, job, rows)
+    return checker if checker.read(parse) else None
+
+
+def _parse_generator(text: str) -> ast.Module:
+    """As `parse_python`, for the body of a function that must yield."""
+    wrapper = ast.parse("def rows(): pass")
+    function = wrapper.body[0]
+    assert isinstance(function, ast.FunctionDef)
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            module = ast.parse(text)
+            function.body = module.body or function.body
+            compiled = compile(wrapper, "", "exec", dont_inherit=True)
+            symtable.symtable(text, "", "exec")
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error) or "it is nested too deeply") from error
+    for node in ast.walk(module):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            message = "a relative import cannot be copied into a module"
+            raise SyntaxError(message, ("", node.lineno, node.col_offset + 1, ""))
+    body = next(it for it in compiled.co_consts if isinstance(it, CodeType))
+    if not body.co_flags & inspect.CO_GENERATOR:
+        raise SyntaxError("it must `yield` its rows")
+    return module
 
 
 class _CodeChecker:
@@ -50,13 +132,20 @@ class _CodeChecker:
             node.value if node.verbatim is None else node.verbatim
         )
 
-    def check(self) -> PythonCode:
+    def read(self, parse: Callable[[str], ast.Module]) -> bool:
+        """Whether it is valid Python."""
         try:
-            self.module = parse_python(self.text)
+            self.module = parse(self.text)
         except SyntaxError as error:
             span = self.span(error.lineno or 1, (error.offset or 1) - 1, 1)
             self.report.error(span, f"invalid Python: {error.msg}", "correct the code")
-            return NO_CODE
+            return False
+        with warnings.catch_warnings(action="ignore"):
+            self.top = symtable.symtable(self.text, "", "exec")
+        self.bound = {it.get_name() for it in self.top.get_symbols() if it.is_local()}
+        return True
+
+    def check(self) -> PythonCode:
         free = self.free_names()
         components, routines = [], []
         for name, uses in free.items():
@@ -107,12 +196,9 @@ class _CodeChecker:
         return self.span(node.lineno, len(before), len(ast.unparse(node)))
 
     def free_names(self) -> dict[str, list[ast.Name]]:
-        with warnings.catch_warnings(action="ignore"):
-            top = symtable.symtable(self.text, "", "exec")
-        self.bound = {it.get_name() for it in top.get_symbols() if it.is_local()}
         free = {
             symbol.get_name()
-            for table in _tables(top)
+            for table in _tables(self.top)
             for symbol in table.get_symbols()
             if symbol.is_global() and symbol.is_referenced()
         } - self.bound

@@ -10,6 +10,8 @@ from tjc.components import (
     processing,
     run_job,
     state,
+    system,
+    timing,
     tmap,
 )
 
@@ -18,7 +20,8 @@ FAMILIES = {
     "Processing": (*tmap.COMPONENTS, *processing.COMPONENTS, *aggregate.COMPONENTS),
     "Orchestration": (*run_job.COMPONENTS, *orchestration.COMPONENTS),
     "Context and state": state.COMPONENTS,
-    "Logs and errors": (*logs.COMPONENTS, *catchers.COMPONENTS),
+    "Logs and errors": (*logs.COMPONENTS, *catchers.COMPONENTS, *timing.COMPONENTS),
+    "System": system.COMPONENTS,
     "Python code": code.COMPONENTS,
 }
 COMPONENTS = {each.name: each for family in FAMILIES.values() for each in family}
@@ -26,7 +29,7 @@ COMPONENTS = {each.name: each for family in FAMILIES.values() for each in family
 REPLACED = {
     "tJava": "use `tPython`, with the code in Python",
     "tJavaRow": "use `tPythonRow`, with the code in Python",
-    "tJavaFlex": "use `tPython` and `tPythonRow`, with the code in Python",
+    "tJavaFlex": "use `tPythonFlex`, with the code in Python",
     "tJoin": "use `tMap`, with `inner join` or `left join`",
     "tFilterColumns": "use `tMap`, and name the columns to keep in its output",
     "tConvertType": "use `tMap`, with int(...), decimal(...) or parse_date(...)",

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tjc.analysis.python_code import NO_CODE, check_flex, check_generator
 from tjc.components.declaration import (
     REQUIRED,
     SCHEMA,
@@ -11,7 +12,8 @@ from tjc.components.declaration import (
     Option,
     counter,
 )
-from tjc.ir.operators import MAIN, Script
+from tjc.components.files import add_raw_rejects
+from tjc.ir.operators import MAIN, REJECT, Generate, Script
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -23,6 +25,29 @@ def _row_code(site: "Site") -> None:
     site.add(Script(site.name, site.name, site.source, code, schema), schema)
 
 
+def _flex_code(site: "Site") -> None:
+    parts = {name: node for name, node in site.nodes.items() if name != "schema"}
+    if not parts and not site.failed:
+        site.report.error(site.span, "this has no code", "add `start`, `main` or `end`")
+    if site.is_fed:
+        schema = site.schema() if "schema" in site.nodes else site.source.schema
+        code = check_flex(parts, site.job, {"row": site.source.schema, "out": schema})
+        site.add(Script(site.name, site.name, site.source, code, schema), schema)
+    elif node := site.nodes.get("schema"):
+        hint = "to make rows from nothing, use `tPythonInput`"
+        site.report.error(node.span, "a schema needs incoming rows", hint)
+    else:
+        site.act(check_flex(parts, site.job, {}))
+
+
+def _input_code(site: "Site") -> None:
+    schema, node = site.schema(), site.nodes.get("code")
+    code = check_generator(node, site.job) if node else NO_CODE
+    site.add(Generate(site.name, site.name, schema, code), schema)
+    add_raw_rejects(site, schema)
+
+
+_OUT_SCHEMA = replace(SCHEMA, default=None, doc="Of `out`; if not given, the input's.")
 _CODE = Option(
     "code", "Python", REQUIRED, "Dedented; in triple quotes, taken verbatim."
 )
@@ -40,11 +65,33 @@ COMPONENTS = (
         "a copy, and is checked against the schema afterwards.",
         _row_code,
         Input.REQUIRED,
+        options=(_CODE, _OUT_SCHEMA),
+        ports=(MAIN,),
+        variables=(counter("NB_LINE", MAIN, "Rows."),),
+    ),
+    Declaration(
+        "tPythonFlex",
+        "Runs three pieces of Python code that share their variables.",
+        _flex_code,
+        Input.OPTIONAL,
         options=(
-            _CODE,
-            replace(SCHEMA, default=None, doc="Of `out`; if not given, the input's."),
+            Option("start", "Python", None, "Runs before the first row."),
+            Option("main", "Python", None, "Runs for each row, as in tPythonRow."),
+            Option(
+                "end", "Python", None, "Runs after the last row; not after a failure."
+            ),
+            _OUT_SCHEMA,
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows."),),
+    ),
+    Declaration(
+        "tPythonInput",
+        "Gives the rows that Python code yields, as dicts or tuples, and checks each "
+        "against the schema.",
+        _input_code,
+        options=(_CODE, SCHEMA),
+        ports=(MAIN, REJECT),
+        variables=(counter("NB_LINE", MAIN, "Good rows."),),
     ),
 )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.analysis.expressions import check, reported
+from tjc.analysis.expressions import check, check_condition, reported
 from tjc.components.declaration import (
     REQUIRED,
     Declaration,
@@ -14,7 +14,7 @@ from tjc.components.declaration import (
 from tjc.functions.conversions import column_type, stored
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Invoke
-from tjc.ir.expressions import POISON, Expr, Items
+from tjc.ir.expressions import POISON, Expr, Items, OnNone, Spelling, call
 from tjc.ir.jobs import Fork, Loop, Task
 from tjc.ir.operators import MAIN, Iterate
 from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, UNKNOWN, list_of
@@ -22,18 +22,32 @@ from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, UNKNOWN, list_of
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
+_DEFERRED = Spelling("lambda: a", on_none=OnNone.CALLED)
+
 
 def _marker(site: "Site") -> None:
     site.work = Task(None)
 
 
 def _loop(site: "Site") -> None:
+    if node := site.nodes.get("condition"):
+        condition = call(_DEFERRED, OBJECT, check_condition(node, site.scope))
+        arguments = (("condition", condition), *site.given("start", "stop", "step"))
+        site.work = Loop(Invoke("each_while", arguments))
+        return
+    if "stop" not in site.nodes and not site.failed:
+        hint = "add `stop=...` to count, or `condition=...` to repeat while it holds"
+        site.report.error(site.span, "tLoop needs `stop` or `condition`", hint)
     site.work = Loop(
         Invoke(
             "each_number",
             site.invoke("", "start", "stop").arguments + site.given("step"),
         )
     )
+
+
+def _infinite_loop(site: "Site") -> None:
+    site.work = Loop(site.invoke("each_pass", "seconds"))
 
 
 def _foreach(site: "Site") -> None:
@@ -79,7 +93,12 @@ def _check_step(step: int) -> None:
         raise Misuse("a step of 0 never ends", "use a negative step to count down")
 
 
-def _check_seconds(seconds: float) -> None:
+def check_positive(number: float) -> None:
+    if number <= 0:
+        raise Misuse("this must be more than 0", "give a larger number")
+
+
+def check_seconds(seconds: float) -> None:
     if seconds < 0:
         raise Misuse("this cannot be negative", "give 0 or more seconds")
 
@@ -93,15 +112,33 @@ COMPONENTS = (
     ),
     Declaration(
         "tLoop",
-        "Iterates over whole numbers.",
+        "Iterates over whole numbers, or while a condition holds.",
         _loop,
         options=(
             Option("start", INT, 1, "The first."),
-            Option("stop", INT, REQUIRED, "The last."),
+            Option("stop", INT, None, "The last. Required if there is no condition."),
             Option("step", INT, 1, "Negative to count down.", check=_check_step),
+            Option(
+                "condition",
+                "condition",
+                None,
+                "Tested before each pass, with that pass's variables.",
+            ),
         ),
         controls=("iterate",),
         variables=(Variable("CURRENT_VALUE", INT, "The number."), _ITERATION),
+    ),
+    Declaration(
+        "tInfiniteLoop",
+        "Iterates until the job fails or is stopped.",
+        _infinite_loop,
+        options=(
+            Option(
+                "seconds", FLOAT, 2, "The wait between passes.", check=check_seconds
+            ),
+        ),
+        controls=("iterate",),
+        variables=(_ITERATION,),
     ),
     Declaration(
         "tForeach",
@@ -148,7 +185,7 @@ COMPONENTS = (
         "Waits.",
         lambda site: site.act(site.invoke("pause", "seconds")),
         Input.OPTIONAL,
-        options=(Option("seconds", FLOAT, 1, "How long.", check=_check_seconds),),
+        options=(Option("seconds", FLOAT, 1, "How long.", check=check_seconds),),
         ports=(MAIN,),
     ),
 )

@@ -40,7 +40,7 @@ class FlowBody(Body):
                 self.code.line(f"globalMap[{quote(key)}] = 0")
             places = self.scope.job.components
             written = sorted(
-                self.plan.operators, key=lambda it: places[it.component].span.start
+                self.plan.operators, key=lambda it: places[it.component].span.order
             )
             for operator in written:
                 if isinstance(operator, Scan):

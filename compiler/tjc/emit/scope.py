@@ -13,7 +13,7 @@ from tjc.emit.python.expressions import (
 )
 from tjc.emit.quoting import indented_code, quote
 from tjc.emit.runtime_types import runtime_schema
-from tjc.ir.actions import Action, Assign, Invoke, PythonCode
+from tjc.ir.actions import Action, Assign, FlexCode, Invoke, PythonCode
 from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Job
 
@@ -24,6 +24,7 @@ class Function:
     parameters: str
     doc: str
     body: str  # Already indented.
+    result: str = "None"
 
 
 @dataclass
@@ -46,7 +47,8 @@ class JobScope:
             text = text[: text.index("{")] + "{...}"
         elif found.kind.startswith("tPython"):
             text = text[: text.index("(")] + "(...)"
-        return text if re.match(r"\w+\s*=", text) else f"{component} = {text}"
+        # In a joblet, the written name is only the end of the component's.
+        return f"{component} = " + re.sub(r"^\w+\s*=\s*", "", text)
 
 
 class Body:
@@ -104,12 +106,16 @@ class Body:
                 self.code.line(f"check_{space}(run, {types})")
 
     def code_function(
-        self, component: str, python: PythonCode, parameters: str = ""
+        self,
+        component: str,
+        python: PythonCode,
+        parameters: str = "",
+        result: str = "None",
     ) -> str:
         """Make a module-level function of users' code, and give its name."""
         name = self.scope.function_name(f"{component}_code")
         if name in self.code.names.taken:
-            return self.code_function(component, python, parameters)
+            return self.code_function(component, python, parameters, result)
         self.code.names.taken.add(name)
         routines = self.scope.module.routines
         bound = [
@@ -128,9 +134,25 @@ class Body:
             f"{key} = {value}"
             for key, value in sorted(bound, key=lambda it: it[0] == "run")
         ]
-        body = indented_code("\n".join([*lines, python.text]))
+        body = indented_code("\n".join([*lines, _whole_text(python)]))
         doc = f"The code of {component}."
         self.scope.functions.append(
-            Function(name, f"run: JobRun{parameters}", doc, body)
+            Function(name, f"run: JobRun{parameters}", doc, body, result)
         )
         return name
+
+
+def _whole_text(python: PythonCode) -> str:
+    """tPythonFlex's parts become one generator, which is sent each row."""
+    if not isinstance(python, FlexCode):
+        return python.text
+    names = (it if it in python.row_names else "_" for it in ("row", "out"))
+    loop, main = "while (yield):", python.text
+    if python.row_names:
+        loop, main = (
+            "while row_and_out := (yield):",
+            f"{', '.join(names)} = row_and_out\n{main}",
+        )
+    return "\n".join(
+        filter(None, [python.start, loop, indented_code(main), python.end])
+    )

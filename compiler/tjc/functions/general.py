@@ -9,6 +9,7 @@ from tjc.ir.types import INT, OBJECT, SECRET, STR, WIDE_INT, Kind, Type
 
 # A last parameter by this name stands for any number of arguments.
 MORE = "..."
+READ_SECRET = Spelling("read_secret", fails=True, impure=True)
 
 
 def unified(what: str, *values: Expr) -> tuple[Type, tuple[Expr, ...]]:
@@ -76,6 +77,13 @@ FUNCTIONS = (
             name,
             default,
         ),
+    ),
+    Function(
+        "read_secret",
+        {"path": STR},
+        SECRET,
+        READ_SECRET,
+        "The text of a UTF-8 file, without its last line end.",
     ),
     Function("reveal", {"x": SECRET}, STR, _reveal, "Lets a secret into a row."),
     Function(

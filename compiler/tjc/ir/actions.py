@@ -46,4 +46,13 @@ class PythonCode:
         return self.routines
 
 
+@dataclass(frozen=True)
+class FlexCode(PythonCode):
+    """Its `text` runs for each row, between two parts that share its variables."""
+
+    start: str
+    end: str
+    row_names: tuple[str, ...]  # Those of `row` and `out` that it uses.
+
+
 Action = Invoke | Assign | PythonCode

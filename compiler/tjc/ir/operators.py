@@ -68,10 +68,22 @@ class Produce(Source):
     """The rows that a support function returns."""
 
     call: Invoke
+    streams: bool = False  # It gives a generator, which must not be read ahead.
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return self.call.expressions
+
+
+@dataclass(frozen=True, eq=False)
+class Generate(Source):
+    """The rows that Python code yields. Its ports are `main` and `reject`."""
+
+    code: PythonCode
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.code.expressions
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,6 +251,7 @@ class Each(Consumer):
 
     action: Action
     expands: Schema | None = None
+    streams: bool = False  # As for `Produce`.
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

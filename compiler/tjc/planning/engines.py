@@ -29,7 +29,9 @@ def polars_obstacle(operators: Sequence[ops.Operator]) -> tuple[str, str] | None
 def _obstacles(operator: ops.Operator) -> Iterator[str]:
     if isinstance(operator, ops.Each | ops.Iterate):
         yield "acts on each row before the next is taken"
-    if isinstance(operator, ops.Script):
+    if isinstance(operator, ops.Produce) and operator.streams:
+        yield "gives its rows one by one"
+    if isinstance(operator, ops.Script | ops.Generate):
         yield "runs Python code for each row"
     is_per_row = not isinstance(operator, ops.Source | ops.Writer)
     if is_per_row and any(value.impure for value in operator.expressions):

@@ -20,6 +20,14 @@ def starts_loop(operator: Operator) -> bool:
     return isinstance(operator, Source | Sort | Aggregate)
 
 
+def feeding_loop(consumer: Consumer, operators: Sequence[Operator]) -> Operator:
+    """The operator in whose loop the consumer gets its rows."""
+    feeder = next(it for it in operators if it.id == consumer.source.operator)
+    if isinstance(feeder, Consumer) and not starts_loop(feeder):
+        return feeding_loop(feeder, operators)
+    return feeder
+
+
 def order_loops(operators: Sequence[Operator]) -> tuple[list[Operator], list[Operator]]:
     """The operators and their loops.
 

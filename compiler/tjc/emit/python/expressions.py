@@ -13,6 +13,7 @@ from tjc.emit.names import is_plain
 from tjc.emit.quoting import printable, quote
 from tjc.emit.runtime_types import runtime_type
 from tjc.emit.spellings import atom, fill, joined, negated
+from tjc.functions.general import READ_SECRET
 from tjc.ir import expressions as ir
 from tjc.ir.actions import Arguments
 from tjc.ir.expressions import Expr, OnNone
@@ -173,6 +174,9 @@ class PythonExpressions:
         )
         if spelling.python == "not a":
             return distinct, negated(arguments[0])
+        # A context default has no run; its secrets are learnt when the job starts.
+        if spelling is READ_SECRET and self.job_values:
+            return distinct, fill("conceal(run, read_secret(a))", arguments)
         return distinct, fill(spelling.python, arguments)
 
     def guarded(self, value: Expr) -> Guarded:

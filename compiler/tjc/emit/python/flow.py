@@ -11,10 +11,11 @@ from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.ir import operators as ops
-from tjc.ir.actions import Invoke
+from tjc.ir.actions import FlexCode, Invoke
 from tjc.ir.expressions import ROW, Expr, Field
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Join, Port
 from tjc.ir.types import Schema
+from tjc.planning.loops import feeding_loop
 
 # The local variable that holds each column of a row.
 Row = dict[str, str]
@@ -32,10 +33,27 @@ class PythonFlow(FlowBody):
             self.python.in_loop = False
             with self.code.outer_loop():
                 self.give_all(operator)
+            self.end_scripts(operator)
+
+    def end_scripts(self, loop: ops.Operator) -> None:
+        for script in self.plan.operators:
+            if (
+                isinstance(script, ops.Script)
+                and isinstance(script.code, FlexCode)
+                and feeding_loop(script, self.plan.operators) is loop
+            ):
+                self.code.working_on(script.component)
+                self.code.line(f"{self.handles[script]}.run_end()")
+                self.check_writes(script.code)
 
     def give_all(self, operator: ops.Operator) -> None:
         if isinstance(operator, ops.Scan):
             self.read(operator)
+        elif isinstance(operator, ops.Generate):
+            self.generate(operator)
+        elif isinstance(operator, ops.Produce) and operator.streams:
+            rows = f"one_by_one(flow, {self.listed_rows(operator)})"
+            self.each_row(self.main_port(operator), operator.schema, rows)
         elif isinstance(operator, ops.Values | ops.Produce):
             rows = self.code.names.fresh(operator.component)
             self.code.line(f"{rows} = {self.listed_rows(operator)}")
@@ -59,11 +77,7 @@ class PythonFlow(FlowBody):
         elif isinstance(operator, ops.Distinct):
             name, value = f"{name}_seen", "set()"
         elif isinstance(operator, ops.Script):
-            function = self.code_function(
-                name, operator.code, ", row: Record, out: Record"
-            )
-            given = ", ".join(quote(column.name) for column in operator.source.schema)
-            value = f"RowCode(run, {function}, [{given}], {runtime_schema(operator.schema)})"
+            self.prepare_script(operator)
         elif isinstance(operator, ops.Iterate):
             self.code.line(f"globalMap[{quote(f'{name}_CURRENT_ITERATION')}] = 0")
             self.handles[operator] = self.code.names.fresh(f"{name}_iteration")
@@ -71,6 +85,50 @@ class PythonFlow(FlowBody):
         if value:
             self.handles[operator] = self.code.names.fresh(name)
             self.code.line(f"{self.handles[operator]} = {value}")
+
+    def prepare_script(self, script: ops.Script) -> None:
+        name, python = script.component, script.code
+        if isinstance(python, FlexCode):
+            kind = "FlexCode"
+            function = self.code_function(
+                name, python, result="Generator[None, Any, None]"
+            )
+            self.code.working_on(name)
+        else:
+            kind = "RowCode"
+            function = self.code_function(name, python, ", row: Record, out: Record")
+        given = ", ".join(quote(column.name) for column in script.source.schema)
+        arguments = f"run, {function}, [{given}], {runtime_schema(script.schema)}"
+        self.handles[script] = self.code.names.fresh(name)
+        self.code.line(f"{self.handles[script]} = {kind}({arguments})")
+        if isinstance(python, FlexCode):
+            self.check_writes(python)
+
+    def generate(self, source: ops.Generate) -> None:
+        code, name, port = self.code, source.component, self.main_port(source)
+        function = self.code_function(name, source.code, result="Iterator[Any]")
+        arguments = f"run, {function}, {runtime_schema(source.schema)}"
+        rejects = [it for it in self.plan.carried if it == Port(source.id, REJECT, ())]
+        self.describe(name)
+        code.working_on(name)
+        if rejects:
+            good, bad = code.names.fresh("rows", name), code.names.fresh(
+                "rejects", name
+            )
+            pairs = f"yielded_rows_and_rejects({arguments})"
+            with self.loop(
+                f"{good}, {bad}", f"one_by_one(flow, {pairs}, describe=False)"
+            ):
+                self.check_writes(source.code)
+                self.each_row(port, source.schema, good)
+                self.each_row(rejects[0], rejects[0].schema, bad, "raw")
+        else:
+            row = self.new_row(source.schema, name)
+            rows = f"one_by_one(flow, yielded_rows({arguments}))"
+            with self.loop(targets(row.values()), rows):
+                self.check_writes(source.code)
+                self.give(port, row, True)
+        self.check_writes(source.code)
 
     def read(self, scan: ops.Scan) -> None:
         port, reader = self.main_port(scan), self.handles[scan]
@@ -195,9 +253,9 @@ class PythonFlow(FlowBody):
             case ops.Each(action=Invoke() as call, expands=tuple() as schema):
                 self.describe(name)
                 code.working_on(name)
-                return self.each_row(
-                    port, schema, self.invocation(call, self.fields(row))
-                )
+                rows = self.invocation(call, self.fields(row))
+                rows = f"one_by_one(flow, {rows})" if operator.streams else rows
+                return self.each_row(port, schema, rows)
             case ops.Each():
                 self.describe(name)
                 self.act(name, operator.action, self.fields(row))
