@@ -77,6 +77,29 @@ job Totals {
     rows.on_subjob_ok -> tBufferInput() -> tPythonRow(code="out.v = row.v", schema={v: int}) -> tLogRow()
 }
 """,
+    "reuse": """
+joblet Keep(least: int = 1, note: str? = None) {
+    globals { top: int? }
+    rows = tJobletInput(schema={id: int, price: decimal(10, 2)?})
+    rows -> kept = tFilterRow(where=row.id >= least and context.n > 0)
+    kept -> tMap { left join tJobletInput() as x on x.id == row.id @first, output { row.*, note } } -> tJobletOutput()
+    kept.reject -> big = tJobletOutput()
+}
+joblet Show(n: int) {
+    tJobletInput() -> each = tFlowToIterate()
+    each.iterate -> tPython(code="print(each.id, globalMap['each.id'])")
+    each.on_subjob_ok -> tMsgBox(message=f"{each.NB_LINE + n}")
+}
+joblet Both { k = tJobletInput(), k -> total = Keep(least=2).rows -> Show(n=1), k -> total, total.big -> tJobletOutput() }
+job Child { tWarn() }
+job Child(version="0.2") { tRunJob(job=Child, version="0.1") }
+job Parent {
+    context { n: int = 1 }
+    tFixedFlowInput(rows=[{id = 1, price = 1.5}]) -> enrich = Both() -> tLogRow()
+    enrich.on_subjob_error(recover=True) -> tWarn(message=enrich.ERROR_MESSAGE)
+    enrich.on_subjob_ok -> tRunJob(job=Child)
+}
+""",
     "orchestration": """
 context Shop { day: date? = None, key: secret? = getenv("K"), n: int = 1, env Dev { n = 2 } }
 job Child { context Shop, tContextDump() -> tBufferOutput() }

@@ -209,6 +209,22 @@ def test_a_source_past_a_limit_is_refused(project, complaint):
     assert any(complaint in it.message for it in refusal.value.diagnostics)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        TOO_MUCH["than Python allows"],
+        message("str(" + "pid.upper() if pid == '' else " * 250 + "pid)"),
+    ],
+    ids=["loops", "expression"],
+)
+def test_check_agrees_with_compile_on_deep_nesting(project, source):
+    try:
+        expected = project.compile(source).diagnostics
+    except tjc.CompileError as refusal:
+        expected = refusal.diagnostics
+    assert list(map(str, project.check(source))) == list(map(str, expected))
+
+
 def test_a_source_at_a_limit_is_accepted(project):
     assert project.check("\n".join(family(50))) == []
     assert project.check("\n".join(reversed(family(50)))) == []

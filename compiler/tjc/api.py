@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from tjc.analysis.nesting import may_nest_deeply
 from tjc.analysis.program import Program
 from tjc.components.declaration import ENGINES, PLANNED_ENGINES
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
 from tjc.ir.jobs import Flow, Job
 from tjc.loader import Loader, similar_file, unreadable
 from tjc.planning.planner import plan_flow
+from tjc.source import SourceFile
 
 PathLike = str | os.PathLike[str]
 _DEEP_INDENT = "\n" + "    " * 12
@@ -34,9 +36,9 @@ class CompileError(Exception):
 
 @dataclass(frozen=True)
 class Compilation:
-    modules: dict[str, str]  # Each job's Python, by the job's name.
+    modules: dict[str, str]  # Each job's Python, by the module's name.
     diagnostics: list[Diagnostic]  # Warnings and notes.
-    entry_points: list[str]  # The jobs that no other one calls.
+    entry_points: list[str]  # The latest versions of the jobs that no other calls.
     sources: list[Path]  # Every file that was read.
 
     def write(self, folder: PathLike = "build") -> list[Path]:
@@ -77,6 +79,8 @@ def check(
             for step in job.steps:
                 if isinstance(step.work, Flow):
                     plan_flow(step.work, step.start, job, engine, report)
+            if may_nest_deeply(job):
+                _module(job, engine, report)
     return report.in_order()
 
 
@@ -91,8 +95,9 @@ def compile(
         modules = {job.name: _module(job, engine, report) for job in jobs}
     if report.failed:
         raise CompileError(report.in_order())
+    latest = [job for job in jobs if job.name == job.called]
     called = {child.name for job in jobs for child in job.children}
-    entry_points = [name for name in modules if name not in called]
+    entry_points = [job.name for job in latest or jobs if job.name not in called]
     return Compilation(modules, report.in_order(), entry_points, list(loader.files))
 
 
@@ -139,28 +144,38 @@ def _checked_jobs(
     if engine not in ENGINES:
         raise UsageError(f"unknown engine `{engine}`; {suggestion(engine, ENGINES)}")
     report = loader.report
-    program = Program(report)
-    jobs: dict[str, Job] = {}
+    files = []
     for each in _source_paths(path) if text is None else [path]:
         try:
-            file = loader.read(each, text)
+            files.append(loader.read(each, text))
         except (OSError, ValueError) as error:
             problem = f"cannot read {each}: {unreadable(error)}"
             hint = similar_file(each)
             raise UsageError(f"{problem}; {hint}" if hint else problem) from None
-        try:
+    # Which version of a job is the latest is known only when all files are read.
+    for file in files:
+        with _refusing_depth(file, report):
+            loader.unit(file)
+    program = Program(report, list(loader.units.values()))
+    jobs: dict[str, Job] = {}
+    for file in files:
+        with _refusing_depth(file, report):
             found = program.check(loader.unit(file))
-        except RecursionError:
-            report.error(
-                file.span_at(1), "this file is nested too deeply", "split it up"
-            )
-            break
         for job in found:
             # Some file systems don't tell Job.py from JOB.py.
             first = jobs.setdefault(job.name.casefold(), job)
-            if first is not job:
+            if first is not job and not report.has_error_at(job.span, first.span):
                 report.twice(job.span, "job", job.name, first.span)
     return [] if report.failed else list(jobs.values())
+
+
+@contextmanager
+def _refusing_depth(file: SourceFile, report: Report) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        report.error(file.span_at(1), "this file is nested too deeply", "split it up")
+        raise TooManyErrors from None
 
 
 def _source_paths(path: Path) -> list[Path]:

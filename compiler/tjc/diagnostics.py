@@ -52,7 +52,7 @@ class Report:
     def error(
         self, span: Span, message: str, hint: str = "", *related: tuple[Span, str]
     ) -> None:
-        diagnostic = Diagnostic("error", span, message, hint, related)
+        diagnostic = Diagnostic("error", span, message, hint, related + _uses(span))
         self.errors += diagnostic not in self.found
         self.found[diagnostic] = None
         if self.errors >= MOST_ERRORS:
@@ -63,10 +63,10 @@ class Report:
         self.error(span, f"{what} is not supported yet", hint)
 
     def warning(self, span: Span, message: str, hint: str = "") -> None:
-        self.found[Diagnostic("warning", span, message, hint)] = None
+        self.found[Diagnostic("warning", span, message, hint, _uses(span))] = None
 
     def note(self, span: Span, message: str) -> None:
-        self.found[Diagnostic("note", span, message)] = None
+        self.found[Diagnostic("note", span, message, "", _uses(span))] = None
 
     def unknown(self, span: Span, what: str, name: str, known: Iterable[str]) -> None:
         self.error(span, f"unknown {what} `{name}`", suggestion(name, known))
@@ -75,12 +75,28 @@ class Report:
         message = f"the {what} `{name}` is given twice"
         self.error(span, message, "rename or remove one", (first, "first given here"))
 
+    def has_error_at(self, *spans: Span) -> bool:
+        return any(it.severity == "error" and it.span in spans for it in self.found)
+
+    def forget_warnings(self, within: Span) -> None:
+        """Drop those about this text, and about the joblets that it uses."""
+        self.found = {
+            it: None
+            for it in self.found
+            if it.severity == "error"
+            or not any(map(within.contains, (it.span, *it.span.uses)))
+        }
+
     @property
     def failed(self) -> bool:
         return self.errors > 0
 
     def in_order(self) -> list[Diagnostic]:
         return sorted(self.found, key=lambda it: (it.span.file.path, it.span.start))
+
+
+def _uses(span: Span) -> tuple[tuple[Span, str], ...]:
+    return tuple((use, "in this use of the joblet") for use in span.uses)
 
 
 def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:

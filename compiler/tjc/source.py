@@ -1,7 +1,7 @@
 """Source files, and places in them."""
 
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -12,6 +12,12 @@ class SourceFile:
     path: Path  # Resolved, so that no module depends on how a path was spelt.
     text: str
     shown_path: Path
+    used_at: "Span | None" = None  # In a joblet's copy: the use that it is made for.
+
+    def for_use(self, use: "Span") -> "SourceFile":
+        copy = replace(self, used_at=use)
+        vars(copy).update(lines=self.lines, line_starts=self.line_starts)
+        return copy
 
     @cached_property
     def lines(self) -> list[str]:
@@ -45,6 +51,18 @@ class Span:
     @property
     def column(self) -> int:
         return self.start - self.file.line_starts[self.line - 1] + 1
+
+    @property
+    def uses(self) -> "list[Span]":
+        """The uses of joblets that put this text in a job, from the innermost."""
+        use = self.file.used_at
+        return [use, *use.uses] if use else []
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """Sorts a job's places as written, with a joblet's before its caller's."""
+        uses = self.uses
+        return (-len(uses), *(use.start for use in reversed(uses)), self.start)
 
     def part(self, offset: int, length: int) -> "Span":
         return Span(self.file, self.start + offset, self.start + offset + length)

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
+from tjc.analysis.joblet_ends import INPUT, JOBLET_ENDS
+from tjc.analysis.joblet_uses import START, Use
 from tjc.components import COMPONENTS, PLANNED, REPLACED
 from tjc.components.declaration import Declaration, Input
 from tjc.diagnostics import Report, closest, suggestion
@@ -43,6 +45,10 @@ class Node:
     @property
     def kind(self) -> str:
         return self.syntax.kind.text
+
+    @property
+    def is_broken_use(self) -> bool:
+        return isinstance(self.syntax, tree.BrokenUse)
 
     @property
     def row_ports(self) -> list[str]:
@@ -83,15 +89,19 @@ class Graph:
         self.report, self.may_be_skipped = report, may_be_skipped
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
-        self._defined: dict[tree.Stop, Node] = {}
-        self._define(definitions(chains))
-        for chain in chains:
+        self.uses: dict[str, Use] = {}  # Of joblets, whose components are nodes.
+        self.defined: dict[tree.Stop, Node | Use] = {}
+        self._define(_with_joblets(definitions(chains)))
+        bodies = [chain for use in self.uses.values() for chain in use.syntax.body]
+        for chain in sorted([*bodies, *chains], key=lambda it: it.span.order):
             self._link_chain(chain)
-        for stop, node in self._defined.items():
+        for stop, node in self.defined.items():
             for join in _joins(stop):
-                self._link(join.source, node, is_lookup=True)
+                self._link(join.source, node, stop, is_lookup=True)
         for node in self.nodes.values():
             self._check_inputs(node)
+        for use in self.uses.values():
+            self._check_ends(use)
 
     def _define(self, stops: list[tree.Stop]) -> None:
         labels = {stop.label.text for stop in stops if stop.label}
@@ -100,27 +110,36 @@ class Graph:
             assert stop.component
             kind = stop.component.kind.text
             name = stop.label.text if stop.label else ""
-            is_doubled = name in self.nodes
-            if stop.label and is_doubled:
-                self.nodes[name].doubtful = True
-                self.report.twice(
-                    stop.label.span, "component", name, self.nodes[name].span
-                )
+            first = self._named(name)
+            if stop.label and first:
+                first.doubtful = True
+                self.report.twice(stop.label.span, "component", name, first.span)
             elif stop.label and name in RESERVED_NAMES:
                 self.report.error(
                     stop.label.span, f"`{name}` is reserved", "choose another name"
                 )
-            while not name or name in self.nodes or (not stop.label and name in labels):
+            while not name or self._named(name) or (not stop.label and name in labels):
                 counts[kind] += 1
                 name = f"{kind}_{counts[kind]}"
             span = Span(stop.span.file, stop.span.start, stop.component.span.end)
-            node = Node(name, stop.component, span, self._declaration(stop.component))
-            node.doubtful = is_doubled
-            self.nodes[name] = self._defined[stop] = node
+            if isinstance(stop.component, tree.JobletUse):
+                use = Use(name, stop.component, span, self.report)
+                self.uses[name] = self.defined[stop] = use
+            else:
+                declaration = self._declaration(stop.component)
+                node = Node(name, stop.component, span, declaration)
+                self.nodes[name] = self.defined[stop] = node
+            self.defined[stop].doubtful = first is not None
+
+    def _named(self, name: str) -> Node | Use | None:
+        return self.nodes.get(name) or self.uses.get(name)
 
     def _declaration(self, component: tree.Component) -> Declaration | None:
         kind = component.kind
-        if kind.text not in COMPONENTS:
+        found = COMPONENTS.get(kind.text) or JOBLET_ENDS.get(kind.text)
+        if isinstance(component, tree.BrokenUse):
+            return None
+        if not found:
             self._refuse_kind(kind)
         elif kind.text == "tMap" and component.block is None:
             self.report.error(
@@ -131,7 +150,7 @@ class Graph:
                 kind.span, "only tMap has a block", f"write `{kind.text}(...)`"
             )
         else:
-            return COMPONENTS[kind.text]
+            return found
         return None
 
     def _refuse_kind(self, kind: tree.Name) -> None:
@@ -147,48 +166,109 @@ class Graph:
         hint = REPLACED.get(kind.text, f"did you mean `{meant}`?" if meant else hint)
         self.report.error(kind.span, f"unknown component `{kind.text}`", hint)
 
-    def find(self, stop: tree.Stop) -> Node | None:
+    def find(self, stop: tree.Stop) -> Node | Use | None:
         if stop.component or not stop.label:
-            return self._defined[stop]
+            return self.defined[stop]
         name = stop.label.text
-        if name in COMPONENTS and name not in self.nodes:
+        if found := self._named(name):
+            return found
+        if name in COMPONENTS:
             self.report.error(
                 stop.label.span, f"`{name}` needs brackets", f"write `{name}()`"
             )
-        elif name not in self.nodes and not self.may_be_skipped(name):
-            self.report.unknown(stop.label.span, "component", name, self.nodes)
-            if meant := closest(name, self.nodes):
-                self.nodes[meant].doubtful = True
-        return self.nodes.get(name)
+        elif not self.may_be_skipped(name):
+            known: dict[str, Node | Use] = {**self.uses, **self.nodes}
+            self.report.unknown(stop.label.span, "component", name, known)
+            if meant := closest(name, known):
+                known[meant].doubtful = True
+        return None
 
     def _link_chain(self, chain: tree.Chain) -> None:
-        for stop, following in pairwise(chain.stops):
-            self._link(stop, self.find(following))
-        last = chain.stops[-1]
+        last = chain.stops[0]
+        for stop in chain.stops[1:]:
+            target = self.find(stop)
+            if stop is chain.stops[-1] and self._refuse_input(stop, target):
+                self._link(last, None, stop)
+                return
+            self._link(last, target, stop)
+            is_input = isinstance(target, Use) and target.names_input(stop)
+            last = replace(stop, component=None, port=None) if is_input else stop
         if last.port:
-            if source := self.find(last):
+            source = self.find(last)
+            if source:
                 source.doubtful = True
-            self.report.error(
-                last.port.span, "this link leads nowhere", "add `-> target`"
-            )
+            if not isinstance(source, Node) or not source.is_broken_use:
+                self.report.error(
+                    last.port.span, "this link leads nowhere", "add `-> target`"
+                )
         elif len(chain.stops) == 1 and not last.component and self.find(last):
             self.report.error(
                 last.span, "this statement does nothing", "link it with `->`"
             )
 
+    def _refuse_input(self, end: tree.Stop, target: Node | Use | None) -> bool:
+        """Whether a chain ends at what is no port of a joblet."""
+        if not isinstance(target, Use) or not end.port or not target.syntax.inputs:
+            return False
+        name, use = end.port.name, target.syntax
+        if name.text in (*use.inputs, *use.outputs, *use.triggers):
+            return False
+        target.doubtful = True
+        self.report.unknown(name.span, "input", name.text, use.inputs)
+        return True
+
     def _link(
-        self, stop: tree.Stop, target: Node | None, is_lookup: bool = False
+        self,
+        stop: tree.Stop,
+        target: Node | Use | None,
+        arrival: tree.Stop,
+        is_lookup: bool = False,
     ) -> None:
         source = self.find(stop)
-        found = source and source.declaration and self._port(source, stop, is_lookup)
-        if source and target and found:
-            edge = Edge(source, found[0], target, found[1], stop)
-            source.outgoing.append(edge)
-            target.incoming.append(edge)
-            self.edges.append(edge)
+        edges = [
+            Edge(start, port, end, kind, stop)
+            for start, port, kind in self._sources(source, stop, is_lookup)
+            for end in self._targets(target, arrival, kind)
+        ]
+        for edge in edges:
+            edge.source.outgoing.append(edge)
+            edge.target.incoming.append(edge)
+        self.edges += edges
+        for node in () if edges else filter(None, (source, target)):
+            node.doubtful = True
+
+    def _sources(
+        self, source: Node | Use | None, stop: tree.Stop, is_lookup: bool
+    ) -> list[tuple[Node, str, LinkKind]]:
+        if not isinstance(source, Use):
+            if source and source.declaration:
+                found = self._port(source, stop, is_lookup)
+                return [(source, *found)] if found else []
+            return []
+        port = stop.port.name.text if stop.port else MAIN
+        if stop.port and port in source.syntax.triggers and not is_lookup:
+            names, kind = source.trigger(port, stop.port.span), LinkKind.TRIGGER
         else:
-            for node in filter(None, (source, target)):
-                node.doubtful = True
+            names, port = source.output(stop), MAIN
+            kind = LinkKind.LOOKUP if is_lookup else LinkKind.ROWS
+        return [(self.nodes[name], port, kind) for name in names]
+
+    def _targets(
+        self, target: Node | Use | None, stop: tree.Stop, kind: LinkKind
+    ) -> list[Node]:
+        if not isinstance(target, Use):
+            return [target] if target else []
+        if kind is LinkKind.ROWS or target.names_input(stop):
+            return [self.nodes[name] for name in target.input(stop)]
+        starts = target.trigger(START, stop.span)
+        last = target.syntax.triggers["on_subjob_ok"]
+        if kind is LinkKind.ITERATE and starts and starts != last:
+            self.report.warning(
+                stop.span,
+                f"the `.on_subjob_ok` links in `{target.name}` run once, after the loop",
+                "to run them on every pass, make them `.on_component_ok`",
+            )
+        return [self.nodes[name] for name in starts]
 
     def _port(
         self, source: Node, stop: tree.Stop, is_lookup: bool
@@ -241,12 +321,31 @@ class Graph:
             hint = "a component takes one row link; a tMap can join others to it"
             related = ((edge.span, "rows come from here") for edge in fed)
             complain(f"`{node.name}` has more than one row input", hint, *related)
+        elif node.kind == INPUT:
+            return  # Its caller answers for it.
         elif not fed and takes is Input.REQUIRED and not self.is_doubtful(node):
             complain(
                 f"`{node.name}` gets no rows", f"add a link: `source -> {node.name}`"
             )
 
-    def is_doubtful(self, node: Node) -> bool:
+    def _check_ends(self, use: Use) -> None:
+        if self.is_doubtful(use):
+            return
+        span, inputs = use.syntax.kind.span, use.syntax.inputs
+        for port, (name,) in inputs.items():
+            link = (
+                use.name if port == MAIN or len(inputs) == 1 else f"{use.name}.{port}"
+            )
+            if not self.nodes[name].edges_in(LinkKind.ROWS):
+                hint = f"add a link: `source -> {link}`"
+                self.report.error(span, f"`{link}` gets no rows", hint)
+        for port, (name,) in use.syntax.outputs.items():
+            node, link = self.nodes[name], use.name + f".{port}" * (port != MAIN)
+            if not node.outgoing and any(it.port != MAIN for it in node.incoming):
+                hint = f"add `{link} -> ...`"
+                self.report.warning(span, f"the rows of `{link}` go nowhere", hint)
+
+    def is_doubtful(self, node: Node | Use) -> bool:
         return node.doubtful or self.may_be_skipped(node.name)
 
     def in_row_order(self) -> list[Node] | None:
@@ -290,6 +389,15 @@ def definitions(chains: Sequence[tree.Chain]) -> list[tree.Stop]:
     """The places where components are defined, in the order written."""
     stops = [stop for chain in chains for stop in chain.stops]
     return [it for stop in stops for it in _with_lookups(stop) if it.component]
+
+
+def _with_joblets(stops: list[tree.Stop]) -> list[tree.Stop]:
+    found = []
+    for stop in stops:
+        found.append(stop)
+        if isinstance(stop.component, tree.JobletUse):
+            found += _with_joblets(definitions(stop.component.body))
+    return found
 
 
 def _joins(stop: tree.Stop) -> list[tree.Join]:

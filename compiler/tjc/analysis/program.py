@@ -2,14 +2,17 @@
 
 import re
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
+from tjc.analysis import versions
 from tjc.analysis.contexts import ContextChecker
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, schema_of
-from tjc.analysis.graph import definitions
-from tjc.analysis.job import JobChecker
+from tjc.analysis.joblet_checker import ExpandedJobChecker
+from tjc.analysis.joblets import Expansion, Joblets
 from tjc.analysis.routines import Routines, read_routines
-from tjc.diagnostics import Report
+from tjc.diagnostics import Report, suggestion
 from tjc.ir.jobs import Job
 from tjc.ir.types import Schema
 from tjc.loader import Unit
@@ -17,18 +20,24 @@ from tjc.source import SourceFile, Span
 from tjc.syntax import tree
 
 Defined = TypeVar("Defined", bound=tree.Definition)
-MOST_COMPONENTS = 2_000
 DEEPEST_CHILD = 50
-_WORDS = {tree.Job: "job", tree.Schema: "schema", tree.ContextGroup: "context"}
+_WORDS = {tree.Joblet: "joblet", tree.Schema: "schema", tree.ContextGroup: "context"}
 
 
 class Program:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, units: Sequence[Unit]) -> None:
         self.report = report
+        self.joblets = Joblets()
+        self.latest: dict[str, versions.Rank] = {}  # Of each job, in any of the files.
+        for unit in units:
+            for item in unit.module.items if unit.module else ():
+                if isinstance(item, tree.Job):
+                    known = self.latest.get(item.name.text, ())
+                    self.latest[item.name.text] = max(known, versions.rank_of(item))
         self.namespaces: dict[Unit, Namespace] = {}
         self.routines: dict[SourceFile, Routines] = {}
         self.jobs: dict[tree.Job, Job | None] = {}  # None while it is being checked.
-        self.calling: list[str] = []  # The jobs being checked, each inside its parent.
+        self.calling: list[tree.Job] = []  # Those being checked, each in its parent.
         self.depths: dict[Job, int] = {}  # The levels of child jobs below each.
         self.lacking_context: set[Job] = set()
 
@@ -36,6 +45,12 @@ class Program:
         if unit not in self.namespaces:
             self.namespaces[unit] = Namespace(self, unit)
         return self.namespaces[unit]
+
+    def module_name(self, job: tree.Job) -> str:
+        name = job.name.text
+        if versions.rank_of(job) == self.latest[name]:
+            return name
+        return f"{name}_{versions.version_of(job)}"
 
     def check(self, unit: Unit) -> list[Job]:
         """Check a file and all that it imports, and give the file's own jobs."""
@@ -54,6 +69,8 @@ class Namespace:
         self.program, self.unit, self.report = program, unit, program.report
         self.homes: dict[tree.Definition, Unit] = {}
         self.definitions: dict[tuple[type, str], tree.Definition] = {}
+        self.versions: dict[str, dict[versions.Rank, tree.Job]] = {}
+        self.joblets: dict[str, tree.Joblet] = {}
         self.routines: dict[str, Routines] = {}
         self.schemas: dict[tree.Schema, Schema] = {}
         self.skipped: list[Span] = []
@@ -85,8 +102,16 @@ class Namespace:
         self.homes[item] = unit
         name = item.name
         first = self.definitions.setdefault((type(item), name.text), item)
-        if first is not item:
+        if isinstance(item, tree.Job):
+            rank = versions.rank_of(item)
+            same = self.versions.setdefault(name.text, {}).setdefault(rank, item)
+            if same is not item and rank:
+                latest = self.program.latest[name.text]
+                versions.refuse_doubled(item, same, latest, self.report)
+        elif first is not item:
             self.report.twice(name.span, _WORDS[type(item)], name.text, first.name.span)
+        elif isinstance(item, tree.Joblet):
+            self.joblets[name.text] = item
 
     def _add_routines(self, file: SourceFile, span: Span) -> None:
         name, known = file.shown_path.stem, self.program.routines
@@ -137,15 +162,34 @@ class Namespace:
                 self.schemas[syntax] = schema_of(syntax.columns, self.report)
         return self.schemas[syntax]
 
-    def job(self, name: tree.Name) -> Job | None:
-        """The child job that a call names."""
-        found, program = self.find(name, tree.Job, "job"), self.program
+    def _version(self, name: tree.Name, pin: tree.String | None) -> tree.Job | None:
+        if not self.find(name, tree.Job, "job"):
+            return None
+        known = self.versions[name.text]
+        rank = versions.rank(pin.value) if pin else max(known)
+        if pin and not rank:
+            versions.refuse_malformed(pin, pin.value, self.report)
+            return None
+        is_doubtful = self.is_incomplete or self.may_be_skipped(name.text)
+        if pin and rank not in known and not is_doubtful and () not in known:
+            listed = [versions.version_of(known[it]) for it in sorted(known)]
+            message = f"`{name.text}` has no version {pin.value}"
+            self.report.error(pin.span, message, suggestion("", listed))
+        return known.get(rank)
+
+    def job(self, name: tree.Name, pin: tree.String | None = None) -> Job | None:
+        """The child job that a call names: the pinned version, or else the latest."""
+        found, program = self._version(name, pin), self.program
         if found is None:
             return None
-        if name.text in program.calling:
-            cycle = [*program.calling[program.calling.index(name.text) :], name.text]
-            message = f"these jobs call each other in a cycle: {' -> '.join(cycle)}"
-            self.report.error(name.span, message, "to repeat work, use tLoop")
+        if found in program.calling:
+            jobs = [*program.calling[program.calling.index(found) :], found]
+            cycle = " -> ".join(map(program.module_name, jobs))
+            message = f"these jobs call each other in a cycle: {cycle}"
+            hint = "to repeat work, use tLoop"
+            if not pin and len(self.versions[name.text]) > 1:
+                hint = 'to call an older version, add `version="..."`'
+            self.report.error(name.span, message, hint)
             return None
         if len(program.calling) <= DEEPEST_CHILD:
             child = program.namespace(self.homes[found]).check_job(found)
@@ -160,26 +204,27 @@ class Namespace:
         if syntax not in program.jobs:
             program.jobs[syntax] = None
             self._check_job_name(syntax.name)
-            if self._is_small_enough(syntax):
-                program.calling.append(syntax.name.text)
-                checker = JobChecker(syntax, self)
-                job = program.jobs[syntax] = checker.check()
-                program.calling.pop()
+            module = self._module_name(syntax)
+            program.calling.append(syntax)
+            statements = Expansion(syntax, self).statements()
+            if statements is not None:
+                expanded = replace(syntax, statements=statements)
+                checker = ExpandedJobChecker(expanded, self)
+                job = program.jobs[syntax] = replace(checker.check(), name=module)
                 below = (program.depths[child] + 1 for child in job.children)
                 program.depths[job] = max(below, default=0)
                 if checker.lacks_context:
                     program.lacking_context.add(job)
+            program.calling.pop()
         return program.jobs[syntax]
 
-    def _is_small_enough(self, syntax: tree.Job) -> bool:
-        chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
-        count = len(definitions(chains))
-        if count > MOST_COMPONENTS:
-            message = (
-                f"this job has {count:,} components; the most is {MOST_COMPONENTS:,}"
-            )
-            self.report.error(syntax.name.span, message, "move some to a child job")
-        return count <= MOST_COMPONENTS
+    def _module_name(self, syntax: tree.Job) -> str:
+        versions.check_version(syntax, self.report)
+        module = self.program.module_name(syntax)
+        if module != syntax.name.text and module in self.program.latest:
+            message = f"this version and the job `{module}` would both be {module}.py"
+            self.report.error(syntax.name.span, message, "rename that job")
+        return module
 
     def _check_job_name(self, name: tree.Name) -> None:
         if not name.text.isidentifier() or len(name.text.encode()) > 200:
@@ -199,6 +244,8 @@ class Namespace:
         for item in items:
             if isinstance(item, tree.Job):
                 self.check_job(item)
+            elif isinstance(item, tree.Joblet):
+                self.program.joblets.template(item, self)
             elif isinstance(item, tree.Schema):
                 self._columns(item)
             elif isinstance(item, tree.ContextGroup):

@@ -87,7 +87,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("path", metavar="FILE_OR_FOLDER")
     run.add_argument("path", metavar="FILE")
     run.add_argument(
-        "--job", help="the job to run (default: the one that no other calls)"
+        "--job",
+        help="the job to run, as Name or, for an older version, Name_0.1 "
+        "(default: the one that no other calls)",
     )
     compile_.add_argument(
         "-o", "--output", default="build", metavar="FOLDER", help="default: build"

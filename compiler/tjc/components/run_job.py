@@ -65,25 +65,42 @@ class _JobCall:
         else:
             site.act(call)
 
-    def child(self, node: tree.Node) -> Expr:
+    def child(self, node: tree.Node, pin: tree.String | None = None) -> Expr:
         if not isinstance(node, tree.Name):
             hint = "name it without quotes; for a name chosen at run time add `among=[A, B]`"
             self.report.error(node.span, "expected a job", hint)
-        elif found := self.site.job.namespace.job(node):
+        elif found := self.site.job.namespace.job(node, pin):
             self.children.append(found)
             return JobClass(_CLASS, found.name)
         return POISON
 
+    def pinned_child(self, node: tree.Node) -> Expr:
+        site = self.site
+        if "version" not in site.nodes:
+            return self.child(node)
+        version = site.constant("version")
+        if not isinstance(version, str):
+            return POISON
+        return self.child(node, tree.String(site.nodes["version"].span, version))
+
     def target(self) -> Expr:
         site = self.site
         node = site.nodes.get("job")
-        if node is None or "among" not in site.nodes:
-            return self.child(node) if node else POISON
-        among = {
-            it.name: it
-            for it in map(self.child, site.items("among"))
-            if isinstance(it, JobClass)
-        }
+        if node is None:
+            return POISON
+        if "among" not in site.nodes:
+            return self.pinned_child(node)
+        if "version" in site.nodes:
+            message = "a job that is chosen at run time is called in its latest version"
+            self.report.error(site.nodes["version"].span, message, "remove `version`")
+        for item in site.items("among"):
+            self.child(item)
+        among = {it.called: JobClass(_CLASS, it.name) for it in self.children}
+        if isinstance(node, tree.Name) and node.text in among:
+            message = "with `among`, `job` is text that names one of them"
+            hint = f"to call `{node.text}` always, remove `among`"
+            self.report.error(node.span, message, hint)
+            return POISON
         name, listed = check_as(node, site.scope, STR), site.nodes["among"]
         if isinstance(listed, tree.Items) and not listed.items:
             self.report.error(listed.span, "`among` needs a job", "write `[A, B]`")
@@ -237,6 +254,13 @@ COMPONENTS = (
                 "job", "job", REQUIRED, "A job or, with `among`, text that names one."
             ),
             Option("among", "list of jobs", None, "The jobs that the text may name."),
+            Option(
+                "version",
+                STR,
+                None,
+                "The child's version; if not given, the latest.",
+                fixed=True,
+            ),
             Option(
                 "context",
                 STR,

@@ -53,6 +53,11 @@ class Builder:
     ) -> tree.Job:
         return tree.Job(span, name, settings or (), body)
 
+    def joblet(
+        self, span: Span, name: tree.Name, options: tree.Record | None, *body: Any
+    ) -> tree.Joblet:
+        return tree.Joblet(span, name, options or tree.Record(name.span, ()), body)
+
     def context_block(self, span: Span, *entries: Any) -> tree.ContextBlock:
         return tree.ContextBlock(span, entries)
 
@@ -61,6 +66,8 @@ class Builder:
 
     def record(self, span: Span, *entries: Any) -> tree.Record:
         return tree.Record(span, entries)
+
+    parameters = record
 
     def typed_entry(self, span: Span, name: tree.Name, *parts: Any) -> tree.Entry:
         kind, before, value, after = parts

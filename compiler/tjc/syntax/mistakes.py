@@ -96,9 +96,6 @@ def explain_stray(span: Span, report: Report) -> None:
 
 def explain_token(span: Span, before: str, expected: set[str], report: Report) -> None:
     """`before` is the text of the statement up to the unexpected token."""
-    if span.text == "joblet" and not before:
-        report.unsupported(span, "a joblet", "call a child job with tRunJob")
-        return
     shown = span.text.partition("\n")[0][:40].strip("`")
     found = f"`{shown}`" if shown else "line end"
     is_link = span.file.text.startswith(("=>", "- >", "-->", ">"), span.start)
@@ -118,7 +115,8 @@ def _hint_outside_jobs(span: Span) -> str:
         return f"did you mean `{meant}`?"
     if span.file.lines[span.line - 1][:1].isspace():
         return "this is outside any job; a `}` above may have closed one too early"
-    return _SPELLINGS.get(span.text, "a file holds imports, contexts, schemas and jobs")
+    usual = "a file holds imports, contexts, schemas, jobs and joblets"
+    return _SPELLINGS.get(span.text, usual)
 
 
 def _hint(text: str, before: str, expected: set[str]) -> str:

@@ -94,7 +94,7 @@ class _FileParser:
 
     def without_damaged_chains(self, item: Any) -> Any:
         """Half a tMap would only give more errors."""
-        if not isinstance(item, tree.Job) or not self.skipped:
+        if not isinstance(item, tree.Job | tree.Joblet) or not self.skipped:
             return item
         damage, kept = list(self.skipped), []
         for statement in item.statements:

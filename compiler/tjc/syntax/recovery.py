@@ -10,7 +10,7 @@ from lark import Token
 
 from tjc.syntax.layout import CLOSERS
 
-DEFINITIONS = ("import", "context", "schema", "job")
+DEFINITIONS = ("import", "context", "schema", "job", "joblet")
 _CLOSER_TYPES = {")": "RPAR", "]": "RSQB", "}": "RBRACE"}
 
 

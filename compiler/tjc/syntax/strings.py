@@ -13,7 +13,9 @@ _ESCAPE = re.compile(
 )
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f", "0": "\0", "\n": ""}
 _QUOTED = r"""(?:"[^"]*+"|'[^']*+'|`[^`]*+`)"""
-_PIECE = re.compile(rf"\{{\{{|\}}\}}|\{{(?:{_QUOTED}|[^{{}}])*+\}}|[{{}}]|[^{{}}]+")
+_INSIDE = rf"(?:{_QUOTED}|[^{{}}])*+"
+_NESTED_FORMAT = r"\{[^{}:]++:[^{}]*+(?:\{[^{}]*+\}[^{}]*+)++\}"
+_PIECE = re.compile(rf"\{{\{{|\}}\}}|\{{{_INSIDE}\}}|{_NESTED_FORMAT}|[{{}}]|[^{{}}]+")
 
 ParseExpression = Callable[[Span], tree.Node | None]
 
@@ -55,7 +57,13 @@ def _placeholder(
             length = found.start()
             break
     value = None
-    if inside[:length].partition("#")[0].strip():
+    if nested := re.search(r"\{[^{}]*\}", inside[length:]):
+        report.error(
+            piece.part(1 + length + nested.start(), len(nested[0])),
+            "a format cannot hold a placeholder",
+            "write a fixed one, as in {x:>10}, or pad text with `.rjust(width)`",
+        )
+    elif inside[:length].partition("#")[0].strip():
         value = parse(piece.part(1, length))
     else:
         hint = "put a value in them, or write `{{}}` for the characters"

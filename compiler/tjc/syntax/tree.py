@@ -1,5 +1,6 @@
 """The syntax tree: what was written, with nothing resolved."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -234,10 +235,47 @@ class Schema(Definition):
     columns: Record
 
 
+Statement = UseContext | ContextBlock | Globals | Chain
+
+
 @dataclass(frozen=True, eq=False)
 class Job(Definition):
     settings: tuple[Argument, ...]
-    statements: tuple[UseContext | ContextBlock | Globals | Chain, ...]
+    statements: tuple[Statement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Joblet(Definition):
+    options: Record
+    statements: tuple[Statement, ...]
+
+
+# The parser makes none of the next three: they come from expanding joblets.
+
+
+@dataclass(frozen=True, eq=False)
+class OptionValue(Name):
+    """Stands in for the name of a joblet's option."""
+
+    type: TypeName
+    value: Node
+
+
+@dataclass(frozen=True, eq=False)
+class BrokenUse(Component):
+    """A use of a joblet, with an error that is already reported."""
+
+
+@dataclass(frozen=True, eq=False)
+class JobletUse(Component):
+    """A use of a joblet, with its own copy of the joblet's components."""
+
+    body: tuple[Chain, ...]
+    options: tuple[OptionValue, ...]
+    # Each of these gives, for a port, the inner components that its links are moved to.
+    inputs: Mapping[str, tuple[str, ...]]
+    outputs: Mapping[str, tuple[str, ...]]
+    triggers: Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, eq=False)
