@@ -77,6 +77,25 @@ job Totals {
     rows.on_subjob_ok -> tBufferInput() -> tPythonRow(code="out.v = row.v", schema={v: int}) -> tLogRow()
 }
 """,
+    "supervision": """
+job Child { tAssert(condition=1 < 2, description="d", die_on_error=False) }
+job Watch(resumable=True, parallel=True) {
+    k = tChronometerStart()
+    k.on_subjob_ok -> files = tWaitForFile(directory=".", masks=["*.csv"], max_rounds=2)
+    files.iterate -> tIterateToFlow(values={x = files.FILENAME}) -> tFlowMeter(label="a") -> tLogRow()
+    files.on_subjob_ok -> tChronometerStop(since=k, print=False)
+    each = tInfiniteLoop(seconds=0.1)
+    each.iterate -> call = tSystem(command=["echo", "a"], retries=2, retry_wait=0.5, stats=True)
+    call.run_if(call.EXIT_VALUE != 0 and each.CURRENT_ITERATION > 1) -> tDie()
+    tLoop(stop=3).iterate(parallel=2) -> tRunJob(job=Child, independent=True, timeout=5)
+    rows = tPythonInput(code="yield (1,)", schema={n: int})
+    rows -> tPythonFlex(start="total = 0", main="total += row.n", end="print(total)")
+    tLogCatcher() -> tLogRow()
+    tStatCatcher() -> tLogRow()
+    tFlowMeterCatcher() -> tLogRow()
+    tAssertCatcher() -> tLogRow()
+}
+""",
     "reuse": """
 joblet Keep(least: int = 1, note: str? = None) {
     globals { top: int? }
