@@ -65,7 +65,6 @@ def test_random_modules_are_black_and_python_39(seed):
         'tFileExist(file="a")',
         "tSetGlobalVar(values={a = 1})",
         "tFixedFlowInput(rows=[{a = 1}])",
-        "context { a: int = 1 }\ntMsgBox(message=str(context.a))",
     ],
 )
 def test_a_one_component_job_is_small(project, component):

@@ -13,6 +13,7 @@ from __future__ import annotations
 import argparse
 import codecs
 import csv
+import fcntl
 import gc
 import io
 import os
@@ -23,7 +24,7 @@ import sys
 import unicodedata
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import date, datetime
 from decimal import (
@@ -38,6 +39,7 @@ from decimal import (
 from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import itemgetter, not_
+from time import monotonic, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,29 +71,31 @@ class DailyOrders:
 
     ENVIRONMENTS = ("Default",)
 
-    def __init__(self, contextStr: str = "Default") -> None:
+    def __init__(self, contextStr: str = "Default", /, **values: object) -> None:
         self.context = DailyOrdersContext(contextStr)
         self.globalMap = GlobalMap()
-        self.run = JobRun(self, "DailyOrders", contextStr, SOURCE_LINES)
+        self.run = JobRun(self, "DailyOrders", contextStr, SOURCE_LINES["DailyOrders"])
+        give_values(self.run, values)
 
     def ordersProcess(self) -> None:
         run = self.run
-        # orders = tFileInputDelimited(file=f"{context.data}/orders.csv", schema=Order)
-        run.at = "orders"
-        orders_flow(run)
+        with run.subjob("orders"):
+            # orders = tFileInputDelimited(file=f"{context.data}/orders.csv",
+            #     schema=Order)
+            orders_flow(run)
         # orders.on_subjob_ok -> summary
         self.summaryProcess()
 
     def summaryProcess(self) -> None:
         run = self.run
         globalMap = self.globalMap
-        # summary = tMsgBox(message=f"{orders.NB_LINE} orders: {sales.NB_LINE} booked,
-        #     {bad.NB_LINE} bad, {orphans.NB_LINE} with no customer")
-        run.at = "summary"
-        show_message(
-            run,
-            message=f"{or_empty(globalMap.get('orders_NB_LINE'))} orders: {or_empty(globalMap.get('sales_NB_LINE'))} booked, {or_empty(globalMap.get('bad_NB_LINE'))} bad, {or_empty(globalMap.get('orphans_NB_LINE'))} with no customer",
-        )
+        with run.subjob("summary"):
+            # summary = tMsgBox(message=f"{orders.NB_LINE} orders: {sales.NB_LINE}
+            #     booked, {bad.NB_LINE} bad, {orphans.NB_LINE} with no customer")
+            show_message(
+                run,
+                message=f"{or_empty(globalMap.get('orders_NB_LINE'))} orders: {or_empty(globalMap.get('sales_NB_LINE'))} booked, {or_empty(globalMap.get('bad_NB_LINE'))} bad, {or_empty(globalMap.get('orphans_NB_LINE'))} with no customer",
+            )
 
     def runJob(self) -> int:
         with self.run, exact_decimals():
@@ -309,6 +313,7 @@ def sort_rows(
 
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+STATUSES = ("failed", "recovered", "ok")
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -320,24 +325,31 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
+    stop: Any = None
+    catchers: Any = None
+    journal: Any = None
+
     def __init__(
-        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+        self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = lines[jobName]
+        self.places, self.started = places, monotonic()
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = self.explicit_code = 0
-        self.last_error = ""
+        self.exit_code = self.explicit_code = self.failures = 0
+        self.last_error = self.last_trace = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
+        self.overridden: set[str] = set()  # The variables that the caller has set.
         self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
-        self.log_level = "warn"
+        self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
-        self.stop: Any = None
+        self.routines: dict[Any, Any] = {}
+        self.report: dict[tuple[str, str], dict[str, Any]] = {}
 
     def __enter__(self) -> None:
         self.at = ""
@@ -361,28 +373,63 @@ class JobRun:
             failure = error
         else:
             failure = JobFailure(explain(error, self.at))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         if not failure.reported:
             failure.reported = True
             failure.component = failure.component or self.component
+            self.failures += 1
             self.last_error = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            if self.log_level in ("trace", "debug"):
+            self.last_trace = self.last_error
+            if cause := error.__cause__ if error is failure else error:
                 import traceback
 
-                lines = traceback.format_exception(None, error, error.__traceback__)
-                sys.stderr.write(self.masked("".join(lines)))
-        self.explicit_code = self.explicit_code or failure.code
-        self.exit_code = self.explicit_code or 1
+                lines = traceback.format_exception(None, cause, cause.__traceback__)
+                self.last_trace += "\n" + self.masked("".join(lines))
+                self.log("debug", self.last_trace, failure.component)
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
-            place = f", {component} ({self.places[component]})" if component else ""
-            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            source, shown = self.places.get(component), self.masked(message)[:20_000]
+            place = f", {component} ({source})" if component else ""
+            line = f"{level}: job {self.jobName}{place}\n{shown}".replace("\n", "\n  ")
+            if self.log_format == "json":
+                import json
+
+                event = {"time": time(), "level": level, "job": self.jobName}
+                where = {"pid": self.pid, "component": component, "source": source}
+                line = json.dumps({**event, **where, "message": shown})
             with suppress(OSError):  # Keeps the order where both go to one log.
                 sys.stdout.flush()
-            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+            sys.stderr.write(f"{line}\n")
+        if self.catchers:
+            self.catchers.logged(level, message, component)
+
+    @contextmanager
+    def subjob(self, name: str) -> Iterator[None]:
+        """Note a subjob's outcome, rows and time in the report."""
+        blank = {
+            "job": self.jobName,
+            "subjob": name,
+            "runs": 0,
+            "seconds": 0,
+            "rows": {},
+        }
+        entry = self.report.setdefault((self.jobName, name), blank)
+        outer, self.rows = self.rows, entry["rows"]
+        status, failures, start = "failed", self.failures, monotonic()
+        self.at = name
+        try:
+            yield
+            status = "ok" if self.failures == failures else "recovered"
+        finally:
+            self.rows, seconds = outer, monotonic() - start
+            entry.update(runs=entry["runs"] + 1, seconds=entry["seconds"] + seconds)
+            entry["status"] = min(status, entry.get("status", "ok"), key=STATUSES.index)
+            self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
         for name in self.secret_names:  # Code may have set one a moment ago.
@@ -448,6 +495,20 @@ class ValueType:
         text = self.text
         return ["" if value is None else text(value) for value in values]
 
+    def accept(self, value: Any) -> Any:
+        """Check a value that comes from Python code."""
+        if value is None and self.optional:
+            return None
+        if value is None or not self.admits(value):
+            raise BadValue(f"{value!r} is not of type {self.name}")
+        return self.fit(value)
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, self.python_type)
+
+    def fit(self, value: Any) -> Any:
+        return value
+
 
 class StrType(ValueType):
     name = "str"
@@ -488,6 +549,8 @@ class FlowScope:
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.files: list[Any] = []
+        self.publish: Callable[[], object] = str
+        self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[str] = []
@@ -498,8 +561,14 @@ class FlowScope:
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         with self.cleanup:
+            try:
+                if error is None:
+                    self.flush()
+            finally:
+                for name, number in self.counters.items():
+                    self.run.globalMap[f"{name}_NB_LINE"] = number()
+                    self.run.rows[name] = self.run.rows.get(name, 0) + number()
             if error is None:
-                self.flush()
                 self.publish()
             elif isinstance(error, Exception) and not isinstance(error, JobFailure):
                 message = explain(error, self.run.at) + self.describe_row()
@@ -510,17 +579,6 @@ class FlowScope:
         self.run.check_stop()
         for flush in self.flushers:
             flush()
-
-    def publish(self) -> None:
-        # Appends go first, as they can be undone. One order of locking for all
-        # flows means that none waits for another in a circle.
-        files = sorted(self.files, key=lambda file: (not file.appends, file.path))
-        for file in files:
-            file.attempt(file.prepare)
-        for file in files:
-            file.attempt(file.commit)
-        for file in files:
-            file.attempt(file.release)
 
     def paced(self, rows: Iterable[Any]) -> Iterator[Any]:
         """The same rows, with what they produce written in batches."""
@@ -537,10 +595,6 @@ class FlowScope:
         cursor: Any = iter(batch)
         self.describe_row = lambda: row_text(batch[~cursor.__length_hint__()])
         return cursor  # type: ignore[no-any-return]
-
-    def count(self, key: str, number: Callable[[], int]) -> None:
-        """Set a counter in globalMap when the flow ends, also after a failure."""
-        self.cleanup.callback(lambda: self.run.globalMap.__setitem__(key, number()))
 
 
 def row_text(row: Iterable[object]) -> str:
@@ -575,6 +629,25 @@ def assign_text(run: JobRun, name: str, kind: ValueType, text: str) -> None:
         setattr(run.context, name, kind.read(text))
     except BadValue as error:
         raise BadValue(f"context.{name}: {error}") from None
+
+
+def give_values(run: JobRun, values: Mapping[str, Any]) -> None:
+    types, held = run.context._types() if values else {}, vars(run.context)
+    run.overridden.update(values)
+    for name, value in values.items():
+        if name not in types:
+            message = f"no context variable is called {name!r}"
+            raise JobFailure(message + did_you_mean(name, types), code=2)
+        if value is None and not types[name].optional:
+            # The variable then has no value, which is an error if it is needed.
+            held.pop(name, None)
+            held.get("_deferred", {}).pop(name, None)
+            continue
+        try:
+            held[name] = types[name].accept(value)
+        except ROW_ERRORS as error:
+            message = f"context.{name} of {run.jobName}: {explain(error)}"
+            raise JobFailure(message, code=2) from None
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
@@ -630,6 +703,12 @@ class IntType(NumberType):
         only_digits = shape.translate(None, b"9") == b"\n" * (len(texts) + 1)
         return only_digits and b"\n\n" not in shape and b"9" * 19 not in shape
 
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, int) and not isinstance(value, bool)
+
+    def fit(self, value: int) -> int:
+        return fit_int(int(value))
+
 
 def parse_int(text: str) -> int:
     digits = text.strip()
@@ -656,7 +735,7 @@ class RowPrinter:
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
@@ -723,6 +802,7 @@ class OutputFile:
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 self.open_work_file(preamble, line_end)
                 self.flow.files.append(self)
+                self.flow.publish = partial(publish_flow, self.flow)
 
     def check_target(self) -> None:
         problem = ""
@@ -739,11 +819,27 @@ class OutputFile:
             raise JobFailure(f"{self.name!r} {problem}", self.component)
 
     def open_work_file(self, preamble: bytes, line_end: bytes) -> None:
-        self.work_path = self.beside(os.urandom(4).hex())
-        self.flow.cleanup.callback(remove_if_present, self.work_path)
-        self.stream = create_like(self.work_path, self.path)
-        self.flow.cleanup.callback(self.close)
+        """It is locked while in use, so one that a killed run left can be replaced."""
+        slot = 0
+        while True:
+            self.work_path = self.beside(str(slot))
+            try:
+                self.stream = create_like(self.work_path, self.path)
+            except FileExistsError:
+                slot += not remove_if_abandoned(self.work_path)
+                continue
+            self.flow.cleanup.callback(self.close)
+            fcntl.flock(self.stream, fcntl.LOCK_EX)
+            self.work_status = os.fstat(self.stream.fileno())
+            if self.work_status.st_nlink:
+                break
+        self.flow.cleanup.callback(self.discard)
         self.write(preamble)
+
+    def discard(self) -> None:
+        with suppress(FileNotFoundError):
+            if os.path.samestat(self.work_status, os.stat(self.work_path)):
+                os.remove(self.work_path)
 
     def beside(self, tag: str) -> str:
         folder, name = os.path.split(self.path)
@@ -763,7 +859,6 @@ class OutputFile:
 
     def prepare(self) -> None:
         sync_file(self.stream)
-        self.stream.close()
 
     def commit(self) -> None:
         os.replace(self.work_path, self.path)
@@ -782,6 +877,23 @@ class OutputFile:
         except OSError as error:
             message = f"cannot write {self.name}: {error.strerror}"
             raise JobFailure(message, self.component) from error
+
+
+def publish_flow(flow: FlowScope) -> None:
+    # Appends go first, as they can be undone. One order of locking for all flows
+    # means that none waits for another in a circle.
+    files = sorted(flow.files, key=lambda file: (not file.appends, file.path))
+    (flow.run.journal.publish if flow.run.journal else publish_files)(files)
+
+
+def publish_files(files: list[Any], prepared: Callable[[], object] = str) -> None:
+    for file in files:
+        file.attempt(file.prepare)
+    prepared()
+    for file in files:
+        file.attempt(file.commit)
+    for file in files:
+        file.attempt(file.release)
 
 
 def standard_descriptor(name: str) -> int | None:
@@ -815,9 +927,13 @@ def create_like(path: str, model: str) -> IO[bytes]:
     return open(descriptor, "wb")
 
 
-def remove_if_present(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.remove(path)
+def remove_if_abandoned(path: str) -> bool:
+    with suppress(OSError), open(path, "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+            os.remove(path)
+            return True
+    return False
 
 
 def sync_file(stream: IO[bytes]) -> None:
@@ -834,10 +950,29 @@ def sync_folder(path: str) -> None:
             os.close(descriptor)
 
 
+def show_progress(flow: FlowScope) -> None:
+    """From the flow's second second on. Logs and pipes never get it."""
+    run, due = flow.run, monotonic() + 1
+
+    def update() -> None:
+        nonlocal due
+        if monotonic() > due:
+            due = monotonic() + 0.2
+            counts = (f"{name} {rows():,}" for name, rows in flow.counters.items())
+            # It ends at its start, so that whatever is printed next replaces it.
+            line = f"{run.jobName}: {', '.join(counts)}"
+            sys.stderr.write(f"\x1b[K{line[:78]}\r")
+
+    if sys.stderr.isatty() and run.log_format == "text" and run.log_level != "off":
+        flow.flushers.append(update)
+        flow.cleanup.callback(sys.stderr.write, "\x1b[K")
+
+
 def run_command_line(
     job_class: Any,
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
+    checkpoints: Any = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -851,6 +986,10 @@ def run_command_line(
     flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
     flag("--context_file", action="append", default=[], metavar="PATH")
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    flag("--log-format", choices=("text", "json"), default="text")
+    flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    if checkpoints:
+        checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -871,11 +1010,21 @@ def run_command_line(
             parser.error(job.run.masked(explain(error)))
     except SystemExit as refusal:
         return int(refusal.code or 0)
-    job.run.log_level = flags.log4jLevel
-    job.run.pid = flags.pid or job.run.pid
-    job.run.fatherPid = flags.father_pid or job.run.pid
-    job.run.rootPid = flags.root_pid or job.run.pid
-    return int(job.runJob())
+    run = job.run
+    run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.pid = flags.pid or run.pid
+    run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
+    if checkpoints:
+        checkpoints.run(job, flags)
+    else:
+        job.runJob()
+    if flags.report:
+        import json
+
+        outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        with run, open(flags.report, "w", encoding="utf-8") as file:
+            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+    return int(run.exit_code)
 
 
 def run_as_script(main: Callable[[], int]) -> NoReturn:
@@ -911,6 +1060,7 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:
             assign_text(run, name, types[name], text)
+            run.overridden.add(name)
         except BadValue as error:
             raise BadValue(f"{origin}: {error}") from None
 
@@ -1086,6 +1236,12 @@ class DecimalType(ValueType):
             return super().texts(values)
         return joined.replace("None", "").split("\n") if "N" in joined else texts
 
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, (Decimal, int, float)) and not isinstance(value, bool)
+
+    def fit(self, value: Any) -> Decimal:
+        return fit_any_scale(Decimal(str(value)))
+
 
 class ScaledDecimalType(DecimalType):
     def __init__(self, precision: int, scale: int, optional: bool = False) -> None:
@@ -1120,6 +1276,12 @@ class ScaledDecimalType(DecimalType):
             and shape.count(b"9." + b"9" * self.scale + b"\n") == len(texts)
             and b"9" * (self.precision - self.scale + 1) + b"." not in shape
         )
+
+    def fit(self, value: Any) -> Decimal:
+        number = Decimal(str(value))
+        if not number.is_finite():
+            raise BadValue(f"{value} is not of type {self.name}")
+        return fit_decimal(number, self.precision, self.scale)
 
 
 def check_dialect(component: str, separator: str | None, encoding: str) -> None:
@@ -1159,7 +1321,7 @@ class DelimitedWriter:
         preamble = self.encode(self.quoted_lines(list(columns)) if header else "")
         self.file.start(preamble, self.encode("\n"))
         flow.flushers.append(self.flush)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
 
     def flush(self) -> None:
         cells, width = self.cells, len(self.columns)
@@ -1359,6 +1521,9 @@ class PatternedDatetimeType(MomentType):
         iso = [value.isoformat(" ", "seconds") for value in values]
         return rearranged(iso, self.iso, self.layout)
 
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, datetime) and value.tzinfo is None
+
 
 class PatternedDateType(PatternedDatetimeType):
     name = "date"
@@ -1367,6 +1532,9 @@ class PatternedDateType(PatternedDatetimeType):
 
     def parse(self, text: str) -> date:
         return whole_day(self.pattern.parse(text))
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, date) and not isinstance(value, datetime)
 
 
 def whole_day(moment: datetime) -> date:
@@ -1717,7 +1885,9 @@ class DelimitedReader:
         self.as_text, self.numbers = as_text, numbers
         self.row_count = 0
         self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
+        if len(flow.counters) == 1:
+            show_progress(flow)
 
     def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """The named columns of each row. A bad row fails the job."""

@@ -11,16 +11,25 @@ import argparse
 import contextvars
 import copy
 import gc
+import io
+import linecache
 import os
+import pickle
 import queue
 import re
 import signal
+import socket
+import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from itertools import count
+from time import monotonic, sleep, time
+from types import SimpleNamespace
+from weakref import WeakSet
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,42 +48,43 @@ class Refresh:
     def __init__(self, contextStr: str = "Default") -> None:
         self.context = RefreshContext()
         self.globalMap = SharedGlobalMap()
-        self.run = JobRun(self, "Refresh", contextStr, SOURCE_LINES)
+        self.run = JobRun(self, "Refresh", contextStr, SOURCE_LINES["Refresh"])
         self.forks: list[Fork] = []
+        self.arithmetic = nullcontext
 
     def beginProcess(self) -> None:
         run = self.run
-        # begin = tMsgBox(message="refresh started")
-        run.at = "begin"
-        show_message(run, message="refresh started")
+        with run.subjob("begin"):
+            # begin = tMsgBox(message="refresh started")
+            show_message(run, message="refresh started")
         # begin.on_subjob_ok -> fork
         self.forkProcess()
 
     def forkProcess(self) -> None:
         run = self.run
-        # fork = tParallelize(wait="all")
-        run.at = "fork"
-        run_branches(self, [Refresh.pricesProcess, Refresh.stockProcess], wait="all")
-        # fork.synchronize -> finish
-        self.finishProcess()
+        with run.subjob("fork"):
+            # fork = tParallelize(wait="all")
+            run_branches(self, [self.pricesProcess, self.stockProcess], wait="all")
+            # fork.synchronize -> finish
+            self.finishProcess()
 
     def pricesProcess(self) -> None:
         run = self.run
-        # prices = tMsgBox(message="prices refreshed")
-        run.at = "prices"
-        show_message(run, message="prices refreshed")
+        with run.subjob("prices"):
+            # prices = tMsgBox(message="prices refreshed")
+            show_message(run, message="prices refreshed")
 
     def stockProcess(self) -> None:
         run = self.run
-        # stock = tMsgBox(message="stock refreshed")
-        run.at = "stock"
-        show_message(run, message="stock refreshed")
+        with run.subjob("stock"):
+            # stock = tMsgBox(message="stock refreshed")
+            show_message(run, message="stock refreshed")
 
     def finishProcess(self) -> None:
         run = self.run
-        # finish = tMsgBox(message="refresh finished")
-        run.at = "finish"
-        show_message(run, message="refresh finished")
+        with run.subjob("finish"):
+            # finish = tMsgBox(message="refresh finished")
+            show_message(run, message="refresh finished")
 
     def runJob(self) -> int:
         with self.run:
@@ -133,7 +143,52 @@ def explain(error: BaseException, at: str = "") -> str:
     return f"{column}: {text}" if column else text
 
 
+GRACE_SECONDS = 2
+
+
+class StopRequest(threading.Event):
+    """How the main thread, which alone gets signals, passes one on."""
+
+    def __init__(self, outer: StopRequest | None = None) -> None:
+        super().__init__()
+        self.heeded_by: set[threading.Thread] = outer.heeded_by if outer else set()
+        self.inner: WeakSet[StopRequest] = WeakSet()
+        self.listeners: list[Callable[[], object]] = []
+        if outer:
+            outer.inner.add(self)
+            if outer.is_set():
+                self.send(outer.cause)
+
+    def send(self, cause: KeyboardInterrupt) -> None:
+        self.cause: KeyboardInterrupt = cause
+        self.set()
+        for inner in list(self.inner):
+            inner.send(cause)
+        for listener in list(self.listeners):
+            listener()
+
+    def heed(self) -> None:
+        if self.is_set():
+            self.heeded_by.add(threading.current_thread())
+            raise KeyboardInterrupt(*self.cause.args)
+
+    def wait_for(self, thread: threading.Thread) -> None:
+        """Users' code on a thread cannot be interrupted, and must not hold up tPostjob."""
+        while thread.is_alive():
+            thread.join(GRACE_SECONDS)
+            if thread not in self.heeded_by and is_in_users_code(thread):
+                return
+
+
+def is_in_users_code(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    while frame and frame.f_code.co_name != "run_python":
+        frame = frame.f_back
+    return frame is not None
+
+
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+STATUSES = ("failed", "recovered", "ok")
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -145,24 +200,31 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
+    stop: Any = None
+    catchers: Any = None
+    journal: Any = None
+
     def __init__(
-        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+        self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = lines[jobName]
+        self.places, self.started = places, monotonic()
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = self.explicit_code = 0
-        self.last_error = ""
+        self.exit_code = self.explicit_code = self.failures = 0
+        self.last_error = self.last_trace = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
+        self.overridden: set[str] = set()  # The variables that the caller has set.
         self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
-        self.log_level = "warn"
+        self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
-        self.stop: Any = None
+        self.routines: dict[Any, Any] = {}
+        self.report: dict[tuple[str, str], dict[str, Any]] = {}
 
     def __enter__(self) -> None:
         self.at = ""
@@ -186,28 +248,63 @@ class JobRun:
             failure = error
         else:
             failure = JobFailure(explain(error, self.at))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         if not failure.reported:
             failure.reported = True
             failure.component = failure.component or self.component
+            self.failures += 1
             self.last_error = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            if self.log_level in ("trace", "debug"):
+            self.last_trace = self.last_error
+            if cause := error.__cause__ if error is failure else error:
                 import traceback
 
-                lines = traceback.format_exception(None, error, error.__traceback__)
-                sys.stderr.write(self.masked("".join(lines)))
-        self.explicit_code = self.explicit_code or failure.code
-        self.exit_code = self.explicit_code or 1
+                lines = traceback.format_exception(None, cause, cause.__traceback__)
+                self.last_trace += "\n" + self.masked("".join(lines))
+                self.log("debug", self.last_trace, failure.component)
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
-            place = f", {component} ({self.places[component]})" if component else ""
-            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            source, shown = self.places.get(component), self.masked(message)[:20_000]
+            place = f", {component} ({source})" if component else ""
+            line = f"{level}: job {self.jobName}{place}\n{shown}".replace("\n", "\n  ")
+            if self.log_format == "json":
+                import json
+
+                event = {"time": time(), "level": level, "job": self.jobName}
+                where = {"pid": self.pid, "component": component, "source": source}
+                line = json.dumps({**event, **where, "message": shown})
             with suppress(OSError):  # Keeps the order where both go to one log.
                 sys.stdout.flush()
-            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+            sys.stderr.write(f"{line}\n")
+        if self.catchers:
+            self.catchers.logged(level, message, component)
+
+    @contextmanager
+    def subjob(self, name: str) -> Iterator[None]:
+        """Note a subjob's outcome, rows and time in the report."""
+        blank = {
+            "job": self.jobName,
+            "subjob": name,
+            "runs": 0,
+            "seconds": 0,
+            "rows": {},
+        }
+        entry = self.report.setdefault((self.jobName, name), blank)
+        outer, self.rows = self.rows, entry["rows"]
+        status, failures, start = "failed", self.failures, monotonic()
+        self.at = name
+        try:
+            yield
+            status = "ok" if self.failures == failures else "recovered"
+        finally:
+            self.rows, seconds = outer, monotonic() - start
+            entry.update(runs=entry["runs"] + 1, seconds=entry["seconds"] + seconds)
+            entry["status"] = min(status, entry.get("status", "ok"), key=STATUSES.index)
+            self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
         for name in self.secret_names:  # Code may have set one a moment ago.
@@ -250,240 +347,11 @@ def defer(context: object, name: str, compute: Callable[[Any], object]) -> None:
     vars(context).setdefault("_deferred", {})[name] = compute
 
 
-DISPUTED = object()
-GRACE_SECONDS = 2
-
-
-class StopRequest(threading.Event):
-    """How the main thread, which alone gets signals, passes one on."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.heeded_by: set[threading.Thread] = set()
-
-    def send(self, cause: KeyboardInterrupt) -> None:
-        self.cause = cause
-        self.set()
-
-    def heed(self) -> None:
-        if self.is_set():
-            self.heeded_by.add(threading.current_thread())
-            raise KeyboardInterrupt(*self.cause.args)
-
-    def wait_for(self, thread: threading.Thread) -> None:
-        """Users' code cannot be interrupted, and must not hold up tPostjob."""
-        while thread.is_alive():
-            thread.join(GRACE_SECONDS)
-            if thread not in self.heeded_by and is_in_users_code(thread):
-                return
-
-
-def is_in_users_code(thread: threading.Thread) -> bool:
-    frame = sys._current_frames().get(thread.ident or 0)
-    while frame and frame.f_code.co_name != "run_python":
-        frame = frame.f_back
-    return frame is not None
-
-
-def refuse_conflict(name: str, *_: object) -> NoReturn:
-    raise JobFailure(f"{name} cannot be read: parallel branches set it differently")
-
-
-class SharedGlobalMap(GlobalMap):
-    """A globalMap that knows which keys were written, and which are in dispute."""
-
-    def __init__(self, *others: SharedGlobalMap) -> None:
-        super().__init__(*others)
-        self.written: set[str] = set()
-        self.disputed: set[str] = set().union(*(other.disputed for other in others))
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        super().__setitem__(key, value)
-        self.written.add(key)
-        self.disputed.discard(key)
-
-    def __missing__(self, key: str) -> Any:
-        if key in self.disputed:
-            refuse_conflict(f"globalMap[{key!r}]")
-        return super().__missing__(key)
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self or key in self.disputed else default
-
-
-def own_copy(value: Any) -> Any:
-    """Containers are copied, so that branches don't race inside them."""
-    if isinstance(value, dict):
-        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
-        for key, item in value.items():
-            clone[key] = own_copy(item)
-        return clone
-    if type(value) is list:
-        return [own_copy(item) for item in value]
-    is_mutable = isinstance(value, (list, set, deque, bytearray))
-    return copy.copy(value) if is_mutable else value
-
-
-def same_value(first: Any, second: Any) -> bool:
-    return first is second or (
-        type(first) is type(second) and (first == second) is True
-    )
-
-
-class Branch:
-    def __init__(self, job: Any, stop: StopRequest) -> None:
-        self.job = branch = copy.copy(job)
-        self.context_written: set[str] = set()
-        note_write = self.context_written.add
-
-        class BranchContext(type(job.context)):  # type: ignore[misc]
-            def __setattr__(self, name: str, value: Any) -> None:
-                super().__setattr__(name, value)
-                note_write(name)
-
-        self.old_context = own_copy(vars(job.context))
-        self.old_globals = own_copy(dict(job.globalMap))
-        branch.context = object.__new__(BranchContext)
-        vars(branch.context).update(own_copy(self.old_context))
-        branch.globalMap = SharedGlobalMap(job.globalMap)
-        dict.update(branch.globalMap, own_copy(self.old_globals))
-        branch.run = run = copy.copy(job.run)
-        run.context, run.globalMap = branch.context, branch.globalMap
-        run.buffer, self.inherited_rows = list(run.buffer), len(run.buffer)
-        run.exit_code = run.explicit_code = 0
-        run.interrupt, run.stop, branch.forks = None, stop, []
-
-    def work(self, process: Callable[[Any], None], done: queue.Queue[Branch]) -> None:
-        try:
-            with self.job.run:
-                process(self.job)
-            wait_for_branches(self.job)
-        finally:
-            done.put(self)
-
-    def writes(self) -> dict[tuple[str, str], Any]:
-        """What this branch set, by ("context" or "globalMap", name)."""
-        context, shared = vars(self.job.context), self.job.globalMap
-        found = {
-            (space, name): value
-            for space, new, old, written in (
-                ("context", context, self.old_context, self.context_written),
-                ("globalMap", shared, self.old_globals, shared.written),
-            )
-            for name, value in new.items()
-            if name != "_deferred"
-            and (name in written or name not in old or not same_value(old[name], value))
-        }
-        # Disputes among this branch's own branches carry over to its parent.
-        lost = [("globalMap", key) for key in shared.disputed & shared.written]
-        lost += [("context", name) for name in self.context_written - context.keys()]
-        return {**found, **dict.fromkeys(lost, DISPUTED)}
-
-
-class Fork:
-    """The running branches of one tParallelize."""
-
-    def __init__(self, job: Any, branches: int, die_on_error: bool) -> None:
-        self.job, self.component = job, job.run.component
-        self.die_on_error = die_on_error
-        self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
-        self.stop = job.run.stop or StopRequest()
-        self.done: queue.Queue[Branch] = queue.Queue()
-        self.running = [Branch(job, self.stop) for _ in range(branches)]
-        self.merged: dict[tuple[str, str], Any] = {}
-        self.threads: list[threading.Thread] = []
-
-    def start(self, processes: Sequence[Callable[[Any], None]]) -> None:
-        for branch, process in zip(self.running, processes):
-            # A thread would otherwise start without the job's decimal settings.
-            work = (branch.work, process, self.done)
-            inherit = contextvars.copy_context().run
-            # As a daemon, it can be abandoned after a signal.
-            thread = threading.Thread(target=inherit, args=work, daemon=True)
-            thread.start()
-            self.threads.append(thread)
-
-    def halt(self, cause: KeyboardInterrupt) -> None:
-        """Stop the branches, and let them clean up."""
-        self.stop.send(cause)
-        self.running = []
-        while self.threads:
-            self.stop.wait_for(self.threads.pop())
-
-    def next_finished(self) -> Branch:
-        while True:
-            with suppress(queue.Empty):
-                return self.done.get(timeout=0.1)
-            self.job.run.check_stop()
-
-    def wait(self, first_only: bool = False) -> None:
-        finished: list[Branch] = []
-        try:
-            while len(finished) < len(self.running):
-                finished.append(self.next_finished())
-                failed = any(branch.job.run.exit_code for branch in finished)
-                if first_only and not (failed and self.die_on_error):
-                    break
-        except KeyboardInterrupt as cause:
-            self.halt(cause)
-            raise
-        finished.sort(key=self.running.index)
-        self.running = [branch for branch in self.running if branch not in finished]
-        for branch in finished:
-            self.merge(branch)
-        self.job.run.check_stop()
-        failures = [branch.job.run for branch in finished if branch.job.run.exit_code]
-        if failures and self.die_on_error:
-            run = min(failures, key=lambda run: not run.explicit_code)
-            message = f"a branch failed: {run.last_error}"
-            raise JobFailure(message, self.component, run.explicit_code)
-
-    def merge(self, branch: Branch) -> None:
-        job = self.job
-        job.run.buffer += branch.job.run.buffer[branch.inherited_rows :]
-        for (space, name), value in branch.writes().items():
-            if not same_value(self.merged.setdefault((space, name), value), value):
-                value = self.merged[space, name] = DISPUTED
-            if space == "globalMap":
-                job.globalMap[name] = value
-                if value is DISPUTED:
-                    del job.globalMap[name]
-                    job.globalMap.disputed.add(name)
-            else:
-                setattr(job.context, name, value)
-                if value is DISPUTED:
-                    refuse = partial(refuse_conflict, f"context.{name}")
-                    defer(job.context, name, refuse)
-
-
-def run_branches(
-    job: Any,
-    processes: Sequence[Callable[[Any], None]],
-    wait: str = "all",
-    die_on_error: bool = True,
-) -> None:
-    fork = Fork(job, len(processes), die_on_error)
-    job.forks.append(fork)
-    fork.start(processes)
-    fork.wait(first_only=wait == "first")
-    job.forks[:] = [fork for fork in job.forks if fork.running]
-
-
-def wait_for_branches(job: Any) -> None:
-    """Let the branches that outlived a `wait="first"` finish, and count failures."""
-    while job.forks:
-        fork = job.forks.pop(0)
-        with job.run:
-            if job.run.interrupt and job.run.interrupt is not fork.earlier_interrupt:
-                fork.halt(job.run.interrupt)
-            else:
-                fork.wait()
-
-
 def run_command_line(
     job_class: Any,
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
+    checkpoints: Any = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -497,6 +365,10 @@ def run_command_line(
     flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
     flag("--context_file", action="append", default=[], metavar="PATH")
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    flag("--log-format", choices=("text", "json"), default="text")
+    flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    if checkpoints:
+        checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -517,11 +389,21 @@ def run_command_line(
             parser.error(job.run.masked(explain(error)))
     except SystemExit as refusal:
         return int(refusal.code or 0)
-    job.run.log_level = flags.log4jLevel
-    job.run.pid = flags.pid or job.run.pid
-    job.run.fatherPid = flags.father_pid or job.run.pid
-    job.run.rootPid = flags.root_pid or job.run.pid
-    return int(job.runJob())
+    run = job.run
+    run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.pid = flags.pid or run.pid
+    run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
+    if checkpoints:
+        checkpoints.run(job, flags)
+    else:
+        job.runJob()
+    if flags.report:
+        import json
+
+        outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        with run, open(flags.report, "w", encoding="utf-8") as file:
+            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+    return int(run.exit_code)
 
 
 def run_as_script(main: Callable[[], int]) -> NoReturn:
@@ -547,6 +429,571 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
 def refuse_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
     for entry in flags.context_param + flags.context_file:
         raise BadValue(f"{entry.split('=')[0]}: {run.jobName} has no context variables")
+
+
+DISPUTED = ...  # In place of a value that cannot be read.
+REMOVED = NotImplemented  # In place of one that is no longer there.
+# Values by ("context" or "globalMap", name).
+JobState = dict[tuple[str, str], object]
+
+
+def refuse_conflict(name: str, *_: object) -> NoReturn:
+    raise JobFailure(
+        f"{name} cannot be read: parallel branches set it differently, or to "
+        "something that cannot leave their process"
+    )
+
+
+class SharedGlobalMap(GlobalMap):
+    """A globalMap that knows which keys were written, and which are in dispute."""
+
+    def __init__(self) -> None:
+        self.written: set[str] = set()
+        self.disputed: set[str] = set()
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, value)
+        self.written.add(key)
+        self.disputed.discard(key)
+
+    def __missing__(self, key: str) -> Any:
+        if key in self.disputed:
+            refuse_conflict(f"globalMap[{key!r}]")
+        return super().__missing__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self or key in self.disputed else default
+
+
+def own_copy(value: Any) -> Any:
+    """Containers are copied, so that a change inside one is the copy's alone."""
+    if isinstance(value, dict):
+        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
+        for key, item in value.items():
+            clone[key] = own_copy(item)
+        return clone
+    if type(value) is list:
+        return [own_copy(item) for item in value]
+    is_mutable = isinstance(value, (list, set, deque, bytearray))
+    return copy.copy(value) if is_mutable else value
+
+
+def same_value(first: Any, second: Any) -> bool:
+    is_alike = type(first) is type(second)
+    return first is second or (is_alike and (first == second) is True)
+
+
+def state_of(run: JobRun) -> JobState:
+    held = vars(run.context)
+    deferred = held.get("_deferred", {})
+    state: JobState = {}
+    for name in run.context._types():
+        if name in held:
+            state["context", name] = own_copy(held[name])
+        elif isinstance(deferred.get(name), partial):
+            state["context", name] = DISPUTED
+        elif name not in deferred:
+            state["context", name] = REMOVED
+    for key in getattr(run.globalMap, "disputed", ()):
+        state["globalMap", key] = DISPUTED
+    for key, value in run.globalMap.items():
+        state["globalMap", key] = own_copy(value)
+    return state
+
+
+def changes_since(before: JobState, run: JobRun) -> JobState:
+    after = dict.fromkeys(before, REMOVED) | state_of(run)
+    return {
+        name: value
+        for name, value in after.items()
+        if name not in before or not same_value(before[name], value)
+    }
+
+
+def apply_state(run: JobRun, state: Mapping[tuple[str, str], object]) -> None:
+    shared: Any = run.globalMap
+    for (space, name), value in state.items():
+        if space == "globalMap":
+            shared[name] = value
+            if value is DISPUTED or value is REMOVED:
+                del shared[name]
+            if value is DISPUTED:
+                shared.disputed.add(name)
+        elif value is REMOVED:
+            vars(run.context).pop(name, None)
+            vars(run.context).get("_deferred", {}).pop(name, None)
+        else:
+            setattr(run.context, name, value)
+            if value is DISPUTED:
+                defer(run.context, name, partial(refuse_conflict, f"context.{name}"))
+
+
+WORKER_START = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import pickle, socket, types
+link = socket.socket(fileno=int(sys.argv[1])).makefile("rwb")
+name, path, source, entry, sys.path[:] = pickle.load(link)
+module = sys.modules[name] = types.ModuleType(name)
+module.__file__ = path
+exec(compile(source, path, "exec"), vars(module))
+getattr(module, entry)(link, int(sys.argv[2]))
+"""
+INHERITED = (
+    *("pid", "fatherPid", "rootPid", "log_level", "log_format"),
+    *("secrets", "overridden", "buffer", "at", "started"),
+)
+
+
+def packed_job(job: Any) -> dict[str, Any]:
+    run = job.run
+    return {
+        "class": type(job).__name__,
+        "environment": run.contextStr,
+        "state": state_of(run),
+        "run": {name: getattr(run, name) for name in INHERITED},
+        "journal": run.journal and run.journal.packed(),
+    }
+
+
+def unpacked_job(packed: dict[str, Any]) -> Any:
+    job = globals()[packed["class"]](packed["environment"])
+    vars(job.run).update(packed["run"])
+    apply_state(job.run, packed["state"])
+    if packed["journal"]:
+        unpack, *arguments = packed["journal"]
+        job.run.journal = globals()[unpack](job.run, *arguments)
+    return job
+
+
+def module_source(job: Any) -> tuple[str, str]:
+    """This module's path, and its text without the lines that run it as a script."""
+    path = job.runJob.__code__.co_filename
+    return path, "".join(linecache.getlines(path)).rpartition("\nif __name__ ==")[0]
+
+
+class Worker:
+    """A process that does one task at a time, and ends when this one does."""
+
+    def __init__(
+        self, job: Any, stop: StopRequest, python_args: Sequence[str] = ()
+    ) -> None:
+        self.run, self.stop = job.run, stop
+        ours, theirs = socket.socketpair()
+        watched, self.lifeline = os.pipe()
+        handed = [theirs.fileno(), watched]
+        journal = [self.run.journal.file.descriptor] if self.run.journal else []
+        flags = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
+        with ours, theirs, open(watched, "rb"):
+            self.link: Any = ours.makefile("rwb")
+            self.process = subprocess.Popen(
+                [
+                    sys.executable,
+                    *flags,
+                    *python_args,
+                    "-c",
+                    WORKER_START,
+                    *map(str, handed),
+                ],
+                pass_fds=handed + journal,
+            )
+        stop.listeners.append(self.interrupt)
+        self.first: Any = (
+            __name__,
+            *module_source(job),
+            serve_tasks.__name__,
+            sys.path,
+        )
+
+    def do(self, task: bytes) -> Any:
+        """Relay what it prints, and give what its task returns."""
+        try:
+            self.stop.heed()
+            self.link.write(pickle.dumps(self.first) + task if self.first else task)
+            self.link.flush()
+            self.first = None
+            while (message := pickle.load(self.link))[0] != "done":
+                self.answer(*message)
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
+            self.stop.heed()
+            status = self.process.wait()
+            how = f"signal {-status}" if status < 0 else f"status {status}"
+            raise JobFailure(f"its process ended early, with {how}") from None
+        _, result, secrets, report = message
+        self.run.secrets |= secrets
+        add_report(self.run, report)
+        return result
+
+    def answer(self, kind: str, text: str, *numbers: int) -> None:
+        if kind == "sequence":
+            pickle.dump(
+                next(self.run.sequences.setdefault(text, count(*numbers))), self.link
+            )
+            self.link.flush()
+        else:
+            stream = getattr(sys, kind)
+            stream.write(text)
+            stream.flush()
+
+    def interrupt(self) -> None:
+        is_ctrl_c = self.stop.cause.args in ((), (signal.SIGINT,))
+        self.process.send_signal(signal.SIGINT if is_ctrl_c else signal.SIGTERM)
+
+    def close(self) -> None:
+        self.stop.listeners.remove(self.interrupt)
+        with suppress(OSError):
+            self.link.close()
+        self.process.wait()
+        os.close(self.lifeline)
+
+
+def add_report(run: JobRun, report: dict[Any, dict[str, Any]]) -> None:
+    for key, theirs in report.items():
+        if (ours := run.report.setdefault(key, theirs)) is not theirs:
+            statuses = theirs["status"], ours.get("status", "ok")
+            ours["status"] = min(statuses, key=STATUSES.index)
+            for figure in ("runs", "seconds"):
+                ours[figure] += theirs[figure]
+            for name, rows in theirs["rows"].items():
+                ours["rows"][name] = ours["rows"].get(name, 0) + rows
+
+
+class ParentLink:
+    def __init__(self, link: Any) -> None:
+        self.link, self.lock = link, threading.RLock()
+        self.is_sending = False
+        self.signalled, self.may_interrupt = 0, False
+
+    def send(self, *message: Any) -> Any:
+        """Whole, even if a signal comes meanwhile. Only a sequence has an answer."""
+        data, answer = pickle.dumps(message), None
+        with self.lock:
+            self.is_sending = threading.current_thread() is threading.main_thread()
+            try:
+                self.link.write(data)
+                self.link.flush()
+                answer = pickle.load(self.link) if message[0] == "sequence" else None
+            except (ConnectionError, EOFError):  # The parent is gone.
+                self.signalled = int(signal.SIGTERM)
+            finally:
+                was_main, self.is_sending = self.is_sending, False
+        if was_main:
+            self.heed()
+        return answer
+
+    def on_signal(self, number: int, _: object) -> None:
+        self.signalled = number
+        if not self.is_sending:
+            self.heed()
+
+    def heed(self) -> None:
+        """Once only: a scheduler may signal every process, and the parent does too."""
+        if self.signalled and self.may_interrupt:
+            self.may_interrupt = False
+            raise KeyboardInterrupt(self.signalled)
+
+
+class RelayedStream(io.TextIOBase):
+    """Hands whole lines to the parent, so that those of two processes never mix."""
+
+    def __init__(self, parent: ParentLink, name: str) -> None:
+        self.parent, self.kind, self.pending = parent, name, ""
+
+    def write(self, text: str) -> int:
+        with self.parent.lock:
+            lines, end, self.pending = (self.pending + text).rpartition("\n")
+            if end:
+                self.parent.send(self.kind, lines + end)
+        return len(text)
+
+
+class ParentSequence:
+    def __init__(self, parent: ParentLink, name: str, fresh: Any) -> None:
+        self.parent, self.name, self.following = parent, name, next(fresh)
+        self.start, self.step = self.following, next(fresh) - self.following
+
+    def __next__(self) -> int:
+        number: int = self.parent.send("sequence", self.name, self.start, self.step)
+        self.following = number + self.step
+        return number
+
+    def __repr__(self) -> str:
+        return f"count({self.following}, {self.step})"
+
+
+class ParentSequences(dict):  # type: ignore[type-arg]
+
+    def __init__(self, parent: ParentLink) -> None:
+        self.parent = parent
+
+    def setdefault(self, name: str, fresh: Any = None) -> Any:
+        return super().setdefault(name, ParentSequence(self.parent, name, fresh))
+
+
+def serve_tasks(link: Any, lifeline: int) -> None:
+    """The life of a worker."""
+
+    def follow_parent() -> None:
+        os.read(lifeline, 1)  # It returns when the parent has gone, however it went.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        sleep(GRACE_SECONDS)
+        os._exit(1)
+
+    parent = ParentLink(link)
+    signal.signal(signal.SIGTERM, parent.on_signal)
+    signal.signal(signal.SIGINT, parent.on_signal)
+    threading.Thread(target=follow_parent, daemon=True).start()
+    gc.set_threshold(200_000)
+    sys.setrecursionlimit(10_000)
+    streams = [RelayedStream(parent, "stdout"), RelayedStream(parent, "stderr")]
+    sys.stdout, sys.stderr = streams
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        while not parent.signalled:
+            task, packed, *arguments = pickle.load(link)
+            job = unpacked_job(packed)
+            job.run.sequences = ParentSequences(parent)
+            parent.may_interrupt = True
+            parent.heed()
+            result = globals()[task](job, *arguments)
+            parent.may_interrupt = False
+            for stream in streams:
+                stream.write("\n" * bool(stream.pending))
+            parent.send("done", result, job.run.secrets, job.run.report)
+    with suppress(OSError):
+        link.close()
+
+
+def pickled_task(task: Callable[..., Any], job: Any, *arguments: Any) -> bytes | None:
+    """None if the job holds something that cannot leave this process."""
+    return (
+        pickled((task.__name__, packed_job(job), *arguments))
+        if module_source(job)[1]
+        else None
+    )
+
+
+def pickled(value: object) -> bytes | None:
+    try:
+        return pickle.dumps(value)
+    except Exception:  # noqa: BLE001 - each class refuses in a way of its own
+        return None
+
+
+def branch_of(job: Any, stop: StopRequest) -> Any:
+    """A copy of a job, with a state of its own."""
+    branch = type(job)(job.run.contextStr)
+    own = {
+        "context",
+        "globalMap",
+        "catchers",
+        "interrupt",
+        "exit_code",
+        "explicit_code",
+    }
+    run = branch.run
+    vars(run).update({k: v for k, v in vars(job.run).items() if k not in own})
+    apply_state(run, state_of(job.run))
+    run.buffer, run.stop = list(run.buffer), stop
+    run.journal = run.journal and run.journal.branch(run)
+    return branch
+
+
+def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace:
+    """Run one of a job's methods, and give what came of it."""
+    run, shared = job.run, job.globalMap
+    before, inherited_rows = state_of(run), len(run.buffer)
+    assigned: set[str] = set()
+    shared.written.clear()
+
+    class NotingContext(type(job.context)):  # type: ignore[misc]
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            assigned.add(name)
+
+    job.context.__class__ = NotingContext
+    had_failure = False
+    with run, job.arithmetic():
+        had_failure = bool(getattr(job, method)())
+    wait_for_branches(job)
+    after = state_of(run)
+    written = [("context", it) for it in assigned] + [
+        ("globalMap", it) for it in shared.written
+    ]
+    writes = {name: after[name] for name in written if name in after}
+    writes |= changes_since(before, run)
+    rows = run.buffer[inherited_rows:]
+    if is_remote:
+        writes = {k: v if pickled(v) else DISPUTED for k, v in writes.items()}
+        with run:
+            if not pickled(rows):
+                rows = []
+                raise JobFailure("an `object` in its rows cannot leave its process")
+    return outcome_of(run, writes, rows, had_failure)
+
+
+def outcome_of(
+    run: Any, writes: JobState, rows: list[Any], had_failure: bool
+) -> SimpleNamespace:
+    codes = {
+        name: getattr(run, name)
+        for name in ("exit_code", "explicit_code", "last_error")
+    }
+    return SimpleNamespace(writes=writes, rows=rows, had_failure=had_failure, **codes)
+
+
+class Fork:
+    """Up to `width` branches at work at once. What they wrote is merged by `wait`."""
+
+    is_loop = True
+
+    def __init__(self, job: Any, width: int, die_on_error: bool = True) -> None:
+        if width < 1:
+            raise JobFailure(f"cannot run {width} iterations at once")
+        self.job, self.component = job, job.run.component
+        self.width, self.die_on_error = width, die_on_error
+        self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
+        self.stop = StopRequest(job.run.stop)
+        self.done: queue.Queue[tuple[int, SimpleNamespace]] = queue.Queue()
+        self.threads: dict[int, threading.Thread] = {}
+        self.idle: list[Worker] = []
+        self.started = 0
+        self.merged: JobState = {}
+        self.unapplied: set[tuple[str, str]] = set()
+        self.rows: dict[int, list[Any]] = {}
+        self.failed: dict[int, SimpleNamespace] = {}
+        self.had_failure = False  # Also one that a branch recovered from.
+
+    def __enter__(self) -> Fork:  # noqa: PYI034
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self.halt(error)
+        else:
+            self.wait(raises=error is None)
+
+    def start(self, process: Callable[[], object]) -> None:
+        """Run a method of the job, on the job's state as it is now."""
+        while len(self.threads) >= self.width:
+            self.collect()
+        self.job.run.check_stop()
+        if self.failed and self.die_on_error:
+            self.wait()
+        number, self.started = self.started, self.started + 1
+        branch, method = branch_of(self.job, self.stop), process.__name__
+        work = (
+            self.work,
+            number,
+            branch,
+            method,
+            pickled_task(run_branch, branch, method),
+        )
+        # As a daemon, it can be abandoned after a signal.
+        thread = threading.Thread(
+            target=contextvars.Context().run, args=work, daemon=True
+        )
+        self.threads[number] = thread
+        thread.start()
+
+    def work(self, number: int, branch: Any, method: str, task: bytes | None) -> None:
+        outcome = None
+        try:
+            with branch.run:
+                branch.run.at = self.component
+                outcome = (
+                    self.remotely(task) if task else run_branch(branch, method, False)
+                )
+        finally:
+            self.done.put((number, outcome or outcome_of(branch.run, {}, [], False)))
+
+    def remotely(self, task: bytes) -> Any:
+        try:
+            worker = self.idle.pop()
+        except IndexError:
+            worker = Worker(self.job, self.stop)
+        try:
+            outcome = worker.do(task)
+        except BaseException:
+            worker.process.terminate()
+            worker.close()
+            raise
+        self.idle.append(worker)
+        return outcome
+
+    def collect(self) -> None:
+        number, outcome = self.done.get()
+        del self.threads[number]
+        for name, value in outcome.writes.items():
+            if not same_value(self.merged.setdefault(name, value), value):
+                self.merged[name] = DISPUTED
+            self.unapplied.add(name)
+        if outcome.rows:
+            self.rows[number] = outcome.rows
+        if outcome.exit_code:
+            self.failed[number] = outcome
+        self.had_failure |= outcome.had_failure
+
+    def halt(self, cause: KeyboardInterrupt) -> None:
+        """Stop the branches, and let them clean up."""
+        self.stop.send(cause)
+        while self.threads:
+            self.stop.wait_for(self.threads.popitem()[1])
+        self.dismiss_workers()
+
+    def dismiss_workers(self) -> None:
+        while self.idle and not self.threads:
+            self.idle.pop().close()
+
+    def wait(self, first_only: bool = False, raises: bool = True) -> None:
+        run = self.job.run
+        try:
+            while self.threads:
+                self.collect()
+                if first_only and not (self.failed and self.die_on_error):
+                    break
+            self.dismiss_workers()
+        except KeyboardInterrupt as cause:
+            self.halt(cause)
+            raise
+        apply_state(run, {name: self.merged[name] for name in self.unapplied})
+        run.buffer += [row for number in sorted(self.rows) for row in self.rows[number]]
+        failures = [self.failed[number] for number in sorted(self.failed)]
+        self.unapplied, self.rows, self.failed = set(), {}, {}
+        run.check_stop()
+        if failures and self.die_on_error and raises:
+            first = min(failures, key=lambda it: not it.explicit_code)
+            message = f"a branch failed: {first.last_error}"
+            failure = JobFailure(message, self.component, first.explicit_code)
+            if self.is_loop:  # Its handlers have run, in the iteration.
+                failure.component, failure.reported = "", True
+                run.last_error = first.last_error
+            raise failure
+
+
+def run_branches(
+    job: Any,
+    processes: Sequence[Callable[[], None]],
+    wait: str = "all",
+    die_on_error: bool = True,
+) -> None:
+    fork = Fork(job, len(processes), die_on_error)
+    fork.is_loop = False
+    job.forks.append(fork)
+    for process in processes:
+        fork.start(process)
+    fork.wait(first_only=wait == "first")
+    job.forks[:] = [fork for fork in job.forks if fork.threads]
+
+
+def wait_for_branches(job: Any) -> None:
+    """Let the branches that outlived a `wait="first"` finish, and count failures."""
+    while job.forks:
+        fork = job.forks.pop(0)
+        with job.run:
+            if job.run.interrupt and job.run.interrupt is not fork.earlier_interrupt:
+                fork.halt(job.run.interrupt)
+            else:
+                fork.wait()
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import itemgetter, not_
+from time import monotonic, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,21 +45,23 @@ class ShowAllStock:
     def __init__(self, contextStr: str = "Default") -> None:
         self.context = ShowAllStockContext()
         self.globalMap = GlobalMap()
-        self.run = JobRun(self, "ShowAllStock", contextStr, SOURCE_LINES)
+        self.run = JobRun(
+            self, "ShowAllStock", contextStr, SOURCE_LINES["ShowAllStock"]
+        )
 
     def filesProcess(self) -> None:
         run = self.run
         globalMap = self.globalMap
-        # files = tFileList(directory="data", masks=["*.csv"])
-        run.at = "files"
-        for _ in each_file(run, directory="data", masks=["*.csv"]):
-            # show = tRunJob(job=ShowStock, params={path = files.CURRENT_FILEPATH})
-            run.at = "show"
-            call_job(
-                run,
-                job_class=ShowStock,
-                params={"path": globalMap["files_CURRENT_FILEPATH"]},
-            )
+        with run.subjob("files"):
+            # files = tFileList(directory="data", masks=["*.csv"])
+            for _ in each_file(run, directory="data", masks=["*.csv"]):
+                # show = tRunJob(job=ShowStock, params={path = files.CURRENT_FILEPATH})
+                run.at = "show"
+                call_job(
+                    run,
+                    job_class=ShowStock,
+                    params={"path": globalMap["files_CURRENT_FILEPATH"]},
+                )
 
     def runJob(self) -> int:
         with self.run:
@@ -88,17 +91,18 @@ class ShowStock:
 
     ENVIRONMENTS = ("Default",)
 
-    def __init__(self, contextStr: str = "Default") -> None:
+    def __init__(self, contextStr: str = "Default", /, **values: object) -> None:
         self.context = ShowStockContext(contextStr)
         self.globalMap = GlobalMap()
-        self.run = JobRun(self, "ShowStock", contextStr, SOURCE_LINES)
+        self.run = JobRun(self, "ShowStock", contextStr, SOURCE_LINES["ShowStock"])
+        give_values(self.run, values)
 
     def stockProcess(self) -> None:
         run = self.run
-        # stock = tFileInputDelimited(file=context.path, schema={item: str, on_hand:
-        #     int})
-        run.at = "stock"
-        stock_flow(run)
+        with run.subjob("stock"):
+            # stock = tFileInputDelimited(file=context.path, schema={item: str, on_hand:
+            #     int})
+            stock_flow(run)
 
     def runJob(self) -> int:
         with self.run:
@@ -175,6 +179,7 @@ def explain(error: BaseException, at: str = "") -> str:
 
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+STATUSES = ("failed", "recovered", "ok")
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -186,24 +191,31 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
+    stop: Any = None
+    catchers: Any = None
+    journal: Any = None
+
     def __init__(
-        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+        self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = lines[jobName]
+        self.places, self.started = places, monotonic()
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = self.explicit_code = 0
-        self.last_error = ""
+        self.exit_code = self.explicit_code = self.failures = 0
+        self.last_error = self.last_trace = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
+        self.overridden: set[str] = set()  # The variables that the caller has set.
         self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
-        self.log_level = "warn"
+        self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
-        self.stop: Any = None
+        self.routines: dict[Any, Any] = {}
+        self.report: dict[tuple[str, str], dict[str, Any]] = {}
 
     def __enter__(self) -> None:
         self.at = ""
@@ -227,28 +239,63 @@ class JobRun:
             failure = error
         else:
             failure = JobFailure(explain(error, self.at))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         if not failure.reported:
             failure.reported = True
             failure.component = failure.component or self.component
+            self.failures += 1
             self.last_error = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            if self.log_level in ("trace", "debug"):
+            self.last_trace = self.last_error
+            if cause := error.__cause__ if error is failure else error:
                 import traceback
 
-                lines = traceback.format_exception(None, error, error.__traceback__)
-                sys.stderr.write(self.masked("".join(lines)))
-        self.explicit_code = self.explicit_code or failure.code
-        self.exit_code = self.explicit_code or 1
+                lines = traceback.format_exception(None, cause, cause.__traceback__)
+                self.last_trace += "\n" + self.masked("".join(lines))
+                self.log("debug", self.last_trace, failure.component)
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
-            place = f", {component} ({self.places[component]})" if component else ""
-            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            source, shown = self.places.get(component), self.masked(message)[:20_000]
+            place = f", {component} ({source})" if component else ""
+            line = f"{level}: job {self.jobName}{place}\n{shown}".replace("\n", "\n  ")
+            if self.log_format == "json":
+                import json
+
+                event = {"time": time(), "level": level, "job": self.jobName}
+                where = {"pid": self.pid, "component": component, "source": source}
+                line = json.dumps({**event, **where, "message": shown})
             with suppress(OSError):  # Keeps the order where both go to one log.
                 sys.stdout.flush()
-            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+            sys.stderr.write(f"{line}\n")
+        if self.catchers:
+            self.catchers.logged(level, message, component)
+
+    @contextmanager
+    def subjob(self, name: str) -> Iterator[None]:
+        """Note a subjob's outcome, rows and time in the report."""
+        blank = {
+            "job": self.jobName,
+            "subjob": name,
+            "runs": 0,
+            "seconds": 0,
+            "rows": {},
+        }
+        entry = self.report.setdefault((self.jobName, name), blank)
+        outer, self.rows = self.rows, entry["rows"]
+        status, failures, start = "failed", self.failures, monotonic()
+        self.at = name
+        try:
+            yield
+            status = "ok" if self.failures == failures else "recovered"
+        finally:
+            self.rows, seconds = outer, monotonic() - start
+            entry.update(runs=entry["runs"] + 1, seconds=entry["seconds"] + seconds)
+            entry["status"] = min(status, entry.get("status", "ok"), key=STATUSES.index)
+            self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
         for name in self.secret_names:  # Code may have set one a moment ago.
@@ -357,6 +404,8 @@ class FlowScope:
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.files: list[Any] = []
+        self.publish: Callable[[], object] = str
+        self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[str] = []
@@ -367,8 +416,14 @@ class FlowScope:
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         with self.cleanup:
+            try:
+                if error is None:
+                    self.flush()
+            finally:
+                for name, number in self.counters.items():
+                    self.run.globalMap[f"{name}_NB_LINE"] = number()
+                    self.run.rows[name] = self.run.rows.get(name, 0) + number()
             if error is None:
-                self.flush()
                 self.publish()
             elif isinstance(error, Exception) and not isinstance(error, JobFailure):
                 message = explain(error, self.run.at) + self.describe_row()
@@ -380,26 +435,11 @@ class FlowScope:
         for flush in self.flushers:
             flush()
 
-    def publish(self) -> None:
-        # Appends go first, as they can be undone. One order of locking for all
-        # flows means that none waits for another in a circle.
-        files = sorted(self.files, key=lambda file: (not file.appends, file.path))
-        for file in files:
-            file.attempt(file.prepare)
-        for file in files:
-            file.attempt(file.commit)
-        for file in files:
-            file.attempt(file.release)
-
     def watched(self, batch: list[Any]) -> Iterator[Any]:
         # How far the iterator has come tells the failing row, at no cost per row.
         cursor: Any = iter(batch)
         self.describe_row = lambda: row_text(batch[~cursor.__length_hint__()])
         return cursor  # type: ignore[no-any-return]
-
-    def count(self, key: str, number: Callable[[], int]) -> None:
-        """Set a counter in globalMap when the flow ends, also after a failure."""
-        self.cleanup.callback(lambda: self.run.globalMap.__setitem__(key, number()))
 
 
 def row_text(row: Iterable[object]) -> str:
@@ -425,6 +465,32 @@ def first_value(context: Any, name: str) -> Any:
         raise UnsetVariable(f"context.{name} has no value; {remedy}", code=2)
     vars(context)[name] = value
     return value
+
+
+def give_values(run: JobRun, values: Mapping[str, Any]) -> None:
+    types, held = run.context._types() if values else {}, vars(run.context)
+    run.overridden.update(values)
+    for name, value in values.items():
+        if name not in types:
+            message = f"no context variable is called {name!r}"
+            raise JobFailure(message + did_you_mean(name, types), code=2)
+        if value is None and not types[name].optional:
+            # The variable then has no value, which is an error if it is needed.
+            held.pop(name, None)
+            held.get("_deferred", {}).pop(name, None)
+            continue
+        try:
+            held[name] = types[name].accept(value)
+        except ROW_ERRORS as error:
+            message = f"context.{name} of {run.jobName}: {explain(error)}"
+            raise JobFailure(message, code=2) from None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(name, list(known), 1)
+    return f"; did you mean {close[0]!r}?" if close else ""
 
 
 NINES = bytes.maketrans(b"012345678", b"999999999")
@@ -504,7 +570,7 @@ class RowPrinter:
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
@@ -548,6 +614,30 @@ def boxed(cell: str | None, width: int) -> str:
 WORK_SUFFIX = ".tjc-tmp"
 
 
+def show_progress(flow: FlowScope) -> None:
+    """From the flow's second second on. Logs and pipes never get it."""
+    run, due = flow.run, monotonic() + 1
+
+    def update() -> None:
+        nonlocal due
+        if monotonic() > due:
+            due = monotonic() + 0.2
+            counts = (f"{name} {rows():,}" for name, rows in flow.counters.items())
+            # It ends at its start, so that whatever is printed next replaces it.
+            line = f"{run.jobName}: {', '.join(counts)}"
+            sys.stderr.write(f"\x1b[K{line[:78]}\r")
+
+    if sys.stderr.isatty() and run.log_format == "text" and run.log_level != "off":
+        flow.flushers.append(update)
+        flow.cleanup.callback(sys.stderr.write, "\x1b[K")
+
+
+SHARED_WITH_CHILDREN = (
+    *("log_level", "log_format", "secrets"),
+    *("sequences", "routines", "report", "stop"),
+)
+
+
 def call_job(
     run: JobRun,
     job_class: Any,
@@ -556,37 +646,39 @@ def call_job(
     params: Mapping[str, Any] | None = None,
     die_on_error: bool = True,
     print_params: bool = False,
+    runner: Callable[[Any], object] | None = None,
 ) -> list[tuple[Any, ...]]:
     """Run a child job, and give the rows that it buffered."""
     run.check_stop()
     environment = context or run.contextStr
     child = job_class(environment)
-    name, known = child.run.jobName, job_class.ENVIRONMENTS
-    if len(known) > 1 and environment not in known:
-        message = f"{name} has no environment {environment}, only {', '.join(known)}"
-        raise JobFailure(message)
+    name = child.run.jobName
     child.run.fatherPid, child.run.rootPid = run.pid, run.rootPid
-    child.run.log_level, child.run.secrets = run.log_level, run.secrets
-    child.run.sequences, child.run.stop = run.sequences, run.stop
+    for shared in SHARED_WITH_CHILDREN:
+        setattr(child.run, shared, getattr(run, shared))
     values = whole_context(run, child.context) if transmit_context else {}
     values.update(params or {})
-    if values:
-        give_values(child.run, values)
+    give_values(child.run, values)
     if print_params:
         run.show(f"{run.jobName} calls {name} in the environment {environment}")
         for key in values:
             kind, value = child.context._types()[key], vars(child.context).get(key)
             text = "" if value is None else "****" if kind.secret else kind.text(value)
             run.show(f"  {key}={text}")
-    code = child.runJob()
+    start = runner or job_class.runJob
+    if run.journal:
+        run.journal.call(child, values, start)
+    else:
+        start(child)
     if child.run.interrupt:
         raise child.run.interrupt
-    trace = child.run.last_error if code else None
+    code = child.run.exit_code
+    trace = child.run.last_trace if code else None
     set_variables(
         run, run.component, CHILD_RETURN_CODE=code, CHILD_EXCEPTION_STACKTRACE=trace
     )
     if code and die_on_error:
-        message = f"the child job {name} exited with {code}: {trace}"
+        message = f"the child job {name} exited with {code}: {child.run.last_error}"
         raise JobFailure(message, code=child.run.explicit_code)
     return [] if code else list(child.run.buffer)
 
@@ -601,25 +693,11 @@ def whole_context(run: JobRun, child_context: Any) -> dict[str, Any]:
     return values
 
 
-def give_values(child: JobRun, values: Mapping[str, Any]) -> None:
-    types, held = child.context._types(), vars(child.context)
-    for name, value in values.items():
-        if value is None and not types[name].optional:
-            # The variable then has no value, which is an error if it is needed.
-            held.pop(name, None)
-            held.get("_deferred", {}).pop(name, None)
-            continue
-        try:
-            held[name] = types[name].accept(value)
-        except ROW_ERRORS as error:
-            message = f"context.{name} of {child.jobName}: {explain(error)}"
-            raise JobFailure(message, code=2) from None
-
-
 def run_command_line(
     job_class: Any,
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
+    checkpoints: Any = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -633,6 +711,10 @@ def run_command_line(
     flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
     flag("--context_file", action="append", default=[], metavar="PATH")
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    flag("--log-format", choices=("text", "json"), default="text")
+    flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    if checkpoints:
+        checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -653,11 +735,21 @@ def run_command_line(
             parser.error(job.run.masked(explain(error)))
     except SystemExit as refusal:
         return int(refusal.code or 0)
-    job.run.log_level = flags.log4jLevel
-    job.run.pid = flags.pid or job.run.pid
-    job.run.fatherPid = flags.father_pid or job.run.pid
-    job.run.rootPid = flags.root_pid or job.run.pid
-    return int(job.runJob())
+    run = job.run
+    run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.pid = flags.pid or run.pid
+    run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
+    if checkpoints:
+        checkpoints.run(job, flags)
+    else:
+        job.runJob()
+    if flags.report:
+        import json
+
+        outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        with run, open(flags.report, "w", encoding="utf-8") as file:
+            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+    return int(run.exit_code)
 
 
 def run_as_script(main: Callable[[], int]) -> NoReturn:
@@ -695,13 +787,13 @@ def check_dialect(component: str, separator: str | None, encoding: str) -> None:
         raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
-def each_file(
-    run: JobRun, directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
-) -> Iterator[None]:
-    def refuse(error: OSError) -> NoReturn:
-        raise error
+def matching_paths(directory: str, masks: Sequence[str], recursive: bool) -> list[str]:
+    def refuse(error: OSError) -> None:
+        # A subfolder may go between being listed and being entered.
+        if error.filename == directory or not isinstance(error, FileNotFoundError):
+            raise error
 
-    component, paths = run.component, []
+    paths = []
     for folder, subfolders, names in os.walk(directory, onerror=refuse):
         if not recursive:
             subfolders.clear()
@@ -709,8 +801,15 @@ def each_file(
             wanted = any(fnmatchcase(name, mask) for mask in masks)
             if wanted and not name.endswith(WORK_SUFFIX):
                 paths.append(os.path.join(folder, name))
+    return sorted(paths)
+
+
+def each_file(
+    run: JobRun, directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
+) -> Iterator[None]:
+    component, paths = run.component, matching_paths(directory, masks, recursive)
     set_variables(run, component, NB_FILE=0)
-    for number, path in enumerate(sorted(paths), 1):
+    for number, path in enumerate(paths, 1):
         run.check_stop()
         set_variables(
             run,
@@ -1066,7 +1165,9 @@ class DelimitedReader:
         self.as_text, self.numbers = as_text, numbers
         self.row_count = 0
         self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
+        if len(flow.counters) == 1:
+            show_progress(flow)
 
     def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """The named columns of each row. A bad row fails the job."""

@@ -16,8 +16,9 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from time import monotonic, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,35 +56,38 @@ class Transfer:
 
     ENVIRONMENTS = ("Dev", "Default", "Test")
 
-    def __init__(self, contextStr: str = "Dev") -> None:
+    def __init__(self, contextStr: str = "Dev", /, **values: object) -> None:
         self.context = TransferContext(contextStr)
         self.globalMap = GlobalMap()
-        self.run = JobRun(self, "Transfer", contextStr, SOURCE_LINES)
+        self.run = JobRun(self, "Transfer", contextStr, SOURCE_LINES["Transfer"])
+        check_environment(self, contextStr)
+        give_values(self.run, values)
 
     def reportProcess(self) -> None:
         run = self.run
         context = self.context
-        # report = tMsgBox(message=f"parent in {contextStr} reads from {context.inbox}")
-        run.at = "report"
-        show_message(
-            run, message=f"parent in {run.contextStr} reads from {context.inbox}"
-        )
+        with run.subjob("report"):
+            # report = tMsgBox(message=f"parent in {contextStr} reads from
+            #     {context.inbox}")
+            show_message(
+                run, message=f"parent in {run.contextStr} reads from {context.inbox}"
+            )
         # report.on_subjob_ok -> following
         self.followingProcess()
 
     def followingProcess(self) -> None:
         run = self.run
-        # following = tRunJob(job=Deliver)
-        run.at = "following"
-        call_job(run, job_class=Deliver)
+        with run.subjob("following"):
+            # following = tRunJob(job=Deliver)
+            call_job(run, job_class=Deliver)
         # following.on_subjob_ok -> pinned
         self.pinnedProcess()
 
     def pinnedProcess(self) -> None:
         run = self.run
-        # pinned = tRunJob(job=Deliver, context="Dev", transmit_context=True)
-        run.at = "pinned"
-        call_job(run, job_class=Deliver, context="Dev", transmit_context=True)
+        with run.subjob("pinned"):
+            # pinned = tRunJob(job=Deliver, context="Dev", transmit_context=True)
+            call_job(run, job_class=Deliver, context="Dev", transmit_context=True)
 
     def runJob(self) -> int:
         with self.run:
@@ -117,20 +121,22 @@ class Deliver:
 
     ENVIRONMENTS = ("Default", "Dev", "Test")
 
-    def __init__(self, contextStr: str = "Default") -> None:
+    def __init__(self, contextStr: str = "Default", /, **values: object) -> None:
         self.context = DeliverContext(contextStr)
         self.globalMap = GlobalMap()
-        self.run = JobRun(self, "Deliver", contextStr, SOURCE_LINES)
+        self.run = JobRun(self, "Deliver", contextStr, SOURCE_LINES["Deliver"])
+        check_environment(self, contextStr)
+        give_values(self.run, values)
 
     def tMsgBox_1Process(self) -> None:
         run = self.run
         context = self.context
-        # tMsgBox_1 = tMsgBox(message=f"child in {contextStr} writes to
-        #     {context.outbox}")
-        run.at = "tMsgBox_1"
-        show_message(
-            run, message=f"child in {run.contextStr} writes to {context.outbox}"
-        )
+        with run.subjob("tMsgBox_1"):
+            # tMsgBox_1 = tMsgBox(message=f"child in {contextStr} writes to
+            #     {context.outbox}")
+            show_message(
+                run, message=f"child in {run.contextStr} writes to {context.outbox}"
+            )
 
     def runJob(self) -> int:
         with self.run:
@@ -191,6 +197,7 @@ def explain(error: BaseException, at: str = "") -> str:
 
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+STATUSES = ("failed", "recovered", "ok")
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -202,24 +209,31 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
+    stop: Any = None
+    catchers: Any = None
+    journal: Any = None
+
     def __init__(
-        self, job: Any, jobName: str, contextStr: str, lines: dict[str, Any]
+        self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = lines[jobName]
+        self.places, self.started = places, monotonic()
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = self.explicit_code = 0
-        self.last_error = ""
+        self.exit_code = self.explicit_code = self.failures = 0
+        self.last_error = self.last_trace = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
+        self.overridden: set[str] = set()  # The variables that the caller has set.
         self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
-        self.log_level = "warn"
+        self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
-        self.stop: Any = None
+        self.routines: dict[Any, Any] = {}
+        self.report: dict[tuple[str, str], dict[str, Any]] = {}
 
     def __enter__(self) -> None:
         self.at = ""
@@ -243,28 +257,63 @@ class JobRun:
             failure = error
         else:
             failure = JobFailure(explain(error, self.at))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         if not failure.reported:
             failure.reported = True
             failure.component = failure.component or self.component
+            self.failures += 1
             self.last_error = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            if self.log_level in ("trace", "debug"):
+            self.last_trace = self.last_error
+            if cause := error.__cause__ if error is failure else error:
                 import traceback
 
-                lines = traceback.format_exception(None, error, error.__traceback__)
-                sys.stderr.write(self.masked("".join(lines)))
-        self.explicit_code = self.explicit_code or failure.code
-        self.exit_code = self.explicit_code or 1
+                lines = traceback.format_exception(None, cause, cause.__traceback__)
+                self.last_trace += "\n" + self.masked("".join(lines))
+                self.log("debug", self.last_trace, failure.component)
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
-            place = f", {component} ({self.places[component]})" if component else ""
-            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            source, shown = self.places.get(component), self.masked(message)[:20_000]
+            place = f", {component} ({source})" if component else ""
+            line = f"{level}: job {self.jobName}{place}\n{shown}".replace("\n", "\n  ")
+            if self.log_format == "json":
+                import json
+
+                event = {"time": time(), "level": level, "job": self.jobName}
+                where = {"pid": self.pid, "component": component, "source": source}
+                line = json.dumps({**event, **where, "message": shown})
             with suppress(OSError):  # Keeps the order where both go to one log.
                 sys.stdout.flush()
-            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+            sys.stderr.write(f"{line}\n")
+        if self.catchers:
+            self.catchers.logged(level, message, component)
+
+    @contextmanager
+    def subjob(self, name: str) -> Iterator[None]:
+        """Note a subjob's outcome, rows and time in the report."""
+        blank = {
+            "job": self.jobName,
+            "subjob": name,
+            "runs": 0,
+            "seconds": 0,
+            "rows": {},
+        }
+        entry = self.report.setdefault((self.jobName, name), blank)
+        outer, self.rows = self.rows, entry["rows"]
+        status, failures, start = "failed", self.failures, monotonic()
+        self.at = name
+        try:
+            yield
+            status = "ok" if self.failures == failures else "recovered"
+        finally:
+            self.rows, seconds = outer, monotonic() - start
+            entry.update(runs=entry["runs"] + 1, seconds=entry["seconds"] + seconds)
+            entry["status"] = min(status, entry.get("status", "ok"), key=STATUSES.index)
+            self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
         for name in self.secret_names:  # Code may have set one a moment ago.
@@ -381,11 +430,42 @@ def assign_text(run: JobRun, name: str, kind: ValueType, text: str) -> None:
         raise BadValue(f"context.{name}: {error}") from None
 
 
+def give_values(run: JobRun, values: Mapping[str, Any]) -> None:
+    types, held = run.context._types() if values else {}, vars(run.context)
+    run.overridden.update(values)
+    for name, value in values.items():
+        if name not in types:
+            message = f"no context variable is called {name!r}"
+            raise JobFailure(message + did_you_mean(name, types), code=2)
+        if value is None and not types[name].optional:
+            # The variable then has no value, which is an error if it is needed.
+            held.pop(name, None)
+            held.get("_deferred", {}).pop(name, None)
+            continue
+        try:
+            held[name] = types[name].accept(value)
+        except ROW_ERRORS as error:
+            message = f"context.{name} of {run.jobName}: {explain(error)}"
+            raise JobFailure(message, code=2) from None
+
+
+def check_environment(job: Any, name: str) -> None:
+    if name not in job.ENVIRONMENTS:
+        known = ", ".join(job.ENVIRONMENTS)
+        raise JobFailure(f"{job.run.jobName} has no environment {name}, only {known}")
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     import difflib
 
     close = difflib.get_close_matches(name, list(known), 1)
     return f"; did you mean {close[0]!r}?" if close else ""
+
+
+SHARED_WITH_CHILDREN = (
+    *("log_level", "log_format", "secrets"),
+    *("sequences", "routines", "report", "stop"),
+)
 
 
 def call_job(
@@ -396,37 +476,39 @@ def call_job(
     params: Mapping[str, Any] | None = None,
     die_on_error: bool = True,
     print_params: bool = False,
+    runner: Callable[[Any], object] | None = None,
 ) -> list[tuple[Any, ...]]:
     """Run a child job, and give the rows that it buffered."""
     run.check_stop()
     environment = context or run.contextStr
     child = job_class(environment)
-    name, known = child.run.jobName, job_class.ENVIRONMENTS
-    if len(known) > 1 and environment not in known:
-        message = f"{name} has no environment {environment}, only {', '.join(known)}"
-        raise JobFailure(message)
+    name = child.run.jobName
     child.run.fatherPid, child.run.rootPid = run.pid, run.rootPid
-    child.run.log_level, child.run.secrets = run.log_level, run.secrets
-    child.run.sequences, child.run.stop = run.sequences, run.stop
+    for shared in SHARED_WITH_CHILDREN:
+        setattr(child.run, shared, getattr(run, shared))
     values = whole_context(run, child.context) if transmit_context else {}
     values.update(params or {})
-    if values:
-        give_values(child.run, values)
+    give_values(child.run, values)
     if print_params:
         run.show(f"{run.jobName} calls {name} in the environment {environment}")
         for key in values:
             kind, value = child.context._types()[key], vars(child.context).get(key)
             text = "" if value is None else "****" if kind.secret else kind.text(value)
             run.show(f"  {key}={text}")
-    code = child.runJob()
+    start = runner or job_class.runJob
+    if run.journal:
+        run.journal.call(child, values, start)
+    else:
+        start(child)
     if child.run.interrupt:
         raise child.run.interrupt
-    trace = child.run.last_error if code else None
+    code = child.run.exit_code
+    trace = child.run.last_trace if code else None
     set_variables(
         run, run.component, CHILD_RETURN_CODE=code, CHILD_EXCEPTION_STACKTRACE=trace
     )
     if code and die_on_error:
-        message = f"the child job {name} exited with {code}: {trace}"
+        message = f"the child job {name} exited with {code}: {child.run.last_error}"
         raise JobFailure(message, code=child.run.explicit_code)
     return [] if code else list(child.run.buffer)
 
@@ -441,25 +523,11 @@ def whole_context(run: JobRun, child_context: Any) -> dict[str, Any]:
     return values
 
 
-def give_values(child: JobRun, values: Mapping[str, Any]) -> None:
-    types, held = child.context._types(), vars(child.context)
-    for name, value in values.items():
-        if value is None and not types[name].optional:
-            # The variable then has no value, which is an error if it is needed.
-            held.pop(name, None)
-            held.get("_deferred", {}).pop(name, None)
-            continue
-        try:
-            held[name] = types[name].accept(value)
-        except ROW_ERRORS as error:
-            message = f"context.{name} of {child.jobName}: {explain(error)}"
-            raise JobFailure(message, code=2) from None
-
-
 def run_command_line(
     job_class: Any,
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
+    checkpoints: Any = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -473,6 +541,10 @@ def run_command_line(
     flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
     flag("--context_file", action="append", default=[], metavar="PATH")
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    flag("--log-format", choices=("text", "json"), default="text")
+    flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    if checkpoints:
+        checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -493,11 +565,21 @@ def run_command_line(
             parser.error(job.run.masked(explain(error)))
     except SystemExit as refusal:
         return int(refusal.code or 0)
-    job.run.log_level = flags.log4jLevel
-    job.run.pid = flags.pid or job.run.pid
-    job.run.fatherPid = flags.father_pid or job.run.pid
-    job.run.rootPid = flags.root_pid or job.run.pid
-    return int(job.runJob())
+    run = job.run
+    run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.pid = flags.pid or run.pid
+    run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
+    if checkpoints:
+        checkpoints.run(job, flags)
+    else:
+        job.runJob()
+    if flags.report:
+        import json
+
+        outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        with run, open(flags.report, "w", encoding="utf-8") as file:
+            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+    return int(run.exit_code)
 
 
 def run_as_script(main: Callable[[], int]) -> NoReturn:
@@ -533,6 +615,7 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:
             assign_text(run, name, types[name], text)
+            run.overridden.add(name)
         except BadValue as error:
             raise BadValue(f"{origin}: {error}") from None
 

@@ -39,7 +39,7 @@ class AppendedFile(OutputFile):
         self.lock()
         self.cut_partial_append()
         self.flow.cleanup.callback(self.undo)
-        length = self.target.seek(0, os.SEEK_END)
+        self.old_length = length = self.target.seek(0, os.SEEK_END)
         self.target.seek(max(0, length - len(self.line_end)))
         with create_like(self.journal, self.path) as journal:
             journal.write(b"%d %d\n" % (length, os.stat(self.path).st_ino))

@@ -1,239 +1,235 @@
-"""tParallelize: branches on threads, each with a copy of the job's state."""
+"""Parallel branches and iterations, each with a copy of the job's state.
+
+Each runs in a worker process, or on a thread if the state holds something that cannot
+be sent there, such as an open connection.
+"""
 
 from __future__ import annotations
 
 import contextvars
-import copy
 import queue
-import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Any, NoReturn
+from types import SimpleNamespace
+from typing import Any
 
-from .context import defer
 from .failure import JobFailure
-from .run import GlobalMap
-
-DISPUTED = object()
-GRACE_SECONDS = 2
-
-
-class StopRequest(threading.Event):
-    """How the main thread, which alone gets signals, passes one on."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.heeded_by: set[threading.Thread] = set()
-
-    def send(self, cause: KeyboardInterrupt) -> None:
-        self.cause = cause
-        self.set()
-
-    def heed(self) -> None:
-        if self.is_set():
-            self.heeded_by.add(threading.current_thread())
-            raise KeyboardInterrupt(*self.cause.args)
-
-    def wait_for(self, thread: threading.Thread) -> None:
-        """Users' code cannot be interrupted, and must not hold up tPostjob."""
-        while thread.is_alive():
-            thread.join(GRACE_SECONDS)
-            if thread not in self.heeded_by and is_in_users_code(thread):
-                return
+from .shared_state import (
+    DISPUTED,
+    JobState,
+    apply_state,
+    changes_since,
+    same_value,
+    state_of,
+)
+from .stopping import StopRequest
+from .workers import Worker, pickled, pickled_task
 
 
-def is_in_users_code(thread: threading.Thread) -> bool:
-    frame = sys._current_frames().get(thread.ident or 0)
-    while frame and frame.f_code.co_name != "run_python":
-        frame = frame.f_back
-    return frame is not None
+def branch_of(job: Any, stop: StopRequest) -> Any:
+    """A copy of a job, with a state of its own."""
+    branch = type(job)(job.run.contextStr)
+    own = {
+        "context",
+        "globalMap",
+        "catchers",
+        "interrupt",
+        "exit_code",
+        "explicit_code",
+    }
+    run = branch.run
+    vars(run).update({k: v for k, v in vars(job.run).items() if k not in own})
+    apply_state(run, state_of(job.run))
+    run.buffer, run.stop = list(run.buffer), stop
+    run.journal = run.journal and run.journal.branch(run)
+    return branch
 
 
-def refuse_conflict(name: str, *_: object) -> NoReturn:
-    raise JobFailure(f"{name} cannot be read: parallel branches set it differently")
+def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace:
+    """Run one of a job's methods, and give what came of it."""
+    run, shared = job.run, job.globalMap
+    before, inherited_rows = state_of(run), len(run.buffer)
+    assigned: set[str] = set()
+    shared.written.clear()
+
+    class NotingContext(type(job.context)):  # type: ignore[misc]
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            assigned.add(name)
+
+    job.context.__class__ = NotingContext
+    had_failure = False
+    with run, job.arithmetic():
+        had_failure = bool(getattr(job, method)())
+    wait_for_branches(job)
+    after = state_of(run)
+    written = [("context", it) for it in assigned] + [
+        ("globalMap", it) for it in shared.written
+    ]
+    writes = {name: after[name] for name in written if name in after}
+    writes |= changes_since(before, run)
+    rows = run.buffer[inherited_rows:]
+    if is_remote:
+        writes = {k: v if pickled(v) else DISPUTED for k, v in writes.items()}
+        with run:
+            if not pickled(rows):
+                rows = []
+                raise JobFailure("an `object` in its rows cannot leave its process")
+    return outcome_of(run, writes, rows, had_failure)
 
 
-class SharedGlobalMap(GlobalMap):
-    """A globalMap that knows which keys were written, and which are in dispute."""
-
-    def __init__(self, *others: SharedGlobalMap) -> None:
-        super().__init__(*others)
-        self.written: set[str] = set()
-        self.disputed: set[str] = set().union(*(other.disputed for other in others))
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        super().__setitem__(key, value)
-        self.written.add(key)
-        self.disputed.discard(key)
-
-    def __missing__(self, key: str) -> Any:
-        if key in self.disputed:
-            refuse_conflict(f"globalMap[{key!r}]")
-        return super().__missing__(key)
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self or key in self.disputed else default
-
-
-def own_copy(value: Any) -> Any:
-    """Containers are copied, so that branches don't race inside them."""
-    if isinstance(value, dict):
-        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
-        for key, item in value.items():
-            clone[key] = own_copy(item)
-        return clone
-    if type(value) is list:
-        return [own_copy(item) for item in value]
-    is_mutable = isinstance(value, (list, set, deque, bytearray))
-    return copy.copy(value) if is_mutable else value
-
-
-def same_value(first: Any, second: Any) -> bool:
-    return first is second or (
-        type(first) is type(second) and (first == second) is True
-    )
-
-
-class Branch:
-    def __init__(self, job: Any, stop: StopRequest) -> None:
-        self.job = branch = copy.copy(job)
-        self.context_written: set[str] = set()
-        note_write = self.context_written.add
-
-        class BranchContext(type(job.context)):  # type: ignore[misc]
-            def __setattr__(self, name: str, value: Any) -> None:
-                super().__setattr__(name, value)
-                note_write(name)
-
-        self.old_context = own_copy(vars(job.context))
-        self.old_globals = own_copy(dict(job.globalMap))
-        branch.context = object.__new__(BranchContext)
-        vars(branch.context).update(own_copy(self.old_context))
-        branch.globalMap = SharedGlobalMap(job.globalMap)
-        dict.update(branch.globalMap, own_copy(self.old_globals))
-        branch.run = run = copy.copy(job.run)
-        run.context, run.globalMap = branch.context, branch.globalMap
-        run.buffer, self.inherited_rows = list(run.buffer), len(run.buffer)
-        run.exit_code = run.explicit_code = 0
-        run.interrupt, run.stop, branch.forks = None, stop, []
-
-    def work(self, process: Callable[[Any], None], done: queue.Queue[Branch]) -> None:
-        try:
-            with self.job.run:
-                process(self.job)
-            wait_for_branches(self.job)
-        finally:
-            done.put(self)
-
-    def writes(self) -> dict[tuple[str, str], Any]:
-        """What this branch set, by ("context" or "globalMap", name)."""
-        context, shared = vars(self.job.context), self.job.globalMap
-        found = {
-            (space, name): value
-            for space, new, old, written in (
-                ("context", context, self.old_context, self.context_written),
-                ("globalMap", shared, self.old_globals, shared.written),
-            )
-            for name, value in new.items()
-            if name != "_deferred"
-            and (name in written or name not in old or not same_value(old[name], value))
-        }
-        # Disputes among this branch's own branches carry over to its parent.
-        lost = [("globalMap", key) for key in shared.disputed & shared.written]
-        lost += [("context", name) for name in self.context_written - context.keys()]
-        return {**found, **dict.fromkeys(lost, DISPUTED)}
+def outcome_of(
+    run: Any, writes: JobState, rows: list[Any], had_failure: bool
+) -> SimpleNamespace:
+    codes = {
+        name: getattr(run, name)
+        for name in ("exit_code", "explicit_code", "last_error")
+    }
+    return SimpleNamespace(writes=writes, rows=rows, had_failure=had_failure, **codes)
 
 
 class Fork:
-    """The running branches of one tParallelize."""
+    """Up to `width` branches at work at once. What they wrote is merged by `wait`."""
 
-    def __init__(self, job: Any, branches: int, die_on_error: bool) -> None:
+    is_loop = True
+
+    def __init__(self, job: Any, width: int, die_on_error: bool = True) -> None:
+        if width < 1:
+            raise JobFailure(f"cannot run {width} iterations at once")
         self.job, self.component = job, job.run.component
-        self.die_on_error = die_on_error
+        self.width, self.die_on_error = width, die_on_error
         self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
-        self.stop = job.run.stop or StopRequest()
-        self.done: queue.Queue[Branch] = queue.Queue()
-        self.running = [Branch(job, self.stop) for _ in range(branches)]
-        self.merged: dict[tuple[str, str], Any] = {}
-        self.threads: list[threading.Thread] = []
+        self.stop = StopRequest(job.run.stop)
+        self.done: queue.Queue[tuple[int, SimpleNamespace]] = queue.Queue()
+        self.threads: dict[int, threading.Thread] = {}
+        self.idle: list[Worker] = []
+        self.started = 0
+        self.merged: JobState = {}
+        self.unapplied: set[tuple[str, str]] = set()
+        self.rows: dict[int, list[Any]] = {}
+        self.failed: dict[int, SimpleNamespace] = {}
+        self.had_failure = False  # Also one that a branch recovered from.
 
-    def start(self, processes: Sequence[Callable[[Any], None]]) -> None:
-        for branch, process in zip(self.running, processes):
-            # A thread would otherwise start without the job's decimal settings.
-            work = (branch.work, process, self.done)
-            inherit = contextvars.copy_context().run
-            # As a daemon, it can be abandoned after a signal.
-            thread = threading.Thread(target=inherit, args=work, daemon=True)
-            thread.start()
-            self.threads.append(thread)
+    def __enter__(self) -> Fork:  # noqa: PYI034
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self.halt(error)
+        else:
+            self.wait(raises=error is None)
+
+    def start(self, process: Callable[[], object]) -> None:
+        """Run a method of the job, on the job's state as it is now."""
+        while len(self.threads) >= self.width:
+            self.collect()
+        self.job.run.check_stop()
+        if self.failed and self.die_on_error:
+            self.wait()
+        number, self.started = self.started, self.started + 1
+        branch, method = branch_of(self.job, self.stop), process.__name__
+        work = (
+            self.work,
+            number,
+            branch,
+            method,
+            pickled_task(run_branch, branch, method),
+        )
+        # As a daemon, it can be abandoned after a signal.
+        thread = threading.Thread(
+            target=contextvars.Context().run, args=work, daemon=True
+        )
+        self.threads[number] = thread
+        thread.start()
+
+    def work(self, number: int, branch: Any, method: str, task: bytes | None) -> None:
+        outcome = None
+        try:
+            with branch.run:
+                branch.run.at = self.component
+                outcome = (
+                    self.remotely(task) if task else run_branch(branch, method, False)
+                )
+        finally:
+            self.done.put((number, outcome or outcome_of(branch.run, {}, [], False)))
+
+    def remotely(self, task: bytes) -> Any:
+        try:
+            worker = self.idle.pop()
+        except IndexError:
+            worker = Worker(self.job, self.stop)
+        try:
+            outcome = worker.do(task)
+        except BaseException:
+            worker.process.terminate()
+            worker.close()
+            raise
+        self.idle.append(worker)
+        return outcome
+
+    def collect(self) -> None:
+        number, outcome = self.done.get()
+        del self.threads[number]
+        for name, value in outcome.writes.items():
+            if not same_value(self.merged.setdefault(name, value), value):
+                self.merged[name] = DISPUTED
+            self.unapplied.add(name)
+        if outcome.rows:
+            self.rows[number] = outcome.rows
+        if outcome.exit_code:
+            self.failed[number] = outcome
+        self.had_failure |= outcome.had_failure
 
     def halt(self, cause: KeyboardInterrupt) -> None:
         """Stop the branches, and let them clean up."""
         self.stop.send(cause)
-        self.running = []
         while self.threads:
-            self.stop.wait_for(self.threads.pop())
+            self.stop.wait_for(self.threads.popitem()[1])
+        self.dismiss_workers()
 
-    def next_finished(self) -> Branch:
-        while True:
-            with suppress(queue.Empty):
-                return self.done.get(timeout=0.1)
-            self.job.run.check_stop()
+    def dismiss_workers(self) -> None:
+        while self.idle and not self.threads:
+            self.idle.pop().close()
 
-    def wait(self, first_only: bool = False) -> None:
-        finished: list[Branch] = []
+    def wait(self, first_only: bool = False, raises: bool = True) -> None:
+        run = self.job.run
         try:
-            while len(finished) < len(self.running):
-                finished.append(self.next_finished())
-                failed = any(branch.job.run.exit_code for branch in finished)
-                if first_only and not (failed and self.die_on_error):
+            while self.threads:
+                self.collect()
+                if first_only and not (self.failed and self.die_on_error):
                     break
+            self.dismiss_workers()
         except KeyboardInterrupt as cause:
             self.halt(cause)
             raise
-        finished.sort(key=self.running.index)
-        self.running = [branch for branch in self.running if branch not in finished]
-        for branch in finished:
-            self.merge(branch)
-        self.job.run.check_stop()
-        failures = [branch.job.run for branch in finished if branch.job.run.exit_code]
-        if failures and self.die_on_error:
-            run = min(failures, key=lambda run: not run.explicit_code)
-            message = f"a branch failed: {run.last_error}"
-            raise JobFailure(message, self.component, run.explicit_code)
-
-    def merge(self, branch: Branch) -> None:
-        job = self.job
-        job.run.buffer += branch.job.run.buffer[branch.inherited_rows :]
-        for (space, name), value in branch.writes().items():
-            if not same_value(self.merged.setdefault((space, name), value), value):
-                value = self.merged[space, name] = DISPUTED
-            if space == "globalMap":
-                job.globalMap[name] = value
-                if value is DISPUTED:
-                    del job.globalMap[name]
-                    job.globalMap.disputed.add(name)
-            else:
-                setattr(job.context, name, value)
-                if value is DISPUTED:
-                    refuse = partial(refuse_conflict, f"context.{name}")
-                    defer(job.context, name, refuse)
+        apply_state(run, {name: self.merged[name] for name in self.unapplied})
+        run.buffer += [row for number in sorted(self.rows) for row in self.rows[number]]
+        failures = [self.failed[number] for number in sorted(self.failed)]
+        self.unapplied, self.rows, self.failed = set(), {}, {}
+        run.check_stop()
+        if failures and self.die_on_error and raises:
+            first = min(failures, key=lambda it: not it.explicit_code)
+            message = f"a branch failed: {first.last_error}"
+            failure = JobFailure(message, self.component, first.explicit_code)
+            if self.is_loop:  # Its handlers have run, in the iteration.
+                failure.component, failure.reported = "", True
+                run.last_error = first.last_error
+            raise failure
 
 
 def run_branches(
     job: Any,
-    processes: Sequence[Callable[[Any], None]],
+    processes: Sequence[Callable[[], None]],
     wait: str = "all",
     die_on_error: bool = True,
 ) -> None:
     fork = Fork(job, len(processes), die_on_error)
+    fork.is_loop = False
     job.forks.append(fork)
-    fork.start(processes)
+    for process in processes:
+        fork.start(process)
     fork.wait(first_only=wait == "first")
-    job.forks[:] = [fork for fork in job.forks if fork.running]
+    job.forks[:] = [fork for fork in job.forks if fork.threads]
 
 
 def wait_for_branches(job: Any) -> None:

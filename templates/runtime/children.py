@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .actions import set_variables
-from .context import UnsetVariable, did_you_mean
-from .failure import ROW_ERRORS, JobFailure, explain
+from .context import UnsetVariable, did_you_mean, give_values
+from .failure import JobFailure
 from .run import JobRun
+
+SHARED_WITH_CHILDREN = (
+    *("log_level", "log_format", "secrets"),
+    *("sequences", "routines", "report", "stop"),
+)
 
 
 def call_job(
@@ -19,37 +24,39 @@ def call_job(
     params: Mapping[str, Any] | None = None,
     die_on_error: bool = True,
     print_params: bool = False,
+    runner: Callable[[Any], object] | None = None,
 ) -> list[tuple[Any, ...]]:
     """Run a child job, and give the rows that it buffered."""
     run.check_stop()
     environment = context or run.contextStr
     child = job_class(environment)
-    name, known = child.run.jobName, job_class.ENVIRONMENTS
-    if len(known) > 1 and environment not in known:
-        message = f"{name} has no environment {environment}, only {', '.join(known)}"
-        raise JobFailure(message)
+    name = child.run.jobName
     child.run.fatherPid, child.run.rootPid = run.pid, run.rootPid
-    child.run.log_level, child.run.secrets = run.log_level, run.secrets
-    child.run.sequences, child.run.stop = run.sequences, run.stop
+    for shared in SHARED_WITH_CHILDREN:
+        setattr(child.run, shared, getattr(run, shared))
     values = whole_context(run, child.context) if transmit_context else {}
     values.update(params or {})
-    if values:
-        give_values(child.run, values)
+    give_values(child.run, values)
     if print_params:
         run.show(f"{run.jobName} calls {name} in the environment {environment}")
         for key in values:
             kind, value = child.context._types()[key], vars(child.context).get(key)
             text = "" if value is None else "****" if kind.secret else kind.text(value)
             run.show(f"  {key}={text}")
-    code = child.runJob()
+    start = runner or job_class.runJob
+    if run.journal:
+        run.journal.call(child, values, start)
+    else:
+        start(child)
     if child.run.interrupt:
         raise child.run.interrupt
-    trace = child.run.last_error if code else None
+    code = child.run.exit_code
+    trace = child.run.last_trace if code else None
     set_variables(
         run, run.component, CHILD_RETURN_CODE=code, CHILD_EXCEPTION_STACKTRACE=trace
     )
     if code and die_on_error:
-        message = f"the child job {name} exited with {code}: {trace}"
+        message = f"the child job {name} exited with {code}: {child.run.last_error}"
         raise JobFailure(message, code=child.run.explicit_code)
     return [] if code else list(child.run.buffer)
 
@@ -62,21 +69,6 @@ def whole_context(run: JobRun, child_context: Any) -> dict[str, Any]:
         except (AttributeError, UnsetVariable):
             continue
     return values
-
-
-def give_values(child: JobRun, values: Mapping[str, Any]) -> None:
-    types, held = child.context._types(), vars(child.context)
-    for name, value in values.items():
-        if value is None and not types[name].optional:
-            # The variable then has no value, which is an error if it is needed.
-            held.pop(name, None)
-            held.get("_deferred", {}).pop(name, None)
-            continue
-        try:
-            held[name] = types[name].accept(value)
-        except ROW_ERRORS as error:
-            message = f"context.{name} of {child.jobName}: {explain(error)}"
-            raise JobFailure(message, code=2) from None
 
 
 def chosen_job(name: str, among: Mapping[str, Any]) -> Any:

@@ -21,6 +21,7 @@ def run_command_line(
     job_class: Any,
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
+    checkpoints: Any = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -34,6 +35,10 @@ def run_command_line(
     flag("--context_param", action="append", default=[], metavar="NAME=VALUE")
     flag("--context_file", action="append", default=[], metavar="PATH")
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
+    flag("--log-format", choices=("text", "json"), default="text")
+    flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    if checkpoints:
+        checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -54,11 +59,21 @@ def run_command_line(
             parser.error(job.run.masked(explain(error)))
     except SystemExit as refusal:
         return int(refusal.code or 0)
-    job.run.log_level = flags.log4jLevel
-    job.run.pid = flags.pid or job.run.pid
-    job.run.fatherPid = flags.father_pid or job.run.pid
-    job.run.rootPid = flags.root_pid or job.run.pid
-    return int(job.runJob())
+    run = job.run
+    run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.pid = flags.pid or run.pid
+    run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
+    if checkpoints:
+        checkpoints.run(job, flags)
+    else:
+        job.runJob()
+    if flags.report:
+        import json
+
+        outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        with run, open(flags.report, "w", encoding="utf-8") as file:
+            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+    return int(run.exit_code)
 
 
 def run_as_script(main: Callable[[], int]) -> NoReturn:
@@ -99,6 +114,7 @@ def apply_context_flags(run: JobRun, flags: argparse.Namespace) -> None:
             raise BadValue(f"{origin}: no context variable is called {name!r}{hint}")
         try:
             assign_text(run, name, types[name], text)
+            run.overridden.add(name)
         except BadValue as error:
             raise BadValue(f"{origin}: {error}") from None
 

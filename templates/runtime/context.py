@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from .failure import ROW_ERRORS, BadValue, JobFailure, explain
@@ -54,6 +54,31 @@ def assign_text(run: JobRun, name: str, kind: ValueType, text: str) -> None:
         setattr(run.context, name, kind.read(text))
     except BadValue as error:
         raise BadValue(f"context.{name}: {error}") from None
+
+
+def give_values(run: JobRun, values: Mapping[str, Any]) -> None:
+    types, held = run.context._types() if values else {}, vars(run.context)
+    run.overridden.update(values)
+    for name, value in values.items():
+        if name not in types:
+            message = f"no context variable is called {name!r}"
+            raise JobFailure(message + did_you_mean(name, types), code=2)
+        if value is None and not types[name].optional:
+            # The variable then has no value, which is an error if it is needed.
+            held.pop(name, None)
+            held.get("_deferred", {}).pop(name, None)
+            continue
+        try:
+            held[name] = types[name].accept(value)
+        except ROW_ERRORS as error:
+            message = f"context.{name} of {run.jobName}: {explain(error)}"
+            raise JobFailure(message, code=2) from None
+
+
+def check_environment(job: Any, name: str) -> None:
+    if name not in job.ENVIRONMENTS:
+        known = ", ".join(job.ENVIRONMENTS)
+        raise JobFailure(f"{job.run.jobName} has no environment {name}, only {known}")
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

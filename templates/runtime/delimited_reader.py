@@ -12,6 +12,7 @@ from .delimited_file import BadRow, DelimitedFile
 from .failure import BadValue
 from .flow import FlowScope, row_text
 from .numbers import NINES
+from .progress import show_progress
 from .values import ValueType, looked_up
 
 BLOCK_CHARACTERS = 32_768
@@ -108,7 +109,9 @@ class DelimitedReader:
         self.as_text, self.numbers = as_text, numbers
         self.row_count = 0
         self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
+        if len(flow.counters) == 1:
+            show_progress(flow)
 
     def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """The named columns of each row. A bad row fails the job."""

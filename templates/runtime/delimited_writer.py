@@ -49,7 +49,7 @@ class DelimitedWriter:
         preamble = self.encode(self.quoted_lines(list(columns)) if header else "")
         self.file.start(preamble, self.encode("\n"))
         flow.flushers.append(self.flush)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
 
     def flush(self) -> None:
         cells, width = self.cells, len(self.columns)

@@ -21,6 +21,8 @@ class FlowScope:
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.files: list[Any] = []
+        self.publish: Callable[[], object] = str
+        self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[str] = []
@@ -31,8 +33,14 @@ class FlowScope:
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         with self.cleanup:
+            try:
+                if error is None:
+                    self.flush()
+            finally:
+                for name, number in self.counters.items():
+                    self.run.globalMap[f"{name}_NB_LINE"] = number()
+                    self.run.rows[name] = self.run.rows.get(name, 0) + number()
             if error is None:
-                self.flush()
                 self.publish()
             elif isinstance(error, Exception) and not isinstance(error, JobFailure):
                 message = explain(error, self.run.at) + self.describe_row()
@@ -49,17 +57,6 @@ class FlowScope:
         if len(matches) > 20:
             self.flush()
 
-    def publish(self) -> None:
-        # Appends go first, as they can be undone. One order of locking for all
-        # flows means that none waits for another in a circle.
-        files = sorted(self.files, key=lambda file: (not file.appends, file.path))
-        for file in files:
-            file.attempt(file.prepare)
-        for file in files:
-            file.attempt(file.commit)
-        for file in files:
-            file.attempt(file.release)
-
     def paced(self, rows: Iterable[Any]) -> Iterator[Any]:
         """The same rows, with what they produce written in batches."""
         return chain.from_iterable(self.batches(iter(rows)))
@@ -75,10 +72,6 @@ class FlowScope:
         cursor: Any = iter(batch)
         self.describe_row = lambda: row_text(batch[~cursor.__length_hint__()])
         return cursor  # type: ignore[no-any-return]
-
-    def count(self, key: str, number: Callable[[], int]) -> None:
-        """Set a counter in globalMap when the flow ends, also after a failure."""
-        self.cleanup.callback(lambda: self.run.globalMap.__setitem__(key, number()))
 
 
 def row_text(row: Iterable[object]) -> str:

@@ -22,7 +22,7 @@ class RowPrinter:
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
-        flow.count(f"{component}_NB_LINE", lambda: self.row_count)
+        flow.counters[component] = lambda: self.row_count
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1

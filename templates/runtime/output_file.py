@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from functools import partial
+from typing import IO, Any
 
 from .failure import JobFailure
 from .flow import FlowScope
@@ -38,6 +40,7 @@ class OutputFile:
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 self.open_work_file(preamble, line_end)
                 self.flow.files.append(self)
+                self.flow.publish = partial(publish_flow, self.flow)
 
     def check_target(self) -> None:
         problem = ""
@@ -54,11 +57,27 @@ class OutputFile:
             raise JobFailure(f"{self.name!r} {problem}", self.component)
 
     def open_work_file(self, preamble: bytes, line_end: bytes) -> None:
-        self.work_path = self.beside(os.urandom(4).hex())
-        self.flow.cleanup.callback(remove_if_present, self.work_path)
-        self.stream = create_like(self.work_path, self.path)
-        self.flow.cleanup.callback(self.close)
+        """It is locked while in use, so one that a killed run left can be replaced."""
+        slot = 0
+        while True:
+            self.work_path = self.beside(str(slot))
+            try:
+                self.stream = create_like(self.work_path, self.path)
+            except FileExistsError:
+                slot += not remove_if_abandoned(self.work_path)
+                continue
+            self.flow.cleanup.callback(self.close)
+            fcntl.flock(self.stream, fcntl.LOCK_EX)
+            self.work_status = os.fstat(self.stream.fileno())
+            if self.work_status.st_nlink:
+                break
+        self.flow.cleanup.callback(self.discard)
         self.write(preamble)
+
+    def discard(self) -> None:
+        with suppress(FileNotFoundError):
+            if os.path.samestat(self.work_status, os.stat(self.work_path)):
+                os.remove(self.work_path)
 
     def beside(self, tag: str) -> str:
         folder, name = os.path.split(self.path)
@@ -78,7 +97,6 @@ class OutputFile:
 
     def prepare(self) -> None:
         sync_file(self.stream)
-        self.stream.close()
 
     def commit(self) -> None:
         os.replace(self.work_path, self.path)
@@ -97,6 +115,23 @@ class OutputFile:
         except OSError as error:
             message = f"cannot write {self.name}: {error.strerror}"
             raise JobFailure(message, self.component) from error
+
+
+def publish_flow(flow: FlowScope) -> None:
+    # Appends go first, as they can be undone. One order of locking for all flows
+    # means that none waits for another in a circle.
+    files = sorted(flow.files, key=lambda file: (not file.appends, file.path))
+    (flow.run.journal.publish if flow.run.journal else publish_files)(files)
+
+
+def publish_files(files: list[Any], prepared: Callable[[], object] = str) -> None:
+    for file in files:
+        file.attempt(file.prepare)
+    prepared()
+    for file in files:
+        file.attempt(file.commit)
+    for file in files:
+        file.attempt(file.release)
 
 
 def standard_descriptor(name: str) -> int | None:
@@ -130,9 +165,13 @@ def create_like(path: str, model: str) -> IO[bytes]:
     return open(descriptor, "wb")
 
 
-def remove_if_present(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.remove(path)
+def remove_if_abandoned(path: str) -> bool:
+    with suppress(OSError), open(path, "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+            os.remove(path)
+            return True
+    return False
 
 
 def sync_file(stream: IO[bytes]) -> None:

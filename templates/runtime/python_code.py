@@ -49,17 +49,18 @@ def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
         raise BadValue(f"{type(error).__name__}: {error}") from error
 
 
-LOADED_FILES: dict[object, SimpleNamespace] = {}
 LOADING_LOCK = threading.Lock()
 
 
-def load_once(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:
-    """Run a file of routines at its first use, as an import would."""
-    if load not in LOADED_FILES:
+def load_once(
+    load: Callable[[], SimpleNamespace], loaded: dict[Any, SimpleNamespace]
+) -> SimpleNamespace:
+    """Run a file of routines at its first use in a run, as an import would."""
+    if load not in loaded:
         with LOADING_LOCK:
-            if load not in LOADED_FILES:
-                LOADED_FILES[load] = run_python(with_own_settings, load)
-    return LOADED_FILES[load]
+            if load not in loaded:
+                loaded[load] = run_python(with_own_settings, load)
+    return loaded[load]
 
 
 def with_own_settings(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic, time
 from typing import Any
 
 from .failure import JobFailure, explain
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
+STATUSES = ("failed", "recovered", "ok")
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -20,24 +23,31 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
+    stop: Any = None
+    catchers: Any = None
+    journal: Any = None
+
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
     ) -> None:
         self.jobName, self.contextStr = jobName, contextStr
         self.context, self.globalMap = job.context, job.globalMap
         self.pid = self.fatherPid = self.rootPid = os.urandom(3).hex()
-        self.places = places
+        self.places, self.started = places, monotonic()
         self.at = ""  # What is at work: "component" or "component.column".
-        self.exit_code = self.explicit_code = 0
-        self.last_error = ""
+        self.exit_code = self.explicit_code = self.failures = 0
+        self.last_error = self.last_trace = ""
         self.interrupt: KeyboardInterrupt | None = None
         self.buffer: list[tuple[Any, ...]] = []
+        self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
+        self.overridden: set[str] = set()  # The variables that the caller has set.
         self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
-        self.log_level = "warn"
+        self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
-        self.stop: Any = None
+        self.routines: dict[Any, Any] = {}
+        self.report: dict[tuple[str, str], dict[str, Any]] = {}
 
     def __enter__(self) -> None:
         self.at = ""
@@ -61,28 +71,63 @@ class JobRun:
             failure = error
         else:
             failure = JobFailure(explain(error, self.at))
+        self.explicit_code = self.explicit_code or failure.code
+        self.exit_code = self.explicit_code or 1
         if not failure.reported:
             failure.reported = True
             failure.component = failure.component or self.component
+            self.failures += 1
             self.last_error = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            if self.log_level in ("trace", "debug"):
+            self.last_trace = self.last_error
+            if cause := error.__cause__ if error is failure else error:
                 import traceback
 
-                lines = traceback.format_exception(None, error, error.__traceback__)
-                sys.stderr.write(self.masked("".join(lines)))
-        self.explicit_code = self.explicit_code or failure.code
-        self.exit_code = self.explicit_code or 1
+                lines = traceback.format_exception(None, cause, cause.__traceback__)
+                self.last_trace += "\n" + self.masked("".join(lines))
+                self.log("debug", self.last_trace, failure.component)
         return failure
 
     def log(self, level: str, message: str, component: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.log_level):
-            place = f", {component} ({self.places[component]})" if component else ""
-            message = self.masked(message)[:4000].replace("\n", "\n  ")
+            source, shown = self.places.get(component), self.masked(message)[:20_000]
+            place = f", {component} ({source})" if component else ""
+            line = f"{level}: job {self.jobName}{place}\n{shown}".replace("\n", "\n  ")
+            if self.log_format == "json":
+                import json
+
+                event = {"time": time(), "level": level, "job": self.jobName}
+                where = {"pid": self.pid, "component": component, "source": source}
+                line = json.dumps({**event, **where, "message": shown})
             with suppress(OSError):  # Keeps the order where both go to one log.
                 sys.stdout.flush()
-            sys.stderr.write(f"{level}: job {self.jobName}{place}\n  {message}\n")
+            sys.stderr.write(f"{line}\n")
+        if self.catchers:
+            self.catchers.logged(level, message, component)
+
+    @contextmanager
+    def subjob(self, name: str) -> Iterator[None]:
+        """Note a subjob's outcome, rows and time in the report."""
+        blank = {
+            "job": self.jobName,
+            "subjob": name,
+            "runs": 0,
+            "seconds": 0,
+            "rows": {},
+        }
+        entry = self.report.setdefault((self.jobName, name), blank)
+        outer, self.rows = self.rows, entry["rows"]
+        status, failures, start = "failed", self.failures, monotonic()
+        self.at = name
+        try:
+            yield
+            status = "ok" if self.failures == failures else "recovered"
+        finally:
+            self.rows, seconds = outer, monotonic() - start
+            entry.update(runs=entry["runs"] + 1, seconds=entry["seconds"] + seconds)
+            entry["status"] = min(status, entry.get("status", "ok"), key=STATUSES.index)
+            self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
         for name in self.secret_names:  # Code may have set one a moment ago.

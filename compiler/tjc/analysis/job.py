@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,17 @@ from tjc.analysis.scope import Scope
 from tjc.analysis.settings import check_settings
 from tjc.analysis.site import UNKNOWN_PORT, Site
 from tjc.analysis.subjobs import Layout
+from tjc.analysis.supervision import check_common_options, take_common_options
 from tjc.analysis.triggers import check_trigger
+from tjc.components.catchers import CATCHERS
 from tjc.components.declaration import (
     ERROR_MESSAGE,
     Input,
 )
 from tjc.diagnostics import closest, suggestion
+from tjc.functions.conversions import literal
 from tjc.ir import jobs, types
+from tjc.ir.actions import Invoke
 from tjc.ir.expressions import (
     POISON,
     ContextVariable,
@@ -57,6 +62,10 @@ class JobChecker:
         self.globals = self._globals()
         chains = [it for it in syntax.statements if isinstance(it, tree.Chain)]
         self.graph = Graph(chains, self.report, self.may_be_skipped)
+        self.common = {it: take_common_options(it) for it in self.graph.nodes.values()}
+        self.options: dict[str, dict[str, Expr]] = {}  # The common ones, by component.
+        self.after_flow: dict[str, Invoke] = {}
+        self.collectors: dict[str, Invoke] = {}
         self.row_order = self.graph.in_row_order()
         self.layout = Layout(
             self.graph, self.row_order or list(self.graph.nodes.values())
@@ -252,8 +261,17 @@ class JobChecker:
             for edge in self.graph.edges
             if edge.kind in (LinkKind.TRIGGER, LinkKind.ITERATE)
         }
+        for node, given in self.common.items():
+            self.options[node.name] = (
+                check_common_options(self, node, given) if given else {}
+            )
         self._warn_of_unset_keys()
-        roots = self.layout.untriggered()
+        catchers: dict[str, tuple[str, ...]] = {}
+        for node in self.graph.nodes.values():
+            if kind := CATCHERS.get(node.kind):
+                catchers[kind] = (*catchers.get(kind, ()), self.layout.start[node].name)
+        caught = {start for starts in catchers.values() for start in starts}
+        roots = [it for it in self.layout.untriggered() if it.name not in caught]
         prejobs = [node.name for node in roots if node.kind == "tPrejob"]
         postjobs = [node.name for node in roots if node.kind == "tPostjob"]
         others = [it.name for it in roots if it.kind not in ("tPrejob", "tPostjob")]
@@ -269,7 +287,11 @@ class JobChecker:
             self.context,
             components,
             tuple(map(_link, self.graph.edges)),
-            {} if self.report.failed else self.layout.subjobs(self._work, triggers),
+            (
+                {}
+                if self.report.failed
+                else self.layout.subjobs(self._work, self._detailed, triggers)
+            ),
             (*prejobs, *others),
             tuple(postjobs),
             self.buffer_schema(),
@@ -277,6 +299,7 @@ class JobChecker:
             {name: routines.file for name, routines in self.routines.items()},
             self.name,
             settings,
+            catchers,
         )
 
     @cached_property
@@ -312,6 +335,18 @@ class JobChecker:
         return jobs.Flow(
             tuple(operator for site in sites for operator in site.operators),
             tuple(counter for site in sites for counter in self._counters(site)),
+        )
+
+    def _detailed(self, step: jobs.Step) -> jobs.Step:
+        names = step.components
+        return replace(
+            step,
+            limits={k: v for k, v in self.options[step.start].items() if k != "stats"},
+            timed=tuple(
+                it for it in names if self.options[it].get("stats") == literal(True)
+            ),
+            reports=tuple(self.after_flow[it] for it in names if it in self.after_flow),
+            collects=self.collectors.get(step.start),
         )
 
     def _counters(self, site: Site) -> Iterator[tuple[str, Port]]:

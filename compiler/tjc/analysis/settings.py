@@ -21,11 +21,13 @@ def check_settings(job: "JobChecker") -> dict[str, object]:
         hint = f"use {' or '.join(ENGINES)}"
         report.unsupported(engine.span, f"the engine `{engine.value}`", hint)
         del nodes["engine"]
-    values = {}
+    values: dict[str, object] = {}
     for option in JOB_SETTINGS:
         if option.name in nodes:
             value = option_value(option, nodes[option.name], Scope(job.contexts))
-            if isinstance(value, Literal) and value.value is not None:
+            if option.name == "context_file":
+                values[option.name] = value
+            elif isinstance(value, Literal) and value.value is not None:
                 values[option.name] = value.value
     default, known = str(values.get("default_env", "")), job.context.environments
     is_doubtful = job.lacks_context or job.may_be_skipped(default)

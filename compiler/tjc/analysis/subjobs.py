@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node, ordered
+from tjc.components.catchers import CATCHERS
 from tjc.ir.jobs import Step, Trigger, Work
 
 _FEEDS = (LinkKind.ROWS, LinkKind.LOOKUP)
@@ -38,7 +39,7 @@ class Layout:
                 self.report.error(
                     edge.span, message, f"link to its start, `{start.name}`"
                 )
-            elif start.kind in ("tPrejob", "tPostjob"):
+            elif start.kind in ("tPrejob", "tPostjob", *CATCHERS):
                 message = f"nothing can start {start.kind}"
                 self.report.error(
                     edge.span, message, "it runs by itself; remove the link"
@@ -69,14 +70,17 @@ class Layout:
         )
 
     def subjobs(
-        self, work: Callable[[list[Node]], Work], triggers: Mapping[Edge, Trigger]
+        self,
+        work: Callable[[list[Node]], Work],
+        details: Callable[[Step], Step],
+        triggers: Mapping[Edge, Trigger],
     ) -> dict[str, Step]:
         leaving: dict[Node, list[Edge]] = {start: [] for start in self.members}
         for edge in self.graph.edges:
             leaving[self.start[edge.source]].append(edge)
 
         def step(start: Node) -> Step:
-            return Step(
+            made = Step(
                 start.name,
                 tuple(node.name for node in self.members[start]),
                 work(self.members[start]),
@@ -87,6 +91,7 @@ class Layout:
                 ),
                 tuple(triggers[edge] for edge in leaving[start] if edge in triggers),
             )
+            return details(made)
 
         return {
             start.name: step(start)

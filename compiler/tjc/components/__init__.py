@@ -4,6 +4,7 @@ from tjc.components import (
     aggregate,
     catchers,
     code,
+    collect,
     files,
     logs,
     orchestration,
@@ -18,7 +19,11 @@ from tjc.components import (
 FAMILIES = {
     "Files": files.COMPONENTS,
     "Processing": (*tmap.COMPONENTS, *processing.COMPONENTS, *aggregate.COMPONENTS),
-    "Orchestration": (*run_job.COMPONENTS, *orchestration.COMPONENTS),
+    "Orchestration": (
+        *run_job.COMPONENTS,
+        *orchestration.COMPONENTS,
+        *collect.COMPONENTS,
+    ),
     "Context and state": state.COMPONENTS,
     "Logs and errors": (*logs.COMPONENTS, *catchers.COMPONENTS, *timing.COMPONENTS),
     "System": system.COMPONENTS,

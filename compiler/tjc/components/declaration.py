@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from tjc.ir.types import INT, STR, Type
+from tjc.functions.declaration import Misuse
+from tjc.ir.types import BOOL, FLOAT, INT, STR, Type
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -78,5 +79,38 @@ JOB_SETTINGS = (
         "The environment when no flag names one.",
         fixed=True,
     ),
-    Option("version", STR, None, "The job's version.", fixed=True),
+    Option("version", STR, "0.1", "The job's version.", fixed=True),
+    Option("parallel", BOOL, False, "Run its untriggered subjobs at once.", fixed=True),
+    Option("resumable", BOOL, False, "Take `--checkpoint` and `--resume`.", fixed=True),
+    Option("context_file", STR, None, "A file of `NAME=VALUE` lines to load first."),
+)
+
+
+def _check_not_negative(number: float) -> None:
+    if number < 0:
+        raise Misuse("this cannot be negative", "give 0 or more")
+
+
+# Every component takes these, unless it has its own option of the same name.
+COMMON_OPTIONS = (
+    Option(
+        "retries", INT, 0, "How often to try its flow again.", check=_check_not_negative
+    ),
+    Option(
+        "retry_wait",
+        FLOAT,
+        1,
+        "Seconds before the first retry; it doubles each time.",
+        check=_check_not_negative,
+    ),
+    Option(
+        "timeout",
+        FLOAT,
+        None,
+        "Seconds after which its flow or loop fails.",
+        check=_check_not_negative,
+    ),
+    Option(
+        "stats", BOOL, False, "Report its begin and end to tStatCatcher.", fixed=True
+    ),
 )

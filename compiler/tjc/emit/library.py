@@ -11,7 +11,10 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # The module and the name of an import; the name is empty for a whole module.
 Import = tuple[str, str]
 # What generated code may use, besides what the support code imports.
-_OUR_IMPORTS = {"defaultdict": ("collections", "defaultdict")}
+_OUR_IMPORTS = {
+    "nullcontext": ("contextlib", "nullcontext"),
+    "defaultdict": ("collections", "defaultdict"),
+}
 
 
 @dataclass

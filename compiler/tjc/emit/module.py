@@ -9,17 +9,19 @@ from pathlib import Path
 import black
 import jinja2
 
+from tjc.emit.code import Code
 from tjc.emit.context import ContextClass, context_class
 from tjc.emit.library import library
 from tjc.emit.linker import link
 from tjc.emit.names import Names
-from tjc.emit.python.expressions import ModuleNames
+from tjc.emit.python.expressions import ModuleNames, PythonExpressions
 from tjc.emit.quoting import docstring_line, printable, quote
+from tjc.emit.resumption import checkpoint_settings
 from tjc.emit.routines import routine_body
 from tjc.emit.scope import Function, JobScope
-from tjc.emit.subjobs import Planner, SubjobBody, method_names
-from tjc.ir.expressions import Routine
-from tjc.ir.jobs import Flow, Fork, Job, RoutineFile
+from tjc.emit.subjobs import JobMethods, Planner
+from tjc.ir.expressions import Expr, Routine
+from tjc.ir.jobs import Flow, Job, RoutineFile
 from tjc.ir.operators import Aggregate
 from tjc.ir.types import Kind
 
@@ -33,10 +35,12 @@ class JobClass:
     name: str
     environments: list[str]
     context: ContextClass
-    methods: dict[str, str]  # Their bodies, by their names.
+    methods: JobMethods
+    prejobs: list[str]
     roots: list[str]
     postjobs: list[str]
-    forks: bool
+    catchers: dict[str, list[str]]
+    context_file: str | None
     uses_decimals: bool
     functions: list[Function]
     places: dict[str, str]
@@ -51,9 +55,16 @@ def emit_module(job: Job, planner: Planner) -> str:
     module = ModuleNames(
         classes, {it.name: names.fresh(f"{it.name}_routines") for it in routines}
     )
+    resumable = bool(job.settings.get("resumable"))
     folder = job.span.file.path.parent
     jobs = [
-        _job_class(JobScope(each, names, module), contexts[each.name], planner, folder)
+        _job_class(
+            JobScope(each, names, module),
+            contexts[each.name],
+            planner,
+            folder,
+            resumable,
+        )
         for each in family
     ]
     loaders = [
@@ -65,7 +76,8 @@ def emit_module(job: Job, planner: Planner) -> str:
         )
         for it, used in routines.items()
     ]
-    body = _render("body.py.j2", jobs=jobs, routines=loaders)
+    checkpoints = checkpoint_settings(job) if resumable else None
+    body = _render("body.py.j2", jobs=jobs, routines=loaders, checkpoints=checkpoints)
     linked = link(body + "\nrun_as_script")
     packages = {package for it in routines for package in it.packages} | (
         {POLARS} if linked.uses_polars else set()
@@ -97,28 +109,32 @@ def _used_routines(family: list[Job]) -> dict[RoutineFile, set[str]]:
 
 
 def _job_class(
-    scope: JobScope, context: str, planner: Planner, folder: Path
+    scope: JobScope, context: str, planner: Planner, folder: Path, resumable: bool
 ) -> JobClass:
     job = scope.job
-    methods, bodies = method_names(job), {}
-    for start, subjob in job.subjobs.items():
-        body = SubjobBody(scope, subjob, methods, planner)
-        body.write()
-        bodies[methods[start]] = body.code.finish(owner="self")
-    source = _relative(job.span.file.path, folder)
+    methods = JobMethods(scope, planner, resumable)
+    names = methods.names
+    prejobs = [it for it in job.roots if job.components[it].kind == "tPrejob"]
+    file = job.settings.get("context_file")
     return JobClass(
         job,
         scope.module.jobs[job.name],
         list(dict.fromkeys([job.default_environment, *job.context.environments])),
         context_class(scope, context),
-        bodies,
-        [methods[start] for start in job.roots],
-        [methods[start] for start in job.postjobs],
-        any(isinstance(step.work, Fork) for step in job.steps),
+        methods,
+        [names[start] for start in prejobs],
+        [names[start] for start in job.roots if start not in prejobs],
+        [names[start] for start in job.postjobs],
+        {kind: [names[it] for it in starts] for kind, starts in job.catchers.items()},
+        (
+            PythonExpressions(Code(()), scope.module, "self.run.").text(file)
+            if isinstance(file, Expr)
+            else None
+        ),
         _computes_decimals(job),
         scope.functions,
         {
-            name: f"{source}:{component.span.line}"
+            name: f"{_relative(component.span.file.path, folder)}:{component.span.line}"
             for name, component in job.components.items()
         },
     )

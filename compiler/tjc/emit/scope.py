@@ -125,7 +125,7 @@ class Body:
                 for it in python.components
             ),
             *(
-                (it, f"load_once({routines[it]})")
+                (it, f"load_once({routines[it]}, run.routines)")
                 for it in dict.fromkeys(r.module for r in python.routines)
             ),
         ]

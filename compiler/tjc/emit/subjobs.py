@@ -2,14 +2,14 @@
 
 import textwrap
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 
 from tjc.emit.names import Names
 from tjc.emit.polars.flow import PolarsFlow
 from tjc.emit.python.flow import PythonFlow
 from tjc.emit.quoting import quote
 from tjc.emit.scope import Body, Function, JobScope
-from tjc.ir.actions import Assign, PythonCode
+from tjc.ir.actions import Arguments, Assign, PythonCode
 from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
 from tjc.ir.operators import Iterate
@@ -17,11 +17,28 @@ from tjc.planning.plan import FlowPlan
 
 Planner = Callable[[Flow, str, Job], FlowPlan]
 _ENGINES = {"python": PythonFlow, "polars": PolarsFlow}
+Pools = dict[str, str]  # The local that runs each parallel target's passes.
 
 
-def method_names(job: Job) -> dict[str, str]:
-    names = Names()
-    return {start: names.fresh(f"{start}Process") for start in job.subjobs}
+class JobMethods:
+    """The methods of a job's class."""
+
+    def __init__(self, scope: JobScope, planner: Planner, resumable: bool) -> None:
+        job = scope.job
+        self.planner, self.resumable, self.fresh = planner, resumable, Names()
+        self.names = {it: self.fresh.fresh(f"{it}Process") for it in job.subjobs}
+        forks = [it.work for it in job.steps if isinstance(it.work, Fork)]
+        self.may_leave_branches = any(
+            "wait" in dict(it.options.arguments) for it in forks
+        )
+        has_passes = any(link.parallel for it in job.steps for link in it.on("iterate"))
+        self.forks = bool(forks or has_passes or job.settings.get("parallel"))
+        self.bodies: dict[str, str] = {}
+        self.passes: dict[str, str] = {}
+        for start, subjob in job.subjobs.items():
+            body = SubjobBody(scope, subjob, self)
+            body.write()
+            self.bodies[self.names[start]] = body.code.finish(owner="self")
 
 
 def _can_fail(value: Expr) -> bool:
@@ -30,32 +47,45 @@ def _can_fail(value: Expr) -> bool:
 
 
 class SubjobBody(Body):
-    def __init__(
-        self, scope: JobScope, root: Step, methods: dict[str, str], plan: Planner
-    ) -> None:
+    def __init__(self, scope: JobScope, root: Step, owner: JobMethods) -> None:
         super().__init__(scope, depth=2)
-        self.root, self.methods, self.planner = root, methods, plan
+        self.root, self.owner, self.methods = root, owner, owner.names
         self.on_error = self.in_written_order("on_subjob_error")
+        self.handlers = self.in_written_order("on_subjob_error", "on_component_error")
         self.guard = ""
-        self.may_be_a_branch = any(isinstance(it.work, Fork) for it in scope.job.steps)
+        self.retries: Arguments = ()  # Those of the loops around the step at hand.
 
     def in_written_order(self, *ports: str) -> list[Trigger]:
         found = [trigger for step in self.root.walk() for trigger in step.on(*ports)]
-        return sorted(found, key=lambda trigger: trigger.span.start)
+        return sorted(found, key=lambda trigger: trigger.span.order)
 
     def write(self) -> None:
         code = self.code
-        handlers = self.in_written_order("on_subjob_error", "on_component_error")
-        if handlers:
-            self.guard = code.names.fresh("subjob")
-            watchers = dict.fromkeys(quote(trigger.source) for trigger in self.on_error)
-            code.line(f"{self.guard} = SubjobGuard({', '.join(['run', *watchers])})")
-        self.step(self.root)
+        self.make_guard()
+        with code.block(f"with run.subjob({quote(self.root.start)})"):
+            code.at = self.root.start
+            self.step(self.root)
         successors = self.in_written_order("on_subjob_ok")
-        recovers = successors and any(trigger.recover for trigger in handlers)
+        recovers = successors and any(trigger.recover for trigger in self.handlers)
         with code.block(f"if not {self.guard}.failed") if recovers else nullcontext():
             for trigger in successors:
                 self.fire(trigger)
+
+    def write_pass(self, step: Step) -> None:
+        """One pass of a parallel loop. It returns whether it recovered from a failure."""
+        self.make_guard()
+        with self.code.block(f"with run.subjob({quote(step.start)})"):
+            self.code.at = step.start
+            self.step(step)
+        self.code.line(f"return {self.guard}.failed" if self.guard else "return False")
+
+    def make_guard(self) -> None:
+        if self.handlers:
+            self.guard = self.code.names.fresh("subjob")
+            watchers = dict.fromkeys(quote(trigger.source) for trigger in self.on_error)
+            self.code.line(
+                f"{self.guard} = SubjobGuard({', '.join(['run', *watchers])})"
+            )
 
     def step(self, step: Step, next_iteration: str = "") -> None:
         """`next_iteration` is the statement that skips what else the loop iterates."""
@@ -66,7 +96,7 @@ class SubjobBody(Body):
         guarded = any(it.condition and _can_fail(it.condition) for it in successors)
         attempt = f"with {self.guard}.attempt({', '.join(map(quote, step.components))})"
         with code.block(attempt) if handlers else nullcontext():
-            self.work(step)
+            self.supervised(step)
             for trigger in successors if guarded else ():
                 self.fire(trigger)
         recovers = any(trigger.recover for trigger in handlers)
@@ -80,6 +110,76 @@ class SubjobBody(Body):
             with code.block("else") if falls_through else nullcontext():
                 for trigger in successors:
                     self.fire(trigger)
+
+    def supervised(self, step: Step) -> None:
+        """Its work, inside whatever records, repeats or times it."""
+        code, python = self.code, self.python
+        if step.work == Task(None):
+            self.describe(step.start)
+            return
+        self.blame(step.start, "", *step.limits.values())
+        inherited = self.retries
+        own = tuple(it for it in step.limits.items() if it[0] != "timeout")
+        self.retries = own or inherited
+        is_leaf = not step.iterated and not isinstance(step.work, Fork)
+        with ExitStack() as blocks:
+            if self.owner.resumable:
+                pending = code.names.fresh("pending")
+                blocks.enter_context(
+                    code.block(f"with {self.checkpoint(step, is_leaf)} as {pending}")
+                )
+                blocks.enter_context(code.block(f"if {pending}"))
+            if step.timed and "stats" in self.scope.job.catchers:
+                timed = ", ".join(map(quote, step.timed))
+                blocks.enter_context(code.block(f"with with_statistics(run, {timed})"))
+            # Repeating a whole loop would repeat its finished passes, so each is retried.
+            if self.retries and is_leaf:
+                attempt, options = code.names.fresh("attempt"), ", ".join(
+                    python.keywords(self.retries)
+                )
+                blocks.enter_context(
+                    code.block(f"for {attempt} in Retries(run, {options})")
+                )
+                blocks.enter_context(code.block(f"with {attempt}"))
+            if timeout := step.limits.get("timeout"):
+                limit = f"time_limit(run, {quote(step.start)}, {python.text(timeout)})"
+                blocks.enter_context(code.block(f"with {limit}"))
+            self.with_loops(step)
+            for report in step.reports:
+                code.line(self.invocation(report))
+        self.retries = inherited
+
+    def checkpoint(self, step: Step, is_leaf: bool) -> str:
+        # Branches may outlive the step that starts them, which then proves nothing.
+        replays = not is_leaf and (
+            isinstance(step.work, Fork) or self.owner.may_leave_branches
+        )
+        extra = [f"guard={self.guard}"] * bool(self.guard and not is_leaf) + [
+            "replays=True"
+        ] * replays
+        return f"checkpoint({', '.join(['run', quote(step.start), *extra])})"
+
+    def with_loops(self, step: Step) -> None:
+        """Its work, with what its iterate links need before and after."""
+        code = self.code
+        collectors = [target for _, target in step.iterated if target.collects]
+        for target in collectors:
+            code.line(f"globalMap[{quote(f'{target.start}_ROWS')}] = []")
+        pools: Pools = {}
+        with ExitStack() as blocks:
+            for link in step.on("iterate"):
+                if link.parallel:
+                    code.working_on(link.source)
+                    pools[link.target] = pool = code.names.fresh("passes")
+                    width = self.python.text(link.parallel)
+                    blocks.enter_context(
+                        code.block(f"with Fork(self, {width}) as {pool}")
+                    )
+            self.work(step, pools)
+        for pool in pools.values() if self.guard else ():
+            code.line(f"{self.guard}.failed |= {pool}.had_failure")
+        for target in collectors:
+            self.step(target)
 
     def handle(self, step: Step, handlers: list[Trigger]) -> None:
         code, guard = self.code, self.guard
@@ -116,10 +216,10 @@ class SubjobBody(Body):
             code.line(f"self.{self.methods[trigger.target]}()")
         code.at = None
 
-    def work(self, step: Step) -> None:
+    def work(self, step: Step, pools: Pools) -> None:
         code, name = self.code, step.start
         if isinstance(step.work, Flow):
-            self.flow(step, step.work)
+            self.flow(step, step.work, pools)
             return
         self.describe(name)
         match step.work:
@@ -128,36 +228,63 @@ class SubjobBody(Body):
                     values = [value for _, value in action.values]
                     if any(map(_can_fail, values)) and not values[0].may_raise:
                         code.working_on(name)
-                elif isinstance(action, PythonCode) and self.may_be_a_branch:
+                elif isinstance(action, PythonCode) and self.owner.forks:
                     code.line("run.check_stop()")
                 self.act(name, action)
             case Loop(call):
                 code.working_on(name)
-                with code.block(f"for _ in {self.invocation(call)}"):
-                    self.iterate(step, name, "continue")
+                passes = self.invocation(call)
+                if self.owner.resumable and call.function == "each_file":
+                    passes = f"as_first_listed(run, {passes})"
+                with code.block(f"for _ in {passes}"):
+                    self.iterate(step, name, "continue", pools)
             case Fork(call):
                 code.working_on(name)
-                owner = self.scope.module.jobs[self.scope.job.name]
                 branches = (
-                    f"{owner}.{self.methods[it.target]}"
-                    for it in step.on("parallelize")
+                    f"self.{self.methods[it.target]}" for it in step.on("parallelize")
                 )
                 code.line(
                     self.invocation(call, None, "self", f"[{', '.join(branches)}]")
                 )
 
-    def iterate(self, step: Step, component: str, next_iteration: str) -> None:
-        targets = [target for source, target in step.iterated if source == component]
-        for target in targets:
-            self.step(target, "" if target is targets[-1] else next_iteration)
-
-    def flow(self, step: Step, flow: Flow) -> None:
+    def iterate(
+        self, step: Step, component: str, next_iteration: str, pools: Pools
+    ) -> None:
         code = self.code
-        plan = self.planner(flow, step.start, self.scope.job)
+        targets = [target for source, target in step.iterated if source == component]
+        scope = f"with iteration(run, {quote(component)})"
+        with code.block(scope) if self.owner.resumable else nullcontext():
+            for target in targets:
+                if target.collects:
+                    self.describe(target.start)
+                    self.act(target.start, target.collects)
+                elif target.start in pools:
+                    code.line(
+                        f"{pools[target.start]}.start(self.{self.pass_method(target)})"
+                    )
+                else:
+                    self.step(target, "" if target is targets[-1] else next_iteration)
+
+    def pass_method(self, step: Step) -> str:
+        name = self.owner.fresh.fresh(f"{step.start}Iteration")
+        body = SubjobBody(self.scope, self.root, self.owner)
+        body.retries = self.retries
+        body.write_pass(step)
+        self.owner.passes[name] = body.code.finish(owner="self")
+        self.code.names.taken |= self.scope.names.taken
+        return name
+
+    def flow(self, step: Step, flow: Flow, pools: Pools) -> None:
+        code = self.code
+        plan = self.owner.planner(flow, step.start, self.scope.job)
         name = self.scope.function_name(f"{step.start}_flow")
         code.names.taken.add(name)
         body = _ENGINES[plan.engine](self.scope, plan)
         body.write()
+        if pools:  # The flow's files appear only if every pass succeeds.
+            wait = body.code.names.fresh("wait_for_passes")
+            body.parameters.append(f"{wait}: Callable[[], object]")
+            body.code.line(f"    {wait}()")
         parameters = ", ".join(["run: JobRun", *body.parameters])
         doc = f"The flow that starts at {step.start}."
         self.scope.functions.append(
@@ -168,7 +295,12 @@ class SubjobBody(Body):
             if isinstance(operator, Iterate):
                 arguments.append(code.names.fresh(f"{operator.component}_iteration"))
                 with code.block(f"def {arguments[-1]}() -> None"):
-                    self.iterate(step, operator.component, "return")
+                    self.iterate(step, operator.component, "return", pools)
+        waits = [f"{pool}.wait" for pool in pools.values()]
+        if waits:
+            arguments.append(
+                f"lambda: [{'(), '.join(waits)}()]" if waits[1:] else waits[0]
+            )
         self.describe(step.start)
         code.working_on(step.start)
         code.line(f"{name}({', '.join(arguments)})")

@@ -1,11 +1,11 @@
 """Jobs, their subjobs, and the triggers between them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tjc.ir.actions import Action, Invoke, PythonCode
 from tjc.ir.expressions import Expr
-from tjc.ir.operators import Each, Operator, Port, Script
+from tjc.ir.operators import Each, Generate, Operator, Port, Script
 from tjc.ir.types import Schema, Type
 from tjc.source import SourceFile, Span
 
@@ -60,6 +60,7 @@ class Trigger:
     span: Span
     condition: Expr | None = None
     recover: bool = False
+    parallel: Expr | None = None  # Of an iterate link: how many passes at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,13 @@ class Step:
     work: Work
     iterated: "tuple[tuple[str, Step], ...]"  # With the component that iterates each.
     triggers: tuple[Trigger, ...]  # All that leave its components, in written order.
+
+    # By name, its start's `retries`, `retry_wait` and `timeout`.
+    limits: Mapping[str, Expr] = field(default_factory=dict)
+    timed: tuple[str, ...] = ()  # The components that report to tStatCatcher.
+    reports: tuple[Invoke, ...] = ()  # Made when its flow has succeeded.
+    # What each pass of its loop does in its place, if it runs only after that loop.
+    collects: Invoke | None = None
 
     def walk(self) -> "Iterator[Step]":
         yield self
@@ -85,7 +93,7 @@ class Step:
         match self.work:
             case Flow(operators):
                 codes: list[Action] = [
-                    o.code for o in operators if isinstance(o, Script)
+                    o.code for o in operators if isinstance(o, Script | Generate)
                 ]
                 return codes + [o.action for o in operators if isinstance(o, Each)]
             case Task(action):
@@ -98,7 +106,11 @@ class Step:
         parts = self.work.operators if isinstance(self.work, Flow) else self.actions
         for part in parts:
             yield from part.expressions
-        yield from filter(None, (trigger.condition for trigger in self.triggers))
+        for trigger in self.triggers:
+            yield from filter(None, (trigger.condition, trigger.parallel))
+        for call in filter(None, (*self.reports, self.collects)):
+            yield from call.expressions
+        yield from self.limits.values()
 
 
 @dataclass(frozen=True)
@@ -140,6 +152,7 @@ class Job:
     routine_files: Mapping[str, RoutineFile]
     called: str  # Its `jobName`.
     settings: Mapping[str, object]
+    catchers: Mapping[str, tuple[str, ...]]  # Their subjobs, by the kind of event.
 
     @property
     def steps(self) -> list[Step]:
@@ -150,6 +163,7 @@ class Job:
         """Every expression in the job, and every part of each."""
         variables = self.context.variables.values()
         roots = [value for variable in variables for value in variable.values.values()]
+        roots += [it for it in self.settings.values() if isinstance(it, Expr)]
         for root in roots + [root for step in self.steps for root in step.expressions]:
             yield from root.walk()
 

@@ -82,7 +82,9 @@ class PythonExpressions:
             case ir.JobClass():
                 return atom(self.module.jobs[value.name])
             case ir.Routine():
-                loaded = f"load_once({self.module.routines[value.module]})"
+                # A context's defaults are computed with no run at hand.
+                kept = f"{self.job_values}routines" if self.job_values else "{}"
+                loaded = f"load_once({self.module.routines[value.module]}, {kept})"
                 return atom(f"{self.constant(value.module, loaded)}.{value.name}")
             case ir.RuntimeType():
                 return atom(

@@ -1,0 +1,46 @@
+"""The options that any component takes: retries, a time limit and statistics."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tjc.analysis.graph import Node
+from tjc.analysis.scope import Scope
+from tjc.analysis.site import named_options, option_value
+from tjc.components.declaration import COMMON_OPTIONS
+from tjc.ir.expressions import Expr
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.job import JobChecker
+
+
+def take_common_options(node: Node) -> tuple[tree.Argument, ...]:
+    """Remove them from the node, unless its component has an option of that name."""
+    own = [it.name for it in node.declaration.options] if node.declaration else []
+    common = {option.name for option in COMMON_OPTIONS}.difference(own)
+    given = node.syntax.arguments
+    taken = tuple(it for it in given if it.name and it.name.text in common)
+    if taken:
+        rest = tuple(it for it in given if it not in taken)
+        node.syntax = replace(node.syntax, arguments=rest)
+    return taken
+
+
+def check_common_options(
+    job: "JobChecker", node: Node, given: tuple[tree.Argument, ...]
+) -> dict[str, Expr]:
+    nodes = named_options(given, COMMON_OPTIONS, node.syntax.kind, job.report)
+    start = job.layout.start[node]
+    for name, value in nodes.items():
+        if name != "stats" and node is not start:
+            message = f"`{name}` is for a whole flow"
+            job.report.error(
+                value.span, message, f"give it to its start, `{start.name}`"
+            )
+        elif name == "retry_wait" and "retries" not in nodes:
+            job.report.error(value.span, "there are no retries", "add `retries=...`")
+    return {
+        option.name: option_value(option, nodes[option.name], Scope(job))
+        for option in COMMON_OPTIONS
+        if option.name in nodes
+    }
