@@ -13,6 +13,7 @@ from timing import Command, measure
 
 HERE = Path(__file__).parent
 ORDERS_EXAMPLE = HERE.parent / "examples/orders/orders.tdsl"
+SOURCES = (HERE / "jobs/workloads.tdsl", HERE / "jobs/orchestration.tdsl")
 WORKLOADS = ("Map", "Join", "Aggregate", "Sort")
 ENGINES = ("python", "polars")
 # The compiler runs apart: a child's peak memory starts from its parent's.
@@ -23,7 +24,7 @@ class Bench:
     def __init__(self, folder: Path, rows: int, repeats: int) -> None:
         self.folder, self.rows, self.repeats = folder, rows, repeats
         for engine in ENGINES:
-            for source in (HERE / "jobs/workloads.tdsl", ORDERS_EXAMPLE):
+            for source in (*SOURCES, ORDERS_EXAMPLE):
                 command: Command = [
                     *TJC,
                     "compile",
@@ -153,6 +154,33 @@ class Bench:
         for name, it in measure(commands, 3 * self.repeats).items():
             row(name, f"{it.seconds * 1000:.0f} ms", f"{it.seconds / start:.0f}")
 
+    def orchestration(self) -> None:
+        def job(name: str, times: int) -> Command:
+            module = self.folder / f"python/{name}.py"
+            return [sys.executable, module, f"--context_param=times={times}"]
+
+        table("Orchestration", "Measured")
+        found = measure(
+            {it: job(it, 40_000_000) for it in ("OneBranch", "TwoBranches")},
+            self.repeats,
+        )
+        one, two = (it.seconds for it in found.values())
+        row(
+            "Two busy branches, against one with no tParallelize",
+            f"{two / one:.2f}x the time ({two:.2f} s)",
+        )
+        for name, what, times in (
+            ("Calls", "A child job in this process", 100_000),
+            ("ParallelPasses", "A pass of a parallel loop", 10_000),
+            ("IndependentCalls", "A child job in its own process", 20),
+        ):
+            few, many = measure(
+                {str(it): job(name, it) for it in (times // 10, times)}, self.repeats
+            ).values()
+            each = (many.seconds - few.seconds) / (times - times // 10) * 1e6
+            memory = f"{few.megabytes:.0f} MB for {times // 10:,}, {many.megabytes:.0f} MB for {times:,}"
+            row(what, f"{each:,.0f} microseconds; {memory}")
+
 
 def table(*headings: str) -> None:
     print()
@@ -165,7 +193,13 @@ def row(*cells: str) -> None:
 
 
 def main() -> None:
-    parts = ("workloads", "flat_memory", "orders_example", "small_things")
+    parts = (
+        "workloads",
+        "flat_memory",
+        "orders_example",
+        "small_things",
+        "orchestration",
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--repeats", type=int, default=3)

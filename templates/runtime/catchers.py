@@ -18,6 +18,7 @@ class Catchers:
     def __init__(self, job: Any, version: str, **processes: Sequence[str]) -> None:
         self.job, self.version, self.processes = job, version, processes
         self.event: dict[str, Any] | None = None
+        self.failed_assertion: str | None = None
 
     def send(self, kind: str, origin: str | None, **fields: Any) -> None:
         run = self.job.run
@@ -40,6 +41,9 @@ class Catchers:
         try:
             for name in self.processes[kind]:
                 getattr(self.job, name)()
+        except Exception:
+            self.processes = {}  # Or its own failure would be sent to it, without end.
+            raise
         finally:
             self.event, run.journal = None, journal
         run.at = at
@@ -63,14 +67,9 @@ class Catchers:
                     message=text,
                     code=code or 1,
                 )
-                substatus = "Job execution error"
-                self.send(
-                    "asserts",
-                    origin,
-                    status="Failed",
-                    substatus=substatus,
-                    description=text,
-                )
+                if origin is None or origin != self.failed_assertion:  # Already sent.
+                    fields = {"status": "Failed", "substatus": "Job execution error"}
+                    self.send("asserts", origin, description=text, **fields)
 
     def begin(self, origin: str | None = None) -> float:
         self.send("stats", origin, message_type="begin")

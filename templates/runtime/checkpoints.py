@@ -30,7 +30,7 @@ from .journal_file import (
     locked_journal,
 )
 from .output_file import publish_files
-from .run import JobRun, conceal
+from .run import JobRun, secret_names
 from .shared_state import JobState, apply_state, changes_since, state_of
 
 WORKER_JOURNALS: dict[int, JournalFile] = {}
@@ -83,7 +83,7 @@ class Journal:
         """With no "state", the work runs again on resuming, but publishes nothing."""
         run = self.run
         changes, rows = changes_since(self.before, run), run.buffer[self.rows_before :]
-        is_secret = any(("context", name) in changes for name in run.secret_names)
+        is_secret = any(("context", name) in changes for name in secret_names(run))
         is_unsaved = self.replays or is_secret or (rows and self.file.hides_rows)
         state = None if is_unsaved else self.saved([changes, rows])
         return {
@@ -121,7 +121,7 @@ class Journal:
 
     def call(self, child: Any, values: object, start: Callable[[Any], object]) -> None:
         name = self.named_by(
-            child.run.jobName, values if not child.run.secret_names else ""
+            child.run.jobName, values if not child.run.find_secrets else ""
         )
         journal = child.run.journal = self.inner(name, child.run)
         if rows := self.file.records.get(journal.key, {}).get("rows"):
@@ -243,7 +243,7 @@ def restore_defaults(run: JobRun) -> None:
     if journal := run.journal:
         key = f"{journal.key}/defaults"
         held, deferred = vars(run.context), vars(run.context).get("_deferred", {})
-        names = (deferred.keys() & held.keys()) - {*run.secret_names, *run.overridden}
+        names = (deferred.keys() & held.keys()) - {*secret_names(run), *run.overridden}
         if earlier := journal.file.records.get(key):
             held.update(from_json(it) for it in earlier["values"])
         elif names:
@@ -283,9 +283,7 @@ class Checkpoints:
         self, run: JobRun, descriptor: int, flags: argparse.Namespace
     ) -> Journal | None:
         """None if there is nothing left to do."""
-        for name in run.secret_names:
-            conceal(run, vars(run.context).get(name))
-        given = sorted(run.overridden.difference(run.secret_names))
+        given = sorted(run.overridden.difference(secret_names(run)))
         values = run.masked(
             repr([(name, getattr(run.context, name)) for name in given])
         )

@@ -71,8 +71,12 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
-        with run, open(flags.report, "w", encoding="utf-8") as file:
-            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+        with run:
+            os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
+            with open(flags.report, "w", encoding="utf-8") as file:
+                json.dump(
+                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
+                )
     return int(run.exit_code)
 
 

@@ -118,7 +118,9 @@ class CommandStream:
             self.kept += lines
         if self.mode in ("console", "both"):
             for line in lines:
-                if self.is_errors:
+                if self.is_errors and run.log_format == "json":
+                    run.log("warn", line, run.component)
+                elif self.is_errors:
                     sys.stderr.write(f"{line}\n")
                 else:
                     run.show(line)
