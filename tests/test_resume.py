@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -214,3 +216,73 @@ def test_a_checkpoint_of_format_1_still_opens(project):
     project.write("late.csv", "id\n4\n")
     done = project.run("Steps", *RESUME)
     assert (done.stdout, done.stderr) == ("pass 3\n2024-01-31 1.50 6\n", "")
+
+
+def test_handlers_run_again_for_a_failure_that_comes_again(project):
+    project.compile(f"""job Steps(resumable=True) {{
+        {LATE}.on_subjob_error -> tMsgBox(message="alert")
+    }}""")
+    assert [project.run("Steps", *flags).stdout for flags in (RECORD, RESUME)] == [
+        "alert\n"
+    ] * 2
+
+
+def test_a_file_that_was_waited_for_is_not_waited_for_again(project):
+    project.write("in/a.csv", "")
+    printed = interrupted_then_resumed(
+        project,
+        f"""wait = tWaitForFile(directory="in", include_present=True, interval=0.01, timeout=5)
+        wait.iterate -> take = tPython(code="import os; os.remove(wait.CURRENT_FILEPATH)")
+        take.on_component_ok -> {LATE}
+        take.on_component_ok -> tMsgBox(message=wait.FILENAME)""",
+    )
+    assert printed == "a.csv\n"
+
+
+def test_a_while_loop_goes_on_where_it_was(project):
+    printed = interrupted_then_resumed(
+        project,
+        f"""context {{ n: int = 1 }}
+        loop = tLoop(condition=context.n < 20)
+        loop.iterate -> double = tSetContext(values={{n = context.n * 2}})
+        double.run_if(context.n == 8) -> {LATE}
+        double.on_component_ok -> tMsgBox(message=str(context.n))""",
+    )
+    assert printed.split() == ["8", "16", "32"]
+
+
+def test_branches_that_outlive_their_wait_are_not_taken_as_finished(project):
+    printed = interrupted_then_resumed(
+        project,
+        f"""fork = tParallelize(wait="first")
+        fork.parallelize -> tMsgBox(message="quick")
+        fork.parallelize -> tSleep(seconds=0.3).on_subjob_ok -> {LATE} -> tLogRow()""",
+    )
+    assert printed == "4\n"
+
+
+def test_a_resumable_module_passes_ruff(project):
+    project.compile(f"""job Steps(resumable=True) {{
+        context {{ day: date = today() }}
+        tPrejob().on_component_ok -> tMsgBox()
+        tStatCatcher() -> tLogRow()
+        files = tFileList(directory=".", retries=2)
+        files.iterate -> read = {LATE[:-1]}, timeout=5, stats=True) -> each = tFlowToIterate()
+        each.iterate(parallel=2) -> {logging("each.id")}
+        files.iterate -> tIterateToFlow(values={{f = files.CURRENT_FILE}}) -> tFlowMeter()
+        read.on_component_error(recover=True) -> tMsgBox()
+        files.on_subjob_ok -> tDie().on_subjob_error -> tMsgBox()
+        tPostjob().on_component_ok -> tMsgBox()
+    }}""")
+    command = [
+        sys.executable,
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        project.folder / "build",
+    ]
+    assert (
+        subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        == "All checks passed!\n"
+    )

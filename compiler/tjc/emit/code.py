@@ -86,7 +86,7 @@ class Code:
     def finish(self, owner: str = "run") -> str:
         """The body, after the lines that bind the names it uses."""
         made = [f"{name} = {value}" for value, name in self.constants.items()]
-        lines, loaded = _marked_unused(made + self.lines, ())
+        lines, loaded = _marked_unused(_joined_withs(made + self.lines), ())
         shared = [
             name
             for name in ("run", "context", "globalMap")
@@ -95,6 +95,31 @@ class Code:
         return (
             "\n".join([f"{name} = {owner}.{name}" for name in shared] + lines) or "pass"
         )
+
+
+def _joined_withs(lines: list[str]) -> list[str]:
+    """A `with` that holds nothing but another becomes one `with` for both."""
+    while sum(line.lstrip().startswith("with ") for line in lines) > 1:
+        for outer in ast.walk(ast.parse("\n".join(lines))):
+            if (
+                isinstance(outer, ast.With)
+                and isinstance(inner := outer.body[0], ast.With)
+                and not outer.body[1:]
+            ):
+                break
+        else:
+            break
+        first, second, end = outer.lineno - 1, inner.lineno - 1, inner.end_lineno
+        header = f"{lines[first][:-1]}, {lines[second].lstrip().removeprefix('with ')}"
+        body = [line[4:] for line in lines[second + 1 : end]]
+        lines = [
+            *lines[:first],
+            header,
+            *lines[first + 1 : second],
+            *body,
+            *lines[end:],
+        ]
+    return lines
 
 
 def _marked_unused(

@@ -27,6 +27,7 @@ from tjc.ir.types import Kind
 
 POLARS = "polars>=2.2"
 GRAPH_WIDTH = 80
+TARGETS = {it for it in black.mode.TargetVersion if it.value >= 9}
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def emit_module(job: Job, planner: Planner) -> str:
         typing=linked.typing,
         polars=POLARS if linked.uses_polars else None,
     )
-    own = black.format_str(head + body, mode=black.Mode())
+    own = black.format_str(head + body, mode=black.Mode(TARGETS))
     return _render("module.py.j2", own=own, support=linked.support)
 
 

@@ -193,13 +193,13 @@ class SubjobBody(Body):
             test = " or ".join(dict.fromkeys(filter(None, recovering)))
             with nullcontext() if None in recovering else code.block(f"if {test}"):
                 code.line(f"{guard}.recover()")
-        for trigger in handlers:
-            with (
-                code.block(f"if {tests[trigger]}")
-                if trigger in tests
-                else nullcontext()
-            ):
-                self.fire(trigger)
+        # A failure that ends the job has its handlers run anew on each resuming.
+        unrecorded = self.owner.resumable and not recovering
+        with code.block("with inside(run, None)") if unrecorded else nullcontext():
+            for trigger in handlers:
+                only = tests.get(trigger)
+                with code.block(f"if {only}") if only else nullcontext():
+                    self.fire(trigger)
         if None not in recovering:
             code.line(f"{guard}.raise_unless_recovered()")
 
@@ -236,6 +236,11 @@ class SubjobBody(Body):
                 passes = self.invocation(call)
                 if self.owner.resumable and call.function == "each_file":
                     passes = f"as_first_listed(run, {passes})"
+                elif self.owner.resumable and call.function == "each_file_event":
+                    goes_on = tuple(
+                        it for it in call.arguments if it[0] == "keep_going"
+                    )
+                    passes = f"as_first_seen({', '.join(['run', passes, *self.python.keywords(goes_on)])})"
                 with code.block(f"for _ in {passes}"):
                     self.iterate(step, name, "continue", pools)
             case Fork(call):
