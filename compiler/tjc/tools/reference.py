@@ -6,6 +6,7 @@ from datetime import datetime
 
 from tjc.components import FAMILIES, REPLACED
 from tjc.components.declaration import (
+    COMMON_OPTIONS,
     ERROR_MESSAGE,
     JOB_SETTINGS,
     REQUIRED,
@@ -62,6 +63,13 @@ def _components() -> Iterator[str]:
         yield f"## {family}"
         for member in members:
             yield from _component(member)
+    yield "## Common options"
+    yield (
+        "Every component takes these, unless it has its own option of the same name. "
+        "All but `stats` go on the component that starts a flow or a loop. "
+        "[Orchestration](orchestration.md#retries-and-timeouts) has their rules."
+    )
+    yield _options(COMMON_OPTIONS)
     yield "## Job settings"
     yield 'Written after the job\'s name, as in `job Load(engine="polars") { ... }`.'
     yield _options(JOB_SETTINGS)
