@@ -84,7 +84,13 @@ FORMS = {
         *(f"(<{kind}> {it} <{kind}>)" for kind in TYPES for it in ("==", "<")),
         *("(<int> >= <dec>)", "(<dec> != <int>)", "(<float> > <dec>)"),
         *("(<date> <= <time>)", "(<int> < <int> <= <int>)", "(<str> in <str>)"),
-        *("(<bool> and <bool>)", "(<bool> or <bool>)", "(not <bool>)"),
+        *(
+            "(<bool> and <bool>)",
+            "(<bool> or <bool>)",
+            "(not <bool>)",
+            "(not <str>)",
+            "(<dec> and <bool>)",
+        ),
         *(f"(<{kind}> is None)" for kind in ("int", "str", "dec")),
         *(
             "(<int> in [1, 2, None])",
@@ -96,7 +102,12 @@ FORMS = {
     "date": ["add_days(<date>, <int>)", "add_months(<date>, 1)", "<time>.date()"],
     "time": ["parse_datetime(<str>)", "coalesce(<time>, <date>)"],
 }
-ANY_FORMS = ["(<> if <bool> else <>)", "(<> if <bool> else None)", "coalesce(<>, <>)"]
+ANY_FORMS = [
+    "(<> if <bool> else <>)",
+    "(<> if <bool> else None)",
+    "coalesce(<>, <>)",
+    "(<> or <>)",
+]
 NAMES = ["id", "class", "date", "línea", "`a b`", "`c.x`", "run", "x", "key", "rows"]
 
 

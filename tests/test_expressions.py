@@ -34,6 +34,10 @@ VALUES = {
         "row.none not in [1, 2]": "true",
         "row.none in [1, None]": "true",
         "row.none / row.zero": "",
+        'row.blank or row.name[:0] or "x"': "x",
+        "row.zero or row.none or row.price": "1.25",
+        "1 if row.blank else 2 if not row.zero else 3": "2",
+        "row.name and row.yes": "true",
     },
     "numbers": {
         "0.1 + 0.2": "0.3",
@@ -47,6 +51,7 @@ VALUES = {
         "-row.n // 2": "-4",
         "-row.n % 2": "1",
         "row.n ** 2": "49",
+        "row.n ** 0": "1",
         "row.price * row.x": "3.34375",
         "row.n / 1e8": "7e-08",
         "round(row.price, 1)": "1.3",
@@ -74,6 +79,8 @@ VALUES = {
         "row.name[-2]": "9",
         "row.name[99]": "",
         "row.name.split()[1]": "9",
+        'row.name.partition("a")[0] + row.name.rsplit("e", 1)[1]': " Str 9 ",
+        'row.name.startswith(("x", " S"))': "true",
         '"-".join(row.name.split())': "Straße-9",
         '"ß" in row.name': "true",
         "int(row.name[-3:]) + 1": "10",
@@ -94,6 +101,8 @@ VALUES = {
         "format_date(row.at, \"EEE d MMM yy 'at' h:mm a\")": "Tue 5 Mar 24 at 2:07 PM",
         'parse_date(f"{row.n}.2.2024", "d.M.yyyy")': "2024-02-07",
         "row.day.weekday()": "2",
+        "(row.at.date() - row.day).days": "34",
+        'parse_date(f"{row.n}.2.2024 9:05", "d.M.yyyy H:mm")': "2024-02-07T09:05:00",
     },
 }
 ROW_ERRORS = {

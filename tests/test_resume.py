@@ -286,3 +286,17 @@ def test_a_resumable_module_passes_ruff(project):
         subprocess.run(command, capture_output=True, text=True, check=False).stdout
         == "All checks passed!\n"
     )
+
+
+@pytest.mark.parametrize("independent", [False, True])
+def test_a_retried_child_appends_once_over_all_attempts(project, independent):
+    interrupted_then_resumed(
+        project,
+        f"tRunJob(job=Child, retries=2, retry_wait=0, independent={independent})",
+        before=f"""job Child {{
+            tPython(code="import os; again = os.path.exists('x'); open('x', 'w'); assert again")
+            {logging(1)}
+            {LATE}
+        }}""",
+    )
+    assert project.read("log.csv") == "1\n"

@@ -15,10 +15,16 @@ def item_at(items: Sequence[Any], index: int) -> Any:
     return items[index] if -len(items) <= index < len(items) else None
 
 
-def split_text(text: str, separator: str, most: int = -1) -> list[str]:
-    if not separator:
-        raise BadValue("the separator of split() is empty")
-    return text.split(separator, most)
+def separator_text(text: str) -> str:
+    if not text:
+        raise BadValue("the separator is empty")
+    return text
+
+
+def found_at(position: int) -> int:
+    if position < 0:
+        raise BadValue("the text does not have that part")
+    return position
 
 
 def text_width(width: int) -> int:

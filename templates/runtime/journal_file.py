@@ -70,8 +70,12 @@ class JournalFile:
             hides_rows,
         )
         self.records: dict[str, dict[str, Any]] = {}  # Of earlier runs, by key.
-        size = os.fstat(descriptor).st_size if is_resumed else 0
-        for line in os.pread(descriptor, size, 0).split(b"\n"):
+        if is_resumed:
+            self.read()
+
+    def read(self) -> None:
+        self.is_resumed, size = True, os.fstat(self.descriptor).st_size
+        for line in os.pread(self.descriptor, size, 0).split(b"\n"):
             with suppress(ValueError):  # A kill or a full disk cut this line short.
                 self.remember(json.loads(line))
 

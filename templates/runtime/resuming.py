@@ -54,6 +54,13 @@ def checkpoint(
         journal.file.add(journal.key, done=True, **journal.outcome())
 
 
+def new_attempt(run: JobRun) -> None:
+    """A retry resumes the attempt before it, so no finished append is repeated."""
+    if run.journal and run.journal.seen:
+        run.journal.seen.clear()
+        run.journal.file.read()
+
+
 def iteration(run: JobRun, component: str) -> Any:
     """The block of one pass of a loop."""
     if not run.journal:

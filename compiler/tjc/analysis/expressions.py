@@ -12,7 +12,8 @@ from tjc.diagnostics import suggestion
 from tjc.functions import FUNCTIONS, dates, operators
 from tjc.functions.conversions import as_text, literal, stored
 from tjc.functions.declaration import Misuse
-from tjc.functions.general import unified
+from tjc.functions.general import coalesce, unified
+from tjc.functions.operators import truth, unless_empty
 from tjc.ir import types
 from tjc.ir.expressions import (
     LET,
@@ -84,7 +85,7 @@ def _check(node: tree.Node, scope: Scope) -> Expr:
             )
             return POISON if common.unknown else Items(types.list_of(common), parts)
         case tree.Unary(operator="not"):
-            return call(operators.NOT, BOOL, check_condition(node.operand, scope))
+            return call(operators.NOT, BOOL, truth(check(node.operand, scope)))
         case tree.Unary():
             operand = check(node.operand, scope)
             negated = operators.negation(operand)
@@ -96,7 +97,7 @@ def _check(node: tree.Node, scope: Scope) -> Expr:
         case tree.Logic():
             return _logic(node, scope)
         case tree.Conditional():
-            condition = check_condition(node.condition, scope)
+            condition = truth(check(node.condition, scope))
             then = check(node.then, scope.assuming(condition))
             return _choice(
                 condition, then, check(node.otherwise, scope.assuming(condition, False))
@@ -156,6 +157,12 @@ def _attribute(node: tree.Attribute, scope: Scope) -> Expr:
             )
         if found := scope.around.component_variable(owner, name, scope.component):
             return found
+    if isinstance(owner, tree.Binary) and (owner.operator, name.text) == ("-", "days"):
+        sides = [
+            check_as(it, scope, types.DATE.or_none())
+            for it in (owner.left, owner.right)
+        ]
+        return call(dates.DAYS_SINCE, dates.SMALL_INT, *sides)
     value = check(owner, scope)
     parts = dates.PARTS.get(value.type.kind, {})
     if name.text in parts:
@@ -274,17 +281,18 @@ def _compare(node: tree.Compare, scope: Scope) -> Expr:
 
 
 def _logic(node: tree.Logic, scope: Scope) -> Expr:
-    parts = []
+    values = []
     for operand in node.operands:
-        value = check(operand, scope)
-        if value.type.kind not in (Kind.BOOL, Kind.OBJECT, Kind.NONE, Kind.UNKNOWN):
-            hint = "for a fallback use coalesce(a, b); for a test, compare the value"
-            message = f"`{node.operator}` takes conditions, and this is {value.type}"
-            scope.report.error(operand.span, message, hint)
-            return POISON
-        parts.append(operators.condition(value))
-        scope = scope.assuming(parts[-1], node.operator == "and")
-    return Logic(BOOL, tuple(parts), node.operator)
+        values.append(check(operand, scope))
+        scope = scope.assuming(truth(values[-1]), node.operator == "and")
+    kinds = {value.type.kind for value in values}
+    if kinds & {Kind.BOOL, Kind.UNKNOWN} or kinds <= {Kind.OBJECT, Kind.NONE}:
+        return Logic(BOOL, tuple(map(truth, values)), node.operator)
+    if node.operator == "or":
+        return coalesce(*map(unless_empty, values[:-1]), values[-1])
+    raise Misuse(
+        "`and` needs a condition on one side", "compare a value, as in `x > 0`"
+    )
 
 
 def _format(node: tree.FormatString, scope: Scope) -> Expr:

@@ -140,6 +140,8 @@ class SubjobBody(Body):
                 blocks.enter_context(
                     code.block(f"for {attempt} in Retries(run, {options})")
                 )
+                if self.owner.resumable:
+                    code.line("new_attempt(run)")
                 blocks.enter_context(code.block(f"with {attempt}"))
             if timeout := step.limits.get("timeout"):
                 limit = f"time_limit(run, {quote(step.start)}, {python.text(timeout)})"

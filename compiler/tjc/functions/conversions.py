@@ -253,7 +253,7 @@ def stored(value: Expr, target: Type) -> Expr:
         advice = "convert it with str(...)" if target.kind is Kind.STR else ""
         advice = _ADVICE.get((source.kind, target.kind), advice)
         raise Misuse(
-            f"expected {target}, found {source}",
+            f"expected {replace(target, secret=False)}, found {source}",
             advice or f"give a value of type {target.never_none()}",
         )
     value = _within_bounds(value, target.never_none())

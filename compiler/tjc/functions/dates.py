@@ -1,9 +1,10 @@
 """Functions on dates and times."""
 
+import re
 from dataclasses import replace
 
 from tjc.functions.declaration import PATTERN, Function
-from tjc.ir.expressions import Spelling
+from tjc.ir.expressions import Expr, Literal, Spelling, call
 from tjc.ir.types import DATE, DATETIME, INT, STR
 
 SMALL_INT = replace(INT, bits=32)
@@ -25,6 +26,16 @@ PARTS = {
     for owner, names in ((DATE, [*_DAY]), (DATETIME, [*_DAY, *_TIME, "microsecond"]))
 }
 
+DAYS_SINCE = Spelling("(a - b).days", "(a - b).dt.total_days()")
+
+
+def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
+    written = str(pattern.value) if isinstance(pattern, Literal) else ""
+    if re.search("[Hh]", re.sub("'[^']*'", "", written)):
+        return call(_failing("parse_datetime"), DATETIME, text, pattern)
+    return call(_failing("parse_date"), DATE, text, pattern)
+
+
 FUNCTIONS = (
     Function("today", {}, DATE, Spelling("today"), "The local date."),
     Function("now", {}, DATETIME, Spelling("now", impure=True), "The local time."),
@@ -37,8 +48,9 @@ FUNCTIONS = (
         "parse_date",
         {"text": STR, "pattern": PATTERN},
         DATE,
-        _failing("parse_date"),
-        "Reads a date by a Java pattern or, with none, in any unambiguous spelling.",
+        _parse_by_pattern,
+        "Reads a date by a Java pattern or, with none, in any unambiguous spelling. "
+        "A pattern with an hour gives a datetime.",
     ),
     Function("parse_date", {"text": STR}, DATE, _failing("parse_any_date")),
     Function(

@@ -142,15 +142,15 @@ def _decimal(whole: int, scale: int | None) -> Type:
 
 def _power(base: Expr, exponent: Expr) -> Expr:
     number = exponent.value if isinstance(exponent, Literal) else None
-    if base.type.kind is Kind.FLOAT or not isinstance(number, int) or number < 1:
+    if base.type.kind is Kind.FLOAT or not isinstance(number, int) or number < 0:
         floats = widened(base, types.FLOAT), widened(exponent, types.FLOAT)
         return call(Spelling("float_power", fails=True), COMPUTED_FLOAT, *floats)
-    times = whole_number(exponent, "an exact power", 1, 64)
+    times = whole_number(exponent, "an exact power", 0, 64)
     if base.type.kind is Kind.INT:
-        result = replace(types.INT, bits=min(base.type.bits * times, 1000))
+        result = replace(types.INT, bits=min(max(base.type.bits * times, 2), 1000))
         return call(Spelling("a ** b"), result, base, exponent)
     scale = None if base.type.scale is None else base.type.scale * times
-    result = _decimal(base.type.whole_digits * times, scale)
+    result = _decimal(max(base.type.whole_digits * times, 1), scale)
     return call(Spelling("decimal_power", fails=True), result, base, exponent)
 
 
@@ -259,3 +259,24 @@ def condition(value: Expr) -> Expr:
         hint = "compare it with something, as in `x > 0` or `x is not None`"
         raise Misuse(f"expected a condition (bool), found {kind}", hint)
     return call(IS_TRUE, BOOL, value) if kind.optional else value
+
+
+def truth(value: Expr) -> Expr:
+    """As Python tests it: None, empty text and zero are false."""
+    if not value.type.numeric and value.type.kind is not Kind.STR:
+        return condition(value)
+    polars = f"(a != {0 if value.type.numeric else repr('')}).fill_null(False)"
+    return call(Spelling("bool(a)", polars, on_none=OnNone.CALLED), BOOL, value)
+
+
+def unless_empty(value: Expr) -> Expr:
+    """None in place of what Python's `or` would pass over."""
+    empty = {Kind.STR: "''"}.get(value.type.kind, "0" if value.type.numeric else "")
+    if not empty and value.type.kind is not Kind.OBJECT:
+        return value
+    spelling = Spelling(
+        "a or None",
+        f"pl.when(a != {empty}).then(a)" if empty else None,
+        on_none=OnNone.CALLED,
+    )
+    return call(spelling, value.type.or_none(), value)

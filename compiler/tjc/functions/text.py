@@ -86,8 +86,48 @@ FUNCTIONS = (
     _method("rfind", POSITION, "Where the part last is, or -1.", part=STR),
     _method("count", POSITION, "How often the part occurs.", part=STR),
     _method("split", TEXTS, "The pieces. An index past the last one gives None."),
-    _method("split", TEXTS, python="split_text(a, b)", separator=STR),
-    _method("split", TEXTS, python="split_text(a, b, c)", separator=STR, maxsplit=INT),
+    _method("split", TEXTS, python="a.split(separator_text(b))", separator=STR),
+    _method(
+        "split",
+        TEXTS,
+        python="a.split(separator_text(b), c)",
+        separator=STR,
+        maxsplit=INT,
+    ),
+    _method(
+        "rsplit",
+        TEXTS,
+        "As `split`, from the end.",
+        python="a.rsplit(separator_text(b), c)",
+        separator=STR,
+        maxsplit=INT,
+    ),
+    *(
+        _method(
+            name,
+            TEXTS,
+            f"What is before, at and after the {which} separator.",
+            python=f"list(a.{name}(separator_text(b)))",
+            separator=STR,
+        )
+        for name, which in (("partition", "first"), ("rpartition", "last"))
+    ),
+    _method(
+        "index",
+        POSITION,
+        "As `find`; a missing part is a row error.",
+        python="found_at(a.find(b))",
+        part=STR,
+    ),
+    *(
+        Function(
+            f".{name}",
+            {"text": STR, "any": TEXTS},
+            BOOL,
+            Spelling(f"a.{name}(tuple(b))"),
+        )
+        for name in ("startswith", "endswith")
+    ),
     _method("splitlines", TEXTS, "The lines."),
     _method("join", STR, "The items, with this text between them.", items=TEXTS),
     _method(
@@ -104,6 +144,7 @@ FUNCTIONS = (
             ("numeric", "all are numerals"),
             ("alpha", "all are letters"),
             ("alnum", "all are letters or digits"),
+            ("title", "each word is capitalised"),
             ("space", "all are spaces"),
             ("upper", "its letters are capitals"),
             ("lower", "its letters are small"),
