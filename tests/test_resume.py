@@ -300,3 +300,16 @@ def test_a_retried_child_appends_once_over_all_attempts(project, independent):
         }}""",
     )
     assert project.read("log.csv") == "1\n"
+
+
+def test_a_check_that_ended_the_job_is_made_again(project):
+    project.compile("""job Steps(resumable=True) {
+        tMsgBox(message="once")
+        check = tFileExist(file="late.csv")
+        check.run_if(not check.EXISTS) -> tDie()
+        check.on_subjob_ok -> tMsgBox(message="there")
+    }""")
+    assert project.run("Steps", *RECORD).returncode == 4
+    project.write("late.csv", "")
+    done = project.run("Steps", *RESUME)
+    assert (done.returncode, done.stdout) == (0, "there\n")

@@ -54,6 +54,12 @@ def checkpoint(
         journal.file.add(journal.key, done=True, **journal.outcome())
 
 
+def check_again(run: JobRun, name: str) -> None:
+    """Work whose result calls for tDie runs again on resuming, or that would for ever."""
+    if journal := run.journal:
+        journal.file.add(f"{journal.key}/{name}#{journal.seen[name]}", state=None)
+
+
 def new_attempt(run: JobRun) -> None:
     """A retry resumes the attempt before it, so no finished append is repeated."""
     if run.journal and run.journal.seen:

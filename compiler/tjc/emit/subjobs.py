@@ -215,6 +215,10 @@ class SubjobBody(Body):
             if trigger.condition
             else nullcontext()
         ):
+            dies = self.scope.job.components[trigger.target].kind == "tDie"
+            if dies and trigger.condition and self.owner.resumable:
+                steps = (it for it in self.root.walk() if trigger in it.triggers)
+                code.line(f"check_again(run, {quote(next(steps).start)})")
             code.line(f"self.{self.methods[trigger.target]}()")
         code.at = None
 
