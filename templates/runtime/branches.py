@@ -10,10 +10,12 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from .failure import JobFailure
+from .packed_jobs import pickled, survives_pickling
 from .shared_state import (
     DISPUTED,
     JobState,
@@ -23,7 +25,7 @@ from .shared_state import (
     state_of,
 )
 from .stopping import StopRequest
-from .workers import Worker, pickled, pickled_task
+from .workers import Worker, pickled_task
 
 
 def branch_of(job: Any, stop: StopRequest) -> Any:
@@ -49,6 +51,12 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
     """Run one of a job's methods, and give what came of it."""
     run, shared = job.run, job.globalMap
     before, inherited_rows = state_of(run), len(run.buffer)
+    # A change inside an object shows only in its pickle, and would stay in this process.
+    objects = {
+        name: pickled(value)
+        for name, value in before.items()
+        if is_remote and hasattr(value, "__dict__")
+    }
     assigned: set[str] = set()
     shared.written.clear()
 
@@ -66,13 +74,14 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
     written = [("context", it) for it in assigned] + [
         ("globalMap", it) for it in shared.written
     ]
+    written += [it for it in objects if objects[it] != pickled(before[it])]
     writes = {name: after[name] for name in written if name in after}
     writes |= changes_since(before, run)
     rows = run.buffer[inherited_rows:]
     if is_remote:
-        writes = {k: v if pickled(v) else DISPUTED for k, v in writes.items()}
+        writes = {k: v if survives_pickling(v) else DISPUTED for k, v in writes.items()}
         with run:
-            if not pickled(rows):
+            if not survives_pickling(rows):
                 rows = []
                 raise JobFailure("an `object` in its rows cannot leave its process")
     return outcome_of(run, writes, rows, had_failure)
@@ -100,8 +109,9 @@ class Fork:
         self.width, self.die_on_error = width, die_on_error
         self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
         self.stop = StopRequest(job.run.stop)
-        self.done: queue.Queue[tuple[int, SimpleNamespace]] = queue.Queue()
-        self.threads: dict[int, threading.Thread] = {}
+        self.done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.stop.listeners.append(partial(self.done.put, None))  # Wakes `collect`.
+        self.threads: dict[int, tuple[threading.Thread, threading.Event]] = {}
         self.idle: list[Worker] = []
         self.started = 0
         self.merged: JobState = {}
@@ -121,37 +131,40 @@ class Fork:
 
     def start(self, process: Callable[[], object]) -> None:
         """Run a method of the job, on the job's state as it is now."""
-        while len(self.threads) >= self.width:
+        while self.is_loop and (
+            len(self.threads) >= self.width or not self.done.empty()
+        ):
             self.collect()
         self.job.run.check_stop()
-        if self.failed and self.die_on_error:
+        if self.failed and self.is_loop:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        work = (
-            self.work,
-            number,
-            branch,
-            method,
-            pickled_task(run_branch, branch, method),
-        )
+        task, ended = pickled_task(run_branch, branch, method), threading.Event()
+
+        def work() -> None:
+            outcome = None
+            try:
+                with branch.run:
+                    branch.run.at = self.component
+                    outcome = self.remotely(task) if task else None
+                    outcome = outcome or run_branch(branch, method, False)
+            finally:
+                self.done.put(
+                    (number, outcome or outcome_of(branch.run, {}, [], False))
+                )
+                ended.set()
+
         # As a daemon, it can be abandoned after a signal.
         thread = threading.Thread(
-            target=contextvars.Context().run, args=work, daemon=True
+            target=contextvars.Context().run, args=[work], daemon=True
         )
-        self.threads[number] = thread
-        thread.start()
-
-    def work(self, number: int, branch: Any, method: str, task: bytes | None) -> None:
-        outcome = None
+        self.threads[number] = thread, ended
         try:
-            with branch.run:
-                branch.run.at = self.component
-                outcome = (
-                    self.remotely(task) if task else run_branch(branch, method, False)
-                )
-        finally:
-            self.done.put((number, outcome or outcome_of(branch.run, {}, [], False)))
+            thread.start()
+        except RuntimeError:  # The system has no more threads to give.
+            del self.threads[number]
+            raise
 
     def remotely(self, task: bytes) -> Any:
         try:
@@ -161,14 +174,15 @@ class Fork:
         try:
             outcome = worker.do(task)
         except BaseException:
-            worker.process.terminate()
-            worker.close()
+            worker.close(is_busy=True)
             raise
         self.idle.append(worker)
         return outcome
 
     def collect(self) -> None:
-        number, outcome = self.done.get()
+        finished = self.done.get()
+        self.stop.heed()
+        number, outcome = finished
         del self.threads[number]
         for name, value in outcome.writes.items():
             if not same_value(self.merged.setdefault(name, value), value):
@@ -179,12 +193,15 @@ class Fork:
         if outcome.exit_code:
             self.failed[number] = outcome
         self.had_failure |= outcome.had_failure
+        self.job.run.failures += bool(outcome.had_failure or outcome.exit_code)
 
     def halt(self, cause: KeyboardInterrupt) -> None:
         """Stop the branches, and let them clean up."""
         self.stop.send(cause)
+        self.stop.note_heeded(threading.current_thread())
         while self.threads:
-            self.stop.wait_for(self.threads.popitem()[1])
+            self.stop.wait_for(*self.threads.popitem()[1])
+        self.failed = {}  # What stopped them is the failure.
         self.dismiss_workers()
 
     def dismiss_workers(self) -> None:
@@ -223,11 +240,15 @@ def run_branches(
     wait: str = "all",
     die_on_error: bool = True,
 ) -> None:
-    fork = Fork(job, len(processes), die_on_error)
+    fork = Fork(job, len(processes) or 1, die_on_error)
     fork.is_loop = False
     job.forks.append(fork)
-    for process in processes:
-        fork.start(process)
+    try:
+        for process in processes:
+            fork.start(process)
+    except KeyboardInterrupt as cause:
+        fork.halt(cause)
+        raise
     fork.wait(first_only=wait == "first")
     job.forks[:] = [fork for fork in job.forks if fork.threads]
 

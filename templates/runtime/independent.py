@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import resource
+import sys
 import threading
 from collections.abc import Sequence
 from typing import Any
 
 from .children import call_job
 from .failure import JobFailure
+from .packed_jobs import survives_pickling
 from .run import JobRun
 from .stopping import StopRequest
-from .workers import Worker, pickled, pickled_task
+from .workers import MODULE_SOURCE, Worker, pickled_task
 
 CHILD_OUTCOME = ("exit_code", "explicit_code", "last_error", "last_trace", "buffer")
+CANNOT_LEAVE = "an `object` that it is given cannot leave this process"
 
 
 def call_independent_job(
@@ -24,27 +27,37 @@ def call_independent_job(
     **options: Any,
 ) -> list[tuple[Any, ...]]:
     def in_a_process(child: Any) -> None:
+        if not MODULE_SOURCE[1]:
+            raise JobFailure("another process needs this module's source file")
+        if memory_limit is not None and memory_limit < 1:
+            raise JobFailure(f"cannot run in {memory_limit} megabytes")
         task = pickled_task(run_as_child, child, memory_limit)
         if task is None:
-            raise JobFailure("an `object` that it is given cannot leave this process")
-        stop = StopRequest(run.stop)
+            raise JobFailure(CANNOT_LEAVE)
+        # Not `join`, which takes the thread for ended if a signal interrupts it.
+        stop, ended = StopRequest(run.stop), threading.Event()
 
         def relay() -> None:
             with child.run:
-                worker = Worker(child, stop, python_args)
+                worker, outcome = Worker(child, stop, python_args), None
+                worker.ends_lines = False
                 try:
-                    vars(child.run).update(worker.do(task))
+                    outcome = worker.do(task)
                 finally:
-                    worker.close()
+                    worker.close(is_busy=not outcome)
+                if not outcome:
+                    raise JobFailure(CANNOT_LEAVE)
+                vars(child.run).update(outcome)
+            ended.set()
 
         # On a thread, so that a signal never cuts a message in two.
         thread = threading.Thread(target=relay)
         try:
             thread.start()
-            thread.join()
+            ended.wait()
         except KeyboardInterrupt as cause:
             stop.send(cause)
-            stop.wait_for(thread)
+            stop.wait_for(thread, ended)
             raise
         run.check_stop()
 
@@ -52,11 +65,14 @@ def call_independent_job(
 
 
 def run_as_child(job: Any, megabytes: int | None) -> dict[str, Any]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if megabytes is not None:
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 2**20,) * 2)
+        ceiling = sys.maxsize if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_DATA, (min(megabytes << 20, ceiling), hard))
     job.runJob()
+    resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))  # Handing over needs room.
     with job.run:
-        if pickled(job.run.buffer) is None:
+        if not survives_pickling(job.run.buffer):
             job.run.buffer = []
             raise JobFailure("an `object` in its rows cannot leave its process")
     return {name: getattr(job.run, name) for name in CHILD_OUTCOME}

@@ -46,22 +46,27 @@ class SharedGlobalMap(GlobalMap):
         return self[key] if key in self or key in self.disputed else default
 
 
-def own_copy(value: Any) -> Any:
+def own_copy(value: Any, copies: dict[int, Any] | None = None) -> Any:
     """Containers are copied, so that a change inside one is the copy's alone."""
-    if isinstance(value, dict):
-        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
-        for key, item in value.items():
-            clone[key] = own_copy(item)
-        return clone
-    if type(value) is list:
-        return [own_copy(item) for item in value]
-    is_mutable = isinstance(value, (list, set, deque, bytearray))
-    return copy.copy(value) if is_mutable else value
+    if not isinstance(value, (dict, list, set, deque, bytearray)):
+        return value
+    copies = copies or {}  # A container may hold itself.
+    if id(value) not in copies:
+        clone: Any = copy.copy(value)  # A Counter or a defaultdict stays one.
+        copies[id(value)] = clone
+        if isinstance(value, (dict, list)):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            for key, item in items:
+                clone[key] = own_copy(item, copies)
+    return copies[id(value)]
 
 
 def same_value(first: Any, second: Any) -> bool:
     is_alike = type(first) is type(second)
-    return first is second or (is_alike and (first == second) is True)
+    try:
+        return first is second or (is_alike and (first == second) is True)
+    except Exception:  # noqa: BLE001 - arrays, and containers that hold themselves
+        return repr(first) == repr(second)
 
 
 def state_of(run: JobRun) -> JobState:
