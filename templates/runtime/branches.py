@@ -10,7 +10,7 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -47,6 +47,16 @@ def branch_of(job: Any, stop: StopRequest) -> Any:
     return branch
 
 
+@cache  # A class for each pass would stay in memory until a collection.
+def noting_context(plain: type) -> type:
+    class NotingContext(plain):  # type: ignore[misc]
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            self._assigned.add(name)
+
+    return NotingContext
+
+
 def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace:
     """Run one of a job's methods, and give what came of it."""
     run, shared = job.run, job.globalMap
@@ -57,15 +67,9 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
         for name, value in before.items()
         if is_remote and hasattr(value, "__dict__")
     }
-    assigned: set[str] = set()
+    assigned = vars(job.context)["_assigned"] = set[str]()
     shared.written.clear()
-
-    class NotingContext(type(job.context)):  # type: ignore[misc]
-        def __setattr__(self, name: str, value: Any) -> None:
-            super().__setattr__(name, value)
-            assigned.add(name)
-
-    job.context.__class__ = NotingContext
+    job.context.__class__ = noting_context(job.context.__class__)
     had_failure = False
     with run, job.arithmetic():
         had_failure = bool(getattr(job, method)())
