@@ -71,6 +71,7 @@ class Connect:
         self.context = ConnectContext(contextStr)
         self.globalMap = GlobalMap()
         self.run = JobRun(self, "Connect", contextStr, SOURCE_LINES["Connect"])
+        watch_secrets(self.run)
         check_environment(self, contextStr)
         give_values(self.run, values)
 
@@ -279,6 +280,7 @@ class JobRun:
     stop: Any = None
     catchers: Any = None
     journal: Any = None
+    find_secrets: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -294,7 +296,6 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
-        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
         self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
@@ -383,15 +384,15 @@ class JobRun:
             self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
-        for name in self.secret_names:  # Code may have set one a moment ago.
-            conceal(self, vars(self.context).get(name))
+        if self.find_secrets:  # Code may have set one a moment ago.
+            self.find_secrets(self)
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "****")
         return text
 
     def show(self, text: str) -> None:
         """Print in one write, so that parallel branches don't split a line."""
-        hides = self.secrets or self.secret_names
+        hides = self.secrets or self.find_secrets
         sys.stdout.write(f"{self.masked(text) if hides else text}\n")
 
     def check_stop(self) -> None:
@@ -410,6 +411,18 @@ def conceal(run: JobRun, secret: Any) -> Any:
             forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
         run.secrets |= forms
     return secret
+
+
+def secret_names(run: JobRun) -> list[str]:
+    return [name for name, kind in run.context._types().items() if kind.secret]
+
+
+def watch_secrets(run: JobRun) -> None:
+    def conceal_all(run: JobRun) -> None:
+        for name in names:
+            conceal(run, vars(run.context).get(name))
+
+    names, run.find_secrets = secret_names(run), conceal_all
 
 
 class ValueType:
@@ -846,8 +859,12 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
-        with run, open(flags.report, "w", encoding="utf-8") as file:
-            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+        with run:
+            os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
+            with open(flags.report, "w", encoding="utf-8") as file:
+                json.dump(
+                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
+                )
     return int(run.exit_code)
 
 

@@ -285,6 +285,7 @@ class JobRun:
     stop: Any = None
     catchers: Any = None
     journal: Any = None
+    find_secrets: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -300,7 +301,6 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
-        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
         self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
@@ -389,15 +389,15 @@ class JobRun:
             self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
-        for name in self.secret_names:  # Code may have set one a moment ago.
-            conceal(self, vars(self.context).get(name))
+        if self.find_secrets:  # Code may have set one a moment ago.
+            self.find_secrets(self)
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "****")
         return text
 
     def show(self, text: str) -> None:
         """Print in one write, so that parallel branches don't split a line."""
-        hides = self.secrets or self.secret_names
+        hides = self.secrets or self.find_secrets
         sys.stdout.write(f"{self.masked(text) if hides else text}\n")
 
     def check_stop(self) -> None:
@@ -776,8 +776,12 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
-        with run, open(flags.report, "w", encoding="utf-8") as file:
-            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+        with run:
+            os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
+            with open(flags.report, "w", encoding="utf-8") as file:
+                json.dump(
+                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
+                )
     return int(run.exit_code)
 
 

@@ -24,8 +24,8 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import cache, partial
 from itertools import count
 from time import monotonic, sleep, time
 from types import SimpleNamespace
@@ -144,6 +144,8 @@ def explain(error: BaseException, at: str = "") -> str:
 
 
 GRACE_SECONDS = 2
+NUDGE_SECONDS = 0.05
+NESTING_LOCK = threading.RLock()
 
 
 class StopRequest(threading.Event):
@@ -151,33 +153,63 @@ class StopRequest(threading.Event):
 
     def __init__(self, outer: StopRequest | None = None) -> None:
         super().__init__()
-        self.heeded_by: set[threading.Thread] = outer.heeded_by if outer else set()
+        self.outer = outer
+        self.heeded_by: set[threading.Thread] = set()
         self.inner: WeakSet[StopRequest] = WeakSet()
         self.listeners: list[Callable[[], object]] = []
         if outer:
-            outer.inner.add(self)
+            with NESTING_LOCK:
+                outer.inner.add(self)
             if outer.is_set():
                 self.send(outer.cause)
 
     def send(self, cause: KeyboardInterrupt) -> None:
         self.cause: KeyboardInterrupt = cause
         self.set()
-        for inner in list(self.inner):
+        with NESTING_LOCK:
+            nested = list(self.inner)
+        for inner in nested:
             inner.send(cause)
         for listener in list(self.listeners):
             listener()
 
     def heed(self) -> None:
         if self.is_set():
-            self.heeded_by.add(threading.current_thread())
+            self.note_heeded(threading.current_thread())
             raise KeyboardInterrupt(*self.cause.args)
 
-    def wait_for(self, thread: threading.Thread) -> None:
-        """Users' code on a thread cannot be interrupted, and must not hold up tPostjob."""
-        while thread.is_alive():
-            thread.join(GRACE_SECONDS)
-            if thread not in self.heeded_by and is_in_users_code(thread):
+    def note_heeded(self, thread: threading.Thread) -> None:
+        """It is cleaning up now, and is left in peace."""
+        self.heeded_by.add(thread)
+        if self.outer and self.outer.is_set():
+            self.outer.note_heeded(thread)
+
+    def break_into(self, thread: threading.Thread) -> None:
+        """Stop users' code at its next line. A call that blocks has to return first."""
+        arguments = self.cause.args
+
+        class Stopped(KeyboardInterrupt):
+            def __init__(self) -> None:
+                super().__init__(*arguments)
+
+        with suppress(ImportError, AttributeError):  # Not every Python can do it.
+            import ctypes
+
+            target = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Stopped)
+            if is_in_users_code(thread) and thread not in self.heeded_by:
+                self.note_heeded(thread)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(*target)
+
+    def wait_for(self, thread: threading.Thread, ended: threading.Event) -> None:
+        """Users' code that blocks a thread must not hold up tPostjob."""
+        stuck_in = None
+        while not ended.wait(GRACE_SECONDS if stuck_in else NUDGE_SECONDS):
+            frame = sys._current_frames().get(thread.ident or 0)
+            if not frame or frame is stuck_in:
                 return
+            is_due = thread not in self.heeded_by and is_in_users_code(thread)
+            stuck_in = frame if is_due else None
+            self.break_into(thread)
 
 
 def is_in_users_code(thread: threading.Thread) -> bool:
@@ -203,6 +235,7 @@ class JobRun:
     stop: Any = None
     catchers: Any = None
     journal: Any = None
+    find_secrets: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -218,7 +251,6 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
-        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
         self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
@@ -307,33 +339,21 @@ class JobRun:
             self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
-        for name in self.secret_names:  # Code may have set one a moment ago.
-            conceal(self, vars(self.context).get(name))
+        if self.find_secrets:  # Code may have set one a moment ago.
+            self.find_secrets(self)
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "****")
         return text
 
     def show(self, text: str) -> None:
         """Print in one write, so that parallel branches don't split a line."""
-        hides = self.secrets or self.secret_names
+        hides = self.secrets or self.find_secrets
         sys.stdout.write(f"{self.masked(text) if hides else text}\n")
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
         if self.stop:
             self.stop.heed()
-
-
-def conceal(run: JobRun, secret: Any) -> Any:
-    if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
-        import json
-
-        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
-        forms.add(repr(secret.encode(errors="replace"))[2:-1])
-        for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
-        run.secrets |= forms
-    return secret
 
 
 def show_message(run: JobRun, message: str | None) -> None:
@@ -401,8 +421,12 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
-        with run, open(flags.report, "w", encoding="utf-8") as file:
-            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+        with run:
+            os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
+            with open(flags.report, "w", encoding="utf-8") as file:
+                json.dump(
+                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
+                )
     return int(run.exit_code)
 
 
@@ -465,22 +489,27 @@ class SharedGlobalMap(GlobalMap):
         return self[key] if key in self or key in self.disputed else default
 
 
-def own_copy(value: Any) -> Any:
+def own_copy(value: Any, copies: dict[int, Any] | None = None) -> Any:
     """Containers are copied, so that a change inside one is the copy's alone."""
-    if isinstance(value, dict):
-        clone = copy.copy(value)  # A Counter or a defaultdict stays one.
-        for key, item in value.items():
-            clone[key] = own_copy(item)
-        return clone
-    if type(value) is list:
-        return [own_copy(item) for item in value]
-    is_mutable = isinstance(value, (list, set, deque, bytearray))
-    return copy.copy(value) if is_mutable else value
+    if not isinstance(value, (dict, list, set, deque, bytearray)):
+        return value
+    copies = copies or {}  # A container may hold itself.
+    if id(value) not in copies:
+        clone: Any = copy.copy(value)  # A Counter or a defaultdict stays one.
+        copies[id(value)] = clone
+        if isinstance(value, (dict, list)):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            for key, item in items:
+                clone[key] = own_copy(item, copies)
+    return copies[id(value)]
 
 
 def same_value(first: Any, second: Any) -> bool:
     is_alike = type(first) is type(second)
-    return first is second or (is_alike and (first == second) is True)
+    try:
+        return first is second or (is_alike and (first == second) is True)
+    except Exception:  # noqa: BLE001 - arrays, and containers that hold themselves
+        return repr(first) == repr(second)
 
 
 def state_of(run: JobRun) -> JobState:
@@ -528,17 +557,6 @@ def apply_state(run: JobRun, state: Mapping[tuple[str, str], object]) -> None:
                 defer(run.context, name, partial(refuse_conflict, f"context.{name}"))
 
 
-WORKER_START = """
-import sys
-sys.path[:] = filter(None, sys.path)
-import pickle, socket, types
-link = socket.socket(fileno=int(sys.argv[1])).makefile("rwb")
-name, path, source, entry, sys.path[:] = pickle.load(link)
-module = sys.modules[name] = types.ModuleType(name)
-module.__file__ = path
-exec(compile(source, path, "exec"), vars(module))
-getattr(module, entry)(link, int(sys.argv[2]))
-"""
 INHERITED = (
     *("pid", "fatherPid", "rootPid", "log_level", "log_format"),
     *("secrets", "overridden", "buffer", "at", "started"),
@@ -566,96 +584,22 @@ def unpacked_job(packed: dict[str, Any]) -> Any:
     return job
 
 
-def module_source(job: Any) -> tuple[str, str]:
-    """This module's path, and its text without the lines that run it as a script."""
-    path = job.runJob.__code__.co_filename
-    return path, "".join(linecache.getlines(path)).rpartition("\nif __name__ ==")[0]
+def pickled(value: object) -> bytes | None:
+    try:
+        return pickle.dumps(value)
+    except Exception:  # noqa: BLE001 - each class refuses in a way of its own
+        return None
 
 
-class Worker:
-    """A process that does one task at a time, and ends when this one does."""
-
-    def __init__(
-        self, job: Any, stop: StopRequest, python_args: Sequence[str] = ()
-    ) -> None:
-        self.run, self.stop = job.run, stop
-        ours, theirs = socket.socketpair()
-        watched, self.lifeline = os.pipe()
-        handed = [theirs.fileno(), watched]
-        journal = [self.run.journal.file.descriptor] if self.run.journal else []
-        flags = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
-        with ours, theirs, open(watched, "rb"):
-            self.link: Any = ours.makefile("rwb")
-            self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    *flags,
-                    *python_args,
-                    "-c",
-                    WORKER_START,
-                    *map(str, handed),
-                ],
-                pass_fds=handed + journal,
-            )
-        stop.listeners.append(self.interrupt)
-        self.first: Any = (
-            __name__,
-            *module_source(job),
-            serve_tasks.__name__,
-            sys.path,
-        )
-
-    def do(self, task: bytes) -> Any:
-        """Relay what it prints, and give what its task returns."""
-        try:
-            self.stop.heed()
-            self.link.write(pickle.dumps(self.first) + task if self.first else task)
-            self.link.flush()
-            self.first = None
-            while (message := pickle.load(self.link))[0] != "done":
-                self.answer(*message)
-        except (EOFError, ConnectionError, pickle.UnpicklingError):
-            self.stop.heed()
-            status = self.process.wait()
-            how = f"signal {-status}" if status < 0 else f"status {status}"
-            raise JobFailure(f"its process ended early, with {how}") from None
-        _, result, secrets, report = message
-        self.run.secrets |= secrets
-        add_report(self.run, report)
-        return result
-
-    def answer(self, kind: str, text: str, *numbers: int) -> None:
-        if kind == "sequence":
-            pickle.dump(
-                next(self.run.sequences.setdefault(text, count(*numbers))), self.link
-            )
-            self.link.flush()
-        else:
-            stream = getattr(sys, kind)
-            stream.write(text)
-            stream.flush()
-
-    def interrupt(self) -> None:
-        is_ctrl_c = self.stop.cause.args in ((), (signal.SIGINT,))
-        self.process.send_signal(signal.SIGINT if is_ctrl_c else signal.SIGTERM)
-
-    def close(self) -> None:
-        self.stop.listeners.remove(self.interrupt)
-        with suppress(OSError):
-            self.link.close()
-        self.process.wait()
-        os.close(self.lifeline)
+def survives_pickling(value: object) -> bool:
+    try:
+        pickle.loads(pickle.dumps(value))
+    except Exception:  # noqa: BLE001 - as above
+        return False
+    return True
 
 
-def add_report(run: JobRun, report: dict[Any, dict[str, Any]]) -> None:
-    for key, theirs in report.items():
-        if (ours := run.report.setdefault(key, theirs)) is not theirs:
-            statuses = theirs["status"], ours.get("status", "ok")
-            ours["status"] = min(statuses, key=STATUSES.index)
-            for figure in ("runs", "seconds"):
-                ours[figure] += theirs[figure]
-            for name, rows in theirs["rows"].items():
-                ours["rows"][name] = ours["rows"].get(name, 0) + rows
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class ParentLink:
@@ -664,20 +608,23 @@ class ParentLink:
         self.is_sending = False
         self.signalled, self.may_interrupt = 0, False
 
-    def send(self, *message: Any) -> Any:
-        """Whole, even if a signal comes meanwhile. Only a sequence has an answer."""
+    def send(self, *message: Any, is_question: bool = False) -> Any:
+        """Whole, even if a signal or a timeout comes meanwhile."""
         data, answer = pickle.dumps(message), None
+        is_main = threading.current_thread() is threading.main_thread()
         with self.lock:
-            self.is_sending = threading.current_thread() is threading.main_thread()
             try:
+                self.is_sending = is_main
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
                 self.link.write(data)
                 self.link.flush()
-                answer = pickle.load(self.link) if message[0] == "sequence" else None
+                answer = pickle.load(self.link) if is_question else None
             except (ConnectionError, EOFError):  # The parent is gone.
                 self.signalled = int(signal.SIGTERM)
             finally:
-                was_main, self.is_sending = self.is_sending, False
-        if was_main:
+                self.is_sending = False
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        if is_main:
             self.heed()
         return answer
 
@@ -693,18 +640,37 @@ class ParentLink:
             raise KeyboardInterrupt(self.signalled)
 
 
-class RelayedStream(io.TextIOBase):
+class RelayedBytes(io.BufferedIOBase):
     """Hands whole lines to the parent, so that those of two processes never mix."""
 
-    def __init__(self, parent: ParentLink, name: str) -> None:
-        self.parent, self.kind, self.pending = parent, name, ""
+    def __init__(self, parent: ParentLink, kind: str, descriptor: int) -> None:
+        self.parent, self.kind, self.descriptor = parent, kind, descriptor
+        self.pending, self.is_in_transit = bytearray(), False
+        vars(self).update(writable=lambda: True, name=f"<{kind}>")
 
-    def write(self, text: str) -> int:
+    def write(self, data: Any) -> int:
+        lines, end, rest = bytes(data).rpartition(b"\n")
         with self.parent.lock:
-            lines, end, self.pending = (self.pending + text).rpartition("\n")
             if end:
-                self.parent.send(self.kind, lines + end)
-        return len(text)
+                whole, self.pending = bytes(self.pending) + lines + end, bytearray()
+                self.is_in_transit = True
+                self.parent.send(self.kind, whole, False)
+            self.pending += rest
+        return len(lines) + len(end) + len(rest)
+
+    def flush(self) -> None:
+        if self.is_in_transit:
+            self.is_in_transit = False
+            self.parent.send("flush", is_question=True)
+
+    def fileno(self) -> int:
+        self.flush()  # Whoever asks is about to write there.
+        return self.descriptor
+
+    def send_rest(self) -> None:
+        rest, self.pending, self.is_in_transit = self.pending, bytearray(), False
+        if rest:
+            self.parent.send(self.kind, bytes(rest), True)
 
 
 class ParentSequence:
@@ -713,7 +679,9 @@ class ParentSequence:
         self.start, self.step = self.following, next(fresh) - self.following
 
     def __next__(self) -> int:
-        number: int = self.parent.send("sequence", self.name, self.start, self.step)
+        number: int = self.parent.send(
+            "sequence", self.name, self.start, self.step, is_question=True
+        )
         self.following = number + self.step
         return number
 
@@ -730,53 +698,201 @@ class ParentSequences(dict):  # type: ignore[type-arg]
         return super().setdefault(name, ParentSequence(self.parent, name, fresh))
 
 
-def serve_tasks(link: Any, lifeline: int) -> None:
-    """The life of a worker."""
+def follow_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)  # It returns when the parent has gone, however it went.
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    sleep(GRACE_SECONDS)
+    os._exit(1)
 
-    def follow_parent() -> None:
-        os.read(lifeline, 1)  # It returns when the parent has gone, however it went.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
-        sleep(GRACE_SECONDS)
-        os._exit(1)
 
+def serve_tasks(link: Any, *descriptors: int) -> None:
+    """`descriptors` are the link's, the lifeline's, and any journal's."""
+    for descriptor in descriptors:  # A program left running must not hold them open.
+        os.set_inheritable(descriptor, False)
     parent = ParentLink(link)
-    signal.signal(signal.SIGTERM, parent.on_signal)
-    signal.signal(signal.SIGINT, parent.on_signal)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    threading.Thread(target=follow_parent, args=descriptors[1:2], daemon=True).start()
+    for number in STOP_SIGNALS:
+        signal.signal(number, parent.on_signal)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     gc.set_threshold(200_000)
     sys.setrecursionlimit(10_000)
-    streams = [RelayedStream(parent, "stdout"), RelayedStream(parent, "stderr")]
-    sys.stdout, sys.stderr = streams
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+    relays: Any = RelayedBytes(parent, "stdout", 1), RelayedBytes(parent, "stderr", 2)
+    streams = [
+        io.TextIOWrapper(relay, "utf-8", errors, write_through=True)
+        for relay, errors in zip(relays, ("surrogateescape", "backslashreplace"))
+    ]
+    with suppress(EOFError, ConnectionError, pickle.UnpicklingError, KeyboardInterrupt):
         while not parent.signalled:
-            task, packed, *arguments = pickle.load(link)
-            job = unpacked_job(packed)
-            job.run.sequences = ParentSequences(parent)
-            parent.may_interrupt = True
-            parent.heed()
-            result = globals()[task](job, *arguments)
-            parent.may_interrupt = False
-            for stream in streams:
-                stream.write("\n" * bool(stream.pending))
-            parent.send("done", result, job.run.secrets, job.run.report)
+            task, directory, variables = pickle.load(link)
+            # No task sees what an earlier one did to this process.
+            sys.stdout, sys.stderr = streams
+            os.chdir(directory)
+            if os.environ != variables:
+                os.environ.clear()
+                os.environ.update(variables)
+            outcome = do_task(parent, task)
+            for relay in relays:
+                relay.send_rest()
+            parent.send("done", *outcome)
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
     with suppress(OSError):
         link.close()
 
 
+def do_task(parent: ParentLink, task: bytes) -> tuple[Any, set[str], dict[Any, Any]]:
+    try:
+        name, packed, *arguments = pickle.loads(task)
+    except Exception:  # noqa: BLE001 - it needs a class that only the parent has
+        return None, set(), {}
+    job = unpacked_job(packed)
+    job.run.sequences = ParentSequences(parent)
+    parent.may_interrupt = True
+    parent.heed()
+    result = globals()[name](job, *arguments)
+    parent.may_interrupt = False
+    return result, job.run.secrets, job.run.report
+
+
+WORKER_START = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import pickle, socket, types
+link = socket.socket(fileno=int(sys.argv[1])).makefile("rwb")
+name, is_importable, path, source, entry, sys.path[:] = pickle.load(link)
+module = sys.modules[name] = types.ModuleType(name)
+module.__file__ = path
+exec(compile(source, path, "exec"), vars(module))
+module.MODULE_SOURCE = path, source
+if not is_importable:
+    sys.modules[name] = types.ModuleType(name)
+getattr(module, entry)(link, *map(int, sys.argv[1:]))
+"""
+RELAY_LOCK = threading.Lock()
+
+
+def module_source() -> tuple[str, str]:
+    """This module's path, and its text without the lines that run it as a script."""
+    path = module_source.__code__.co_filename
+    linecache.checkcache(path)
+    text = "".join(linecache.getlines(path, globals()))
+    return path, text.rpartition("\nif __name__ ==")[0]
+
+
+# Read at once: the file may be replaced, or the directory changed, while the job runs.
+MODULE_SOURCE = module_source()
+
+
 def pickled_task(task: Callable[..., Any], job: Any, *arguments: Any) -> bytes | None:
     """None if the job holds something that cannot leave this process."""
-    return (
-        pickled((task.__name__, packed_job(job), *arguments))
-        if module_source(job)[1]
-        else None
-    )
-
-
-def pickled(value: object) -> bytes | None:
-    try:
-        return pickle.dumps(value)
-    except Exception:  # noqa: BLE001 - each class refuses in a way of its own
+    if not MODULE_SOURCE[1]:
         return None
+    return pickled((task.__name__, packed_job(job), *arguments))
+
+
+class Worker:
+    """A process that does one task at a time, and ends when this one does."""
+
+    def __init__(
+        self, job: Any, stop: StopRequest, python_args: Sequence[str] = ()
+    ) -> None:
+        self.run, self.stop = job.run, stop
+        self.ends_lines = True  # Or the next line, of another branch, would join it.
+        flags = vars(subprocess)["_args_from_interpreter_flags"]()
+        command = [sys.executable, *flags, *python_args, "-c", WORKER_START]
+        with ExitStack() as ours, ExitStack() as briefly:
+            near, far = map(briefly.enter_context, socket.socketpair())
+            watched, lifeline = os.pipe()
+            briefly.callback(os.close, watched)
+            ours.callback(os.close, lifeline)
+            handed = [far.fileno(), watched]
+            handed += [self.run.journal.file.descriptor] if self.run.journal else []
+            # It inherits the block, and lifts it when it is ready for a signal.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+            briefly.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            command += map(str, handed)
+            self.process = subprocess.Popen(command, pass_fds=handed)
+            self.link: Any = near.makefile("rwb")
+            self.cleanup = ours.pop_all()
+        stop.listeners.append(self.interrupt)
+        is_importable = getattr(sys.modules.get(__name__), "Worker", None) is Worker
+        entry = serve_tasks.__name__
+        self.tell((__name__, is_importable, *MODULE_SOURCE, entry, sys.path))
+
+    def do(self, task: bytes) -> Any:
+        """Relay what it prints, and give the result; None if it cannot read the task."""
+        self.stop.heed()
+        sys.stdout.flush()  # A program that it runs writes straight to the same place.
+        self.tell((task, os.getcwd(), dict(os.environ)))
+        while (message := self.hear())[0] != "done":
+            self.answer(*message)
+        _, result, secrets, report = message
+        with RELAY_LOCK:
+            self.run.secrets |= secrets
+            add_report(self.run, report)
+        return result
+
+    def tell(self, value: object) -> None:
+        with suppress(ConnectionError):  # `hear` will say how it ended.
+            self.link.write(pickle.dumps(value))
+            self.link.flush()
+
+    def hear(self) -> Any:
+        try:
+            return pickle.load(self.link)
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
+            self.stop.heed()
+            status = self.process.wait()
+            how = f"signal {-status}" if status < 0 else f"status {status}"
+            raise JobFailure(f"its process ended early, with {how}") from None
+
+    def answer(self, kind: str, *details: Any) -> None:
+        if kind == "sequence":
+            name, *numbers = details
+            self.tell(next(self.run.sequences.setdefault(name, count(*numbers))))
+        elif kind == "flush":
+            self.tell(None)
+        else:
+            data, is_rest = details
+            print_relayed(
+                getattr(sys, kind), data + b"\n" * (is_rest & self.ends_lines)
+            )
+
+    def interrupt(self) -> None:
+        is_ctrl_c = self.stop.cause.args in ((), (signal.SIGINT,))
+        self.process.send_signal(signal.SIGINT if is_ctrl_c else signal.SIGTERM)
+
+    def close(self, is_busy: bool = False) -> None:
+        with self.cleanup:
+            if is_busy:
+                self.process.terminate()
+            self.stop.listeners.remove(self.interrupt)
+            with suppress(OSError):
+                self.link.close()
+            self.process.wait()
+
+
+def print_relayed(stream: Any, data: bytes) -> None:
+    with RELAY_LOCK:
+        try:
+            stream.write(data.decode())
+        except UnicodeDecodeError:
+            if hasattr(stream, "buffer"):
+                stream.flush()
+                stream.buffer.write(data)
+            else:
+                stream.write(data.decode(errors="replace"))
+        stream.flush()
+
+
+def add_report(run: JobRun, report: dict[Any, dict[str, Any]]) -> None:
+    for key, theirs in report.items():
+        if (ours := run.report.setdefault(key, theirs)) is not theirs:
+            statuses = theirs["status"], ours.get("status", "ok")
+            ours["status"] = min(statuses, key=STATUSES.index)
+            for figure in ("runs", "seconds"):
+                ours[figure] += theirs[figure]
+            for name, rows in theirs["rows"].items():
+                ours["rows"][name] = ours["rows"].get(name, 0) + rows
 
 
 def branch_of(job: Any, stop: StopRequest) -> Any:
@@ -798,19 +914,29 @@ def branch_of(job: Any, stop: StopRequest) -> Any:
     return branch
 
 
+@cache  # A class for each pass would stay in memory until a collection.
+def noting_context(plain: type) -> type:
+    class NotingContext(plain):  # type: ignore[misc]
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            self._assigned.add(name)
+
+    return NotingContext
+
+
 def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace:
     """Run one of a job's methods, and give what came of it."""
     run, shared = job.run, job.globalMap
     before, inherited_rows = state_of(run), len(run.buffer)
-    assigned: set[str] = set()
+    # A change inside an object shows only in its pickle, and would stay in this process.
+    objects = {
+        name: pickled(value)
+        for name, value in before.items()
+        if is_remote and hasattr(value, "__dict__")
+    }
+    assigned = vars(job.context)["_assigned"] = set[str]()
     shared.written.clear()
-
-    class NotingContext(type(job.context)):  # type: ignore[misc]
-        def __setattr__(self, name: str, value: Any) -> None:
-            super().__setattr__(name, value)
-            assigned.add(name)
-
-    job.context.__class__ = NotingContext
+    job.context.__class__ = noting_context(job.context.__class__)
     had_failure = False
     with run, job.arithmetic():
         had_failure = bool(getattr(job, method)())
@@ -819,13 +945,14 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
     written = [("context", it) for it in assigned] + [
         ("globalMap", it) for it in shared.written
     ]
+    written += [it for it in objects if objects[it] != pickled(before[it])]
     writes = {name: after[name] for name in written if name in after}
     writes |= changes_since(before, run)
     rows = run.buffer[inherited_rows:]
     if is_remote:
-        writes = {k: v if pickled(v) else DISPUTED for k, v in writes.items()}
+        writes = {k: v if survives_pickling(v) else DISPUTED for k, v in writes.items()}
         with run:
-            if not pickled(rows):
+            if not survives_pickling(rows):
                 rows = []
                 raise JobFailure("an `object` in its rows cannot leave its process")
     return outcome_of(run, writes, rows, had_failure)
@@ -853,8 +980,9 @@ class Fork:
         self.width, self.die_on_error = width, die_on_error
         self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
         self.stop = StopRequest(job.run.stop)
-        self.done: queue.Queue[tuple[int, SimpleNamespace]] = queue.Queue()
-        self.threads: dict[int, threading.Thread] = {}
+        self.done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.stop.listeners.append(partial(self.done.put, None))  # Wakes `collect`.
+        self.threads: dict[int, tuple[threading.Thread, threading.Event]] = {}
         self.idle: list[Worker] = []
         self.started = 0
         self.merged: JobState = {}
@@ -874,37 +1002,40 @@ class Fork:
 
     def start(self, process: Callable[[], object]) -> None:
         """Run a method of the job, on the job's state as it is now."""
-        while len(self.threads) >= self.width:
+        while self.is_loop and (
+            len(self.threads) >= self.width or not self.done.empty()
+        ):
             self.collect()
         self.job.run.check_stop()
-        if self.failed and self.die_on_error:
+        if self.failed and self.is_loop:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        work = (
-            self.work,
-            number,
-            branch,
-            method,
-            pickled_task(run_branch, branch, method),
-        )
+        task, ended = pickled_task(run_branch, branch, method), threading.Event()
+
+        def work() -> None:
+            outcome = None
+            try:
+                with branch.run:
+                    branch.run.at = self.component
+                    outcome = self.remotely(task) if task else None
+                    outcome = outcome or run_branch(branch, method, False)
+            finally:
+                self.done.put(
+                    (number, outcome or outcome_of(branch.run, {}, [], False))
+                )
+                ended.set()
+
         # As a daemon, it can be abandoned after a signal.
         thread = threading.Thread(
-            target=contextvars.Context().run, args=work, daemon=True
+            target=contextvars.Context().run, args=[work], daemon=True
         )
-        self.threads[number] = thread
-        thread.start()
-
-    def work(self, number: int, branch: Any, method: str, task: bytes | None) -> None:
-        outcome = None
+        self.threads[number] = thread, ended
         try:
-            with branch.run:
-                branch.run.at = self.component
-                outcome = (
-                    self.remotely(task) if task else run_branch(branch, method, False)
-                )
-        finally:
-            self.done.put((number, outcome or outcome_of(branch.run, {}, [], False)))
+            thread.start()
+        except RuntimeError:  # The system has no more threads to give.
+            del self.threads[number]
+            raise
 
     def remotely(self, task: bytes) -> Any:
         try:
@@ -914,14 +1045,15 @@ class Fork:
         try:
             outcome = worker.do(task)
         except BaseException:
-            worker.process.terminate()
-            worker.close()
+            worker.close(is_busy=True)
             raise
         self.idle.append(worker)
         return outcome
 
     def collect(self) -> None:
-        number, outcome = self.done.get()
+        finished = self.done.get()
+        self.stop.heed()
+        number, outcome = finished
         del self.threads[number]
         for name, value in outcome.writes.items():
             if not same_value(self.merged.setdefault(name, value), value):
@@ -932,12 +1064,15 @@ class Fork:
         if outcome.exit_code:
             self.failed[number] = outcome
         self.had_failure |= outcome.had_failure
+        self.job.run.failures += bool(outcome.had_failure or outcome.exit_code)
 
     def halt(self, cause: KeyboardInterrupt) -> None:
         """Stop the branches, and let them clean up."""
         self.stop.send(cause)
+        self.stop.note_heeded(threading.current_thread())
         while self.threads:
-            self.stop.wait_for(self.threads.popitem()[1])
+            self.stop.wait_for(*self.threads.popitem()[1])
+        self.failed = {}  # What stopped them is the failure.
         self.dismiss_workers()
 
     def dismiss_workers(self) -> None:
@@ -976,11 +1111,15 @@ def run_branches(
     wait: str = "all",
     die_on_error: bool = True,
 ) -> None:
-    fork = Fork(job, len(processes), die_on_error)
+    fork = Fork(job, len(processes) or 1, die_on_error)
     fork.is_loop = False
     job.forks.append(fork)
-    for process in processes:
-        fork.start(process)
+    try:
+        for process in processes:
+            fork.start(process)
+    except KeyboardInterrupt as cause:
+        fork.halt(cause)
+        raise
     fork.wait(first_only=wait == "first")
     job.forks[:] = [fork for fork in job.forks if fork.threads]
 

@@ -194,6 +194,7 @@ class JobRun:
     stop: Any = None
     catchers: Any = None
     journal: Any = None
+    find_secrets: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -209,7 +210,6 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
-        self.secret_names = [n for n, t in job.context._types().items() if t.secret]
         # Child jobs and parallel branches share the rest.
         self.log_level, self.log_format = "warn", "text"
         self.secrets: set[str] = set()
@@ -298,33 +298,21 @@ class JobRun:
             self.log("info", f"subjob {status} after {seconds:.3f} s", name)
 
     def masked(self, text: str) -> str:
-        for name in self.secret_names:  # Code may have set one a moment ago.
-            conceal(self, vars(self.context).get(name))
+        if self.find_secrets:  # Code may have set one a moment ago.
+            self.find_secrets(self)
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "****")
         return text
 
     def show(self, text: str) -> None:
         """Print in one write, so that parallel branches don't split a line."""
-        hides = self.secrets or self.secret_names
+        hides = self.secrets or self.find_secrets
         sys.stdout.write(f"{self.masked(text) if hides else text}\n")
 
     def check_stop(self) -> None:
         """Signals reach only the main thread, which passes them on by `stop`."""
         if self.stop:
             self.stop.heed()
-
-
-def conceal(run: JobRun, secret: Any) -> Any:
-    if isinstance(secret, str) and secret.strip() and secret not in run.secrets:
-        import json
-
-        forms = {secret, secret.strip(), json.dumps(secret)[1:-1]}
-        forms.add(repr(secret.encode(errors="replace"))[2:-1])
-        for _ in range(2):  # repr may escape a quote or not, and messages nest it.
-            forms |= {repr(it + q)[1 : -1 - len(q)] for it in forms for q in ("", '"')}
-        run.secrets |= forms
-    return secret
 
 
 class ValueType:
@@ -747,8 +735,12 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
-        with run, open(flags.report, "w", encoding="utf-8") as file:
-            json.dump({**outcome, "subjobs": list(run.report.values())}, file, indent=2)
+        with run:
+            os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
+            with open(flags.report, "w", encoding="utf-8") as file:
+                json.dump(
+                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
+                )
     return int(run.exit_code)
 
 
