@@ -1,6 +1,7 @@
 """`tjc compile`, `tjc check` and `tjc run`."""
 
 import argparse
+import atexit
 import gc
 import linecache
 import sys
@@ -22,7 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words, job_flags = _split_run(words) if words[:1] == ["run"] else (words, [])
     flags = parser.parse_args(words)
     usual_threshold = gc.get_threshold()
-    gc.set_threshold(200_000)  # A compiler makes many objects, and little garbage.
+    # A compiler makes many objects and little garbage, so searches for it are wasted.
+    gc.set_threshold(2_000_000)
+    atexit.register(gc.freeze)
     try:
         if flags.command == "check":
             return _show(tjc.check(flags.path, engine=flags.engine))

@@ -9,6 +9,7 @@ from pathlib import Path
 import black
 import jinja2
 
+from tjc.cache_folder import cache_folder
 from tjc.emit.code import Code
 from tjc.emit.context import ContextClass, context_class
 from tjc.emit.library import library
@@ -182,7 +183,9 @@ def _graph(job: Job) -> list[str]:
 
 @cache
 def _templates() -> jinja2.Environment:
+    folder = cache_folder()
     environment = jinja2.Environment(
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder)) if folder else None,
         loader=jinja2.FunctionLoader(
             lambda name: files("tjc.templates")
             .joinpath(name)

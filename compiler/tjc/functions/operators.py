@@ -263,6 +263,8 @@ def condition(value: Expr) -> Expr:
 
 def truth(value: Expr) -> Expr:
     """As Python tests it: None, empty text and zero are false."""
+    if value.type.temporal:
+        return _none_test(value, wants_none=False)
     if not value.type.numeric and value.type.kind is not Kind.STR:
         return condition(value)
     polars = f"(a != {0 if value.type.numeric else repr('')}).fill_null(False)"

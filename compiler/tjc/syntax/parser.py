@@ -6,9 +6,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import platformdirs
 from lark import Lark, Token, Tree, UnexpectedToken
 
+from tjc.cache_folder import cache_folder
 from tjc.diagnostics import Report
 from tjc.source import SourceFile, Span
 from tjc.syntax import mistakes, tree
@@ -117,18 +117,14 @@ def _explain(mistake: _Mistake, span: Span, before: str, report: Report) -> None
 
 @cache
 def _lark() -> Lark:
-    # Lark's own cache is a pickle in the shared temporary folder.
-    tables: str | bool = False
-    with suppress(OSError):
-        folder = platformdirs.user_cache_path("tjc", ensure_exists=True)
-        tables = str(folder / "grammar.cache")
+    folder = cache_folder()
     return Lark(
         files("tjc.grammar").joinpath("tdsl.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
         start=["start", "expression", "stray"],
         propagate_positions=True,
-        cache=tables,
+        cache=str(folder / "grammar.cache") if folder else False,
     )
 
 
