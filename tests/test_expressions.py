@@ -53,6 +53,7 @@ VALUES = {
         "row.n ** 2": "49",
         "row.n ** 0": "1",
         "row.price * row.x": "3.34375",
+        "row.price / 5 * row.price + row.x * 0": "0.3125",
         "row.n / 1e8": "7e-08",
         "round(row.price, 1)": "1.3",
         "round(-row.price, 1)": "-1.3",

@@ -116,7 +116,7 @@ class Exact:
         )
 
     def dtype(self, values: Any) -> Any:
-        return self.rows.clear().select(values).dtypes[0]
+        return self.rows.lazy().select(values).collect_schema().dtypes()[0]
 
     def required(self, values: pl.Expr) -> pl.Expr:
         return self.settle(required, lambda it: it, values, takes_none=True)

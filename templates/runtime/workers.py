@@ -28,7 +28,8 @@ WORKER_START = """
 import sys
 sys.path[:] = filter(None, sys.path)
 import pickle, socket, types
-link = socket.socket(fileno=int(sys.argv[1])).makefile("rwb")
+with socket.socket(fileno=int(sys.argv[1])) as ours:
+    link = ours.makefile("rwb")
 name, is_importable, path, source, entry, sys.path[:] = pickle.load(link)
 module = sys.modules[name] = types.ModuleType(name)
 module.__file__ = path
