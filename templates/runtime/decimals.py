@@ -80,9 +80,8 @@ def decimal_quotient(dividend: Decimal, by: Decimal | int, more_places: int) -> 
 
 
 def decimal_power(base: Decimal, times: int) -> Decimal:
-    return math.prod(
-        repeat(base, times), start=Decimal(1)
-    )  # `**` drops a zero's scale.
+    # `**` drops a zero's scale.
+    return math.prod(repeat(base, times), start=Decimal(1))
 
 
 def parse_decimal(text: str) -> Decimal:

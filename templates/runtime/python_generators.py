@@ -49,9 +49,8 @@ def yielded_items(
                 return
             yield number, item
     finally:
-        with suppress(
-            BadValue
-        ):  # Only a failure leaves it open, and is the one to tell.
+        # Only a failure leaves it open, and is the one to tell.
+        with suppress(BadValue):
             run_python(settings.run, items.close)
 
 

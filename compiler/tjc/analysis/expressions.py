@@ -281,13 +281,14 @@ def _compare(node: tree.Compare, scope: Scope) -> Expr:
 
 
 def _logic(node: tree.Logic, scope: Scope) -> Expr:
-    values = []
+    values, tests = [], []
     for operand in node.operands:
         values.append(check(operand, scope))
-        scope = scope.assuming(truth(values[-1]), node.operator == "and")
+        tests.append(truth(values[-1]))
+        scope = scope.assuming(tests[-1], node.operator == "and")
     kinds = {value.type.kind for value in values}
     if kinds & {Kind.BOOL, Kind.UNKNOWN} or kinds <= {Kind.OBJECT, Kind.NONE}:
-        return Logic(BOOL, tuple(map(truth, values)), node.operator)
+        return Logic(BOOL, tuple(tests), node.operator)
     if node.operator == "or":
         return coalesce(*map(unless_empty, values[:-1]), values[-1])
     raise Misuse(

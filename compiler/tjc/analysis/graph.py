@@ -19,7 +19,6 @@ from tjc.syntax import tree
 
 SUCCESS_PORTS = ("on_component_ok", "run_if", "on_subjob_ok")
 ERROR_PORTS = ("on_component_error", "on_subjob_error")
-FORK_PORTS = ("parallelize", "synchronize")
 ITERATE = "iterate"
 RESERVED_NAMES = ("row", "context", "globalMap")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tjc.analysis.declarations import is_unknown
 from tjc.components.declaration import SCHEMA, Declaration, Input
 from tjc.diagnostics import closest
-from tjc.functions.conversions import stored
+from tjc.functions.conversions import WIDENINGS, stored
 from tjc.ir.expressions import ROW, Field
 from tjc.ir.operators import MAIN, Output, Select
 from tjc.ir.types import Kind, Schema, Type
@@ -15,11 +15,6 @@ if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 INPUT, OUTPUT = "tJobletInput", "tJobletOutput"
-_WIDENINGS = {
-    (Kind.INT, Kind.FLOAT),
-    (Kind.INT, Kind.DECIMAL),
-    (Kind.DECIMAL, Kind.FLOAT),
-}
 
 
 def _lower(site: "Site") -> None:
@@ -65,7 +60,7 @@ def _fits(given: Type, declared: Type) -> bool:
     return (
         declared.kind in (given.kind, Kind.OBJECT)
         or given.kind is Kind.NONE
-        or (given.kind, declared.kind) in _WIDENINGS
+        or (given.kind, declared.kind) in WIDENINGS
     )
 
 

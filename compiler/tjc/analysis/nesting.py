@@ -2,7 +2,7 @@
 
 from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Flow, Job, Step
-from tjc.ir.operators import Each, Join, Select
+from tjc.ir.operators import Each, Select
 
 # Python allows 20 nested loops and `with` blocks, 100 indents and 200 brackets. These
 # are well below, since one level of a job can take several of Python's.
@@ -29,7 +29,7 @@ def _loops(step: Step) -> int:
     own = 1
     for operator in step.work.operators if isinstance(step.work, Flow) else ():
         if isinstance(operator, Select):
-            own += sum(join.match == "all" for join in _joins(operator))
+            own += sum(join.match == "all" for join in operator.joins)
         elif isinstance(operator, Each):
             own += 1
     return own + max((_loops(inner) for _, inner in step.iterated), default=0)
@@ -37,13 +37,9 @@ def _loops(step: Step) -> int:
 
 def _is_long(step: Step) -> bool:
     operators = step.work.operators if isinstance(step.work, Flow) else ()
-    inner = sum(len(_joins(it)) for it in operators if isinstance(it, Select))
+    inner = sum(len(it.joins) for it in operators if isinstance(it, Select))
     return len(operators) + inner > _SAFE_OPERATORS
 
 
-def _joins(operator: Select) -> list[Join]:
-    return [it for it in operator.steps if isinstance(it, Join)]
-
-
 def _depth(value: Expr) -> int:
-    return 1 + max(map(_depth, getattr(value, "parts", ())), default=0)
+    return 1 + max(map(_depth, value.operands), default=0)

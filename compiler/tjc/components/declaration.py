@@ -86,7 +86,7 @@ JOB_SETTINGS = (
 )
 
 
-def _check_not_negative(number: float) -> None:
+def check_not_negative(number: float) -> None:
     if number < 0:
         raise Misuse("this cannot be negative", "give 0 or more")
 
@@ -94,21 +94,21 @@ def _check_not_negative(number: float) -> None:
 # Every component takes these, unless it has its own option of the same name.
 COMMON_OPTIONS = (
     Option(
-        "retries", INT, 0, "How often to try its flow again.", check=_check_not_negative
+        "retries", INT, 0, "How often to try its flow again.", check=check_not_negative
     ),
     Option(
         "retry_wait",
         FLOAT,
         1,
         "Seconds before the first retry; it doubles each time.",
-        check=_check_not_negative,
+        check=check_not_negative,
     ),
     Option(
         "timeout",
         FLOAT,
         None,
         "Seconds after which its flow or loop fails.",
-        check=_check_not_negative,
+        check=check_not_negative,
     ),
     Option(
         "stats", BOOL, False, "Report its begin and end to tStatCatcher.", fixed=True

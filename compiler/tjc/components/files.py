@@ -11,6 +11,7 @@ from tjc.components.declaration import (
     Input,
     Option,
     Variable,
+    check_not_negative,
     counter,
 )
 from tjc.components.orchestration import check_positive, check_seconds
@@ -38,11 +39,6 @@ def _check_mark(mark: str) -> None:
         raise Misuse(
             f"{mark!r} cannot be a mark in a number", 'use "." "," "\'" or " "'
         )
-
-
-def _check_count(count: int) -> None:
-    if count < 0:
-        raise Misuse("this cannot be negative", "give 0 or more")
 
 
 def with_error_columns(site: "Site", schema: Schema, extra: Schema) -> Schema:
@@ -123,7 +119,9 @@ COMPONENTS = (
             Option(
                 "header", BOOL, True, "Find the columns by name; otherwise by position."
             ),
-            Option("skip", INT, 0, "Lines to pass over first.", check=_check_count),
+            Option(
+                "skip", INT, 0, "Lines to pass over first.", check=check_not_negative
+            ),
             Option(
                 "separator",
                 STR,

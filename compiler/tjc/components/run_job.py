@@ -7,7 +7,7 @@ from tjc.analysis.expressions import check_as
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
 from tjc.components.state import assigned, assignments
 from tjc.diagnostics import suggestion
-from tjc.functions.conversions import literal
+from tjc.functions.conversions import WIDENINGS, literal
 from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.expressions import POISON, Call, Expr, JobClass, Literal, Mapping, Spelling
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 
 _CHOSEN = Spelling("chosen_job", fails=True)
 _CLASS = OBJECT.never_none()
-_WIDENINGS = {
-    (Kind.INT, Kind.FLOAT),
-    (Kind.INT, Kind.DECIMAL),
-    (Kind.DECIMAL, Kind.FLOAT),
-}
 
 
 class _JobCall:
@@ -238,7 +233,7 @@ def _can_transmit(ours: Type, theirs: Type) -> bool:
     kinds = ours.kind, theirs.kind
     loose = Kind.UNKNOWN in kinds or Kind.OBJECT in kinds
     return (
-        loose or kinds[0] is kinds[1] or kinds in _WIDENINGS
+        loose or kinds[0] is kinds[1] or kinds in WIDENINGS
     ) and theirs.secret >= ours.secret
 
 

@@ -29,9 +29,8 @@ class FlowBody(Body):
     def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
         super().__init__(scope)
         self.plan = plan
-        self.handles: dict[Operator, str] = (
-            {}
-        )  # The local for each one's lasting state.
+        # The local for each one's lasting state.
+        self.handles: dict[Operator, str] = {}
         self.parameters: list[str] = []
 
     def write(self) -> None:
@@ -45,9 +44,8 @@ class FlowBody(Body):
             for operator in written:
                 if isinstance(operator, Scan):
                     self.open_reader(operator)
-            for (
-                operator
-            ) in written:  # After the readers: a missing input makes no folder.
+            # After the readers: a missing input makes no folder.
+            for operator in written:
                 if isinstance(operator, Writer):
                     self.open_writer(operator)
             self.move_rows()

@@ -76,9 +76,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class Library:
-    definitions: dict[
-        str, Definition
-    ]  # Each after those that it needs when it is made.
+    # Each after those that it needs when it is made.
+    definitions: dict[str, Definition]
     imports: dict[str, Import]
 
 

@@ -22,6 +22,12 @@ from tjc.ir.expressions import (
 from tjc.ir.types import MOST_DIGITS, Kind, Type
 from tjc.runtime import date_patterns, dates, decimals, failure
 
+WIDENINGS = {
+    (Kind.INT, Kind.FLOAT),
+    (Kind.INT, Kind.DECIMAL),
+    (Kind.DECIMAL, Kind.FLOAT),
+}
+
 SAME = Spelling("a", "a", on_none=OnNone.CALLED)  # Only the type changes.
 TO_FLOAT = Spelling("float(a)", "exact.to_float(a)")
 WIDE_TO_FLOAT = replace(TO_FLOAT, fails=True)

@@ -209,9 +209,8 @@ def comparison(operator: str, left: Expr, right: Expr) -> Expr:
         optional = left.type.optional or right.type.optional
         polars = f"({python}).fill_null(False)" if optional else python
         spelling = Spelling(python, polars, on_none=OnNone.FALSE)
-    if may_be_infinite(left) or may_be_infinite(
-        right
-    ):  # Polars orders NaN; Python not.
+    # Polars orders NaN; Python not.
+    if may_be_infinite(left) or may_be_infinite(right):
         guarded = (spelling.polars or "").replace("(b)", "(not_nan(b))")
         guarded = guarded.replace(" b", " not_nan(b)").replace("a", "not_nan(a)", 1)
         spelling = replace(spelling, polars=guarded)

@@ -32,9 +32,8 @@ class Assign:
 @dataclass(frozen=True)
 class PythonCode:
     text: str
-    job_names: tuple[
-        str, ...
-    ]  # `context`, `pid` and the like, where the code uses them.
+    # `context`, `pid` and the like, where the code uses them.
+    job_names: tuple[str, ...]
     components: tuple[str, ...]
     routines: tuple[Routine, ...]
     # The typed state that it may assign, to be checked afterwards.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from tjc.ir.actions import Action, Invoke, PythonCode
+from tjc.ir.actions import Action, Invoke
 from tjc.ir.expressions import Expr
 from tjc.ir.operators import Each, Generate, Operator, Port, Script
 from tjc.ir.types import Schema, Type
@@ -29,9 +29,8 @@ class Context:
 @dataclass(frozen=True, eq=False)
 class Flow:
     operators: tuple[Operator, ...]  # Each after those that feed it.
-    counters: tuple[
-        tuple[str, Port], ...
-    ]  # The globalMap keys that count a port's rows.
+    # The globalMap keys that count a port's rows.
+    counters: tuple[tuple[str, Port], ...]
 
 
 @dataclass(frozen=True)
@@ -166,11 +165,6 @@ class Job:
         roots += [it for it in self.settings.values() if isinstance(it, Expr)]
         for root in roots + [root for step in self.steps for root in step.expressions]:
             yield from root.walk()
-
-    @property
-    def python_code(self) -> list[PythonCode]:
-        actions = (action for step in self.steps for action in step.actions)
-        return [action for action in actions if isinstance(action, PythonCode)]
 
     @property
     def family(self) -> "list[Job]":

@@ -80,9 +80,8 @@ class PolarsExpressions:
                 test, again = self.shared(condition, then, otherwise)
                 first = self.given(again).tree(then)
                 second = self.given(fill("~a", [again])).tree(otherwise)
-                if isinstance(
-                    test, ast.NamedExpr
-                ):  # It needs no brackets of its own here.
+                # It needs no brackets of its own here.
+                if isinstance(test, ast.NamedExpr):
                     test = atom(ast.unparse(test)[1:-1])
                 return fill("pl.when(a).then(b).otherwise(c)", [test, first, second])
             case ir.Logic(operator="and"):
