@@ -29,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/everything: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[polars,dev]"
+	$(BIN)/python -m pip install -q -e ".[all,dev]"
 	touch $@ .venv/compiler

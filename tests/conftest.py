@@ -34,7 +34,10 @@ class Project:
         return tjc.check(self.write("job.tdsl", source), engine=self.engine)
 
     def command(self, job, *arguments):
-        isolated = ["-I", "-S"] if self.engine == "python" else []
+        # A module that declares no package must run without any.
+        module = self.folder / f"build/{job}.py"
+        has_packages = module.exists() and "# /// script" in module.read_text("utf-8")
+        isolated = [] if has_packages else ["-I", "-S"]
         return [sys.executable, *isolated, f"build/{job}.py", *arguments]
 
     def run(self, job, *arguments, env=None, **options):

@@ -8,25 +8,25 @@ if TYPE_CHECKING:
         date_patterns,
         dates,
         decimals,
-        delimited_file,
         delimited_writer,
         failure,
+        headers,
     )
 else:
     from tjc.templates.runtime import (
         date_patterns,
         dates,
         decimals,
-        delimited_file,
         delimited_writer,
         failure,
+        headers,
     )
 
 __all__ = [
     "date_patterns",
     "dates",
     "decimals",
-    "delimited_file",
     "delimited_writer",
     "failure",
+    "headers",
 ]

@@ -387,12 +387,14 @@ class FlowScope:
         self.run = run
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
+        self.finishers: list[Callable[[], None]] = []  # After the last flush.
         self.files: list[Any] = []
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
+        self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[str] = []
+        self.origins: list[Callable[[int], str]] = []
         self.longest_lookup = 0
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
@@ -403,6 +405,8 @@ class FlowScope:
             try:
                 if error is None:
                     self.flush()
+                    for finish in self.finishers:
+                        finish()
             finally:
                 for name, number in self.counters.items():
                     self.run.globalMap[f"{name}_NB_LINE"] = number()

@@ -264,6 +264,13 @@ def explain(error: BaseException, at: str = "") -> str:
     return f"{column}: {text}" if column else text
 
 
+HEADER_LINES = 20
+
+
+def header_key(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 STATUSES = ("failed", "recovered", "ok")
 
@@ -535,12 +542,14 @@ class FlowScope:
         self.run = run
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
+        self.finishers: list[Callable[[], None]] = []  # After the last flush.
         self.files: list[Any] = []
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
+        self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[str] = []
+        self.origins: list[Callable[[int], str]] = []
         self.longest_lookup = 0
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
@@ -551,6 +560,8 @@ class FlowScope:
             try:
                 if error is None:
                     self.flush()
+                    for finish in self.finishers:
+                        finish()
             finally:
                 for name, number in self.counters.items():
                     self.run.globalMap[f"{name}_NB_LINE"] = number()
@@ -919,6 +930,90 @@ def context_file(path: str) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)
 
 
+class ColumnParser:
+    """Turns one column's texts into values, or just into their written form."""
+
+    def __init__(
+        self,
+        kind: ValueType,
+        as_text: bool,
+        respell: Any,  # NumberMarks, if the file has any.
+        capacity: int,
+    ) -> None:
+        self.kind, self.as_text, self.capacity = kind, as_text, capacity
+        self.respell = respell if kind.numeric else None
+        self.known: dict[str, Any] = {}
+        self.faults: dict[str, str] = {}
+
+    def parse_column(
+        self, texts: Sequence[str]
+    ) -> tuple[Sequence[Any], dict[int, str]]:
+        """The values, and by position why some have none."""
+        if self.kind.name == "dynamic":
+            return texts, {}
+        values = self.parse_all(texts)
+        faulty = map(self.faults.__contains__, texts) if self.faults else ()
+        places = compress(range(len(texts)), faulty)
+        return values, {at: self.faults[texts[at]] for at in places}
+
+    def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
+        """The values; a text that has none is left in `faults` with the reason."""
+        self.faults = {}
+        if self.kind.name == "str":
+            has_none = self.kind.optional and not self.as_text and not all(texts)
+            return [text or None for text in texts] if has_none else texts
+        try:
+            known: Sequence[Any] = looked_up(self.known, texts)
+            return known
+        except KeyError:
+            values = self.parse_at_once(texts)
+        if values is None:
+            return self.parse_new(texts)
+        if len(self.known) < self.capacity:
+            self.known.update(zip(texts, values))
+        return values
+
+    def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        gaps = self.kind.optional and not all(texts)
+        filled = list(filter(None, texts)) if gaps else texts
+        if self.respell:
+            plain = self.respell.all_plain(filled)
+            values = self.kind.parse_plain(plain) if plain else None
+        elif self.as_text and self.kind.are_written(filled):
+            return texts
+        else:
+            values = self.kind.parse_plain(filled)
+        if values is not None and gaps:
+            pending = iter(values)
+            values = [next(pending) if text else None for text in texts]
+        return self.kind.texts(values) if values and self.as_text else values
+
+    def parse_new(self, texts: Sequence[str]) -> list[Any]:
+        if len(self.known) > self.capacity:
+            self.known.clear()
+        # Texts of one shape are mostly all plain, or all odd.
+        by_shape = defaultdict(list)
+        for text in set(texts).difference(self.known):
+            by_shape[text.encode().translate(NINES)].append(text)
+        for alike in by_shape.values():
+            if (values := self.parse_at_once(alike)) is None:
+                self.parse_each(alike)
+            else:
+                self.known.update(zip(alike, values))
+        return list(map(self.known.get, texts))
+
+    def parse_each(self, texts: list[str]) -> None:
+        for text in texts:
+            try:
+                value = self.kind.read(self.respell(text) if self.respell else text)
+            except BadValue as error:
+                self.faults[text] = str(error)
+            else:
+                self.known[text] = (
+                    self.kind.texts([value])[0] if self.as_text else value
+                )
+
+
 def check_dialect(component: str, separator: str | None, encoding: str) -> None:
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         message = f"the separator {separator!r} must be one character"
@@ -956,27 +1051,138 @@ def variable_text(run: JobRun, name: str, kind: ValueType) -> str | None:
     return "****" if kind.secret else run.masked(kind.text(value))
 
 
-HEADER_LINES = 20
-LONGEST_LINE = 16_000_000
+REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
 
 
 class BadRow:
     def __init__(
-        self, line: int, fields: Sequence[str], code: str, message: str
+        self,
+        line: int,
+        fields: Sequence[Any],
+        code: str,
+        message: str,
+        column: str = "",
     ) -> None:
         self.line, self.fields, self.code, self.message = line, fields, code, message
+        self.column = column  # The one whose value is bad, if that is the fault.
         self.surplus = ""  # About any fields beyond the last column.
 
     def __lt__(self, other: BadRow) -> bool:
         return self.line < other.line
 
 
-# A block's fields by column, each row's line, and the misshapen rows.
-Block = tuple[list[Sequence[str]], Sequence[int], list[BadRow]]
+# Some rows' fields by column, each row's line (these never fall), and the misshapen rows.
+Block = tuple[list[Sequence["Any"]], Sequence[int], list[BadRow]]
 
 
-def header_key(name: str) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+class TableReader:
+    """Checks every declared column. Those in `as_text` stay text, ready to write."""
+
+    parser = ColumnParser
+    origin: str  # What is read, for messages.
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        columns: dict[str, ValueType],
+        as_text: Collection[str] = (),
+        numbers: Any = None,
+    ) -> None:
+        self.flow, self.component, self.columns = flow, component, columns
+        self.as_text, self.numbers = as_text, numbers
+        self.row_count = 0
+        flow.counters[component] = lambda: self.row_count
+        if len(flow.counters) == 1:
+            show_progress(flow)
+
+    def blocks(self) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def place(self, line: int, column: str = "") -> str:
+        return f"{self.origin}, line {line}"
+
+    def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        """The named columns of each row. A bad row fails the job."""
+        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
+
+    def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for fields, lines, bad_rows in self.blocks():
+            self.row_count += len(lines) + len(bad_rows)
+            values, bad_values = self.parse_block(parsers, fields, lines)
+            cursor = self.watched(fields, lines)
+            columns = [values[name] for name in names]
+            rows = compress(zip(*columns) if columns else repeat(()), cursor)
+            # Each with the rows before it, and whether it is one of the block's own.
+            faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
+            faults += [(at, True, it) for at, it in bad_values.items()]
+            position = 0
+            for end, is_among_rows, bad in sorted(faults):
+                good = islice(rows, end - position)
+                if not rejects:
+                    yield good, ()
+                    raise self.failure(bad)
+                yield good, (self.reject(bad),)
+                position = end + is_among_rows
+                if is_among_rows:
+                    next(rows)
+            yield rows, ()
+            self.flow.flush()
+        self.flow.describe_row = str
+
+    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
+        capacity = REMEMBERED_TEXTS // len(self.columns)
+        return {
+            name: self.parser(
+                kind, name in self.as_text or name not in names, self.numbers, capacity
+            )
+            for name, kind in self.columns.items()
+        }
+
+    def parse_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+    ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
+        """Each column's values, and the bad rows by their position."""
+        values = {}
+        bad: dict[int, BadRow] = {}
+        for (name, parser), texts in zip(parsers.items(), fields):
+            values[name], faults = parser.parse_column(texts)
+            for at, fault in faults.items():
+                if at not in bad:
+                    row = [column[at] for column in fields]
+                    bad[at] = BadRow(
+                        lines[at], row, "BAD_VALUE", f"{name}: {fault}", name
+                    )
+        return values, bad
+
+    def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
+        """An iterator whose progress tells the failing row, at little cost per row."""
+        cursor: Any = repeat(True, len(lines))
+
+        def describe_row() -> str:
+            at = ~cursor.__length_hint__()
+            if -at > len(lines):
+                return ""
+            row = row_text(column[at] for column in fields)
+            return f"{row} ({self.place(lines[at])})"
+
+        self.flow.describe_row = describe_row
+        return cursor
+
+    def failure(self, bad: BadRow) -> Exception:
+        prefix = "column " if bad.code == "BAD_VALUE" else ""
+        place = self.place(bad.line, bad.column)
+        return JobFailure(f"{place}: {prefix}{bad.message}", self.component)
+
+    def reject(self, bad: BadRow) -> tuple[Any, ...]:
+        return (*bad.fields, bad.code, bad.message + bad.surplus, bad.line)
+
+
+LONGEST_LINE = 16_000_000
 
 
 class DelimitedFile:
@@ -1205,85 +1411,9 @@ class DelimitedFile:
 
 
 BLOCK_CHARACTERS = 32_768
-REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
 
 
-class ColumnParser:
-    """Turns one column's texts into values, or just into their written form."""
-
-    def __init__(
-        self,
-        kind: ValueType,
-        as_text: bool,
-        respell: Any,  # NumberMarks, if the file has any.
-        capacity: int,
-    ) -> None:
-        self.kind, self.as_text, self.capacity = kind, as_text, capacity
-        self.respell = respell if kind.numeric else None
-        self.known: dict[str, Any] = {}
-        self.faults: dict[str, str] = {}
-
-    def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
-        """The values; a text that has none is left in `faults` with the reason."""
-        self.faults = {}
-        if self.kind.name == "str":
-            has_none = self.kind.optional and not self.as_text and not all(texts)
-            return [text or None for text in texts] if has_none else texts
-        try:
-            known: Sequence[Any] = looked_up(self.known, texts)
-            return known
-        except KeyError:
-            values = self.parse_at_once(texts)
-        if values is None:
-            return self.parse_new(texts)
-        if len(self.known) < self.capacity:
-            self.known.update(zip(texts, values))
-        return values
-
-    def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
-        gaps = self.kind.optional and not all(texts)
-        filled = list(filter(None, texts)) if gaps else texts
-        if self.respell:
-            plain = self.respell.all_plain(filled)
-            values = self.kind.parse_plain(plain) if plain else None
-        elif self.as_text and self.kind.are_written(filled):
-            return texts
-        else:
-            values = self.kind.parse_plain(filled)
-        if values is not None and gaps:
-            pending = iter(values)
-            values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
-
-    def parse_new(self, texts: Sequence[str]) -> list[Any]:
-        if len(self.known) > self.capacity:
-            self.known.clear()
-        # Texts of one shape are mostly all plain, or all odd.
-        by_shape = defaultdict(list)
-        for text in set(texts).difference(self.known):
-            by_shape[text.encode().translate(NINES)].append(text)
-        for alike in by_shape.values():
-            if (values := self.parse_at_once(alike)) is None:
-                self.parse_each(alike)
-            else:
-                self.known.update(zip(alike, values))
-        return list(map(self.known.get, texts))
-
-    def parse_each(self, texts: list[str]) -> None:
-        for text in texts:
-            try:
-                value = self.kind.read(self.respell(text) if self.respell else text)
-            except BadValue as error:
-                self.faults[text] = str(error)
-            else:
-                self.known[text] = (
-                    self.kind.texts([value])[0] if self.as_text else value
-                )
-
-
-class DelimitedReader:
-    """Checks every declared column. Those in `as_text` stay text, ready to write."""
-
+class DelimitedReader(TableReader):
     def __init__(
         self,
         flow: FlowScope,
@@ -1294,88 +1424,13 @@ class DelimitedReader:
         numbers: Any = None,
         **dialect: Any,
     ) -> None:
-        self.flow, self.columns = flow, columns
-        self.as_text, self.numbers = as_text, numbers
-        self.row_count = 0
+        self.origin = file
         self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
-        flow.counters[component] = lambda: self.row_count
-        if len(flow.counters) == 1:
-            show_progress(flow)
+        super().__init__(flow, component, columns, as_text, numbers)
 
-    def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
-        """The named columns of each row. A bad row fails the job."""
-        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
-
-    def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
-        parsers = self.parsers(names)
+    def blocks(self) -> Iterator[Block]:
         while text := self.file.next_block(BLOCK_CHARACTERS):
-            fields, lines, bad_rows = self.file.split(text)
-            self.row_count += len(lines) + len(bad_rows)
-            values, bad_values = self.parse_block(parsers, fields, lines)
-            cursor = self.watched(fields, lines)
-            columns = [values[name] for name in names]
-            rows = compress(zip(*columns) if columns else repeat(()), cursor)
-            position = 0
-            for bad in sorted(bad_rows + bad_values):
-                end = bisect(lines, bad.line - 1)
-                good = islice(rows, end - position)
-                if not rejects:
-                    yield good, ()
-                    raise self.failure(bad)
-                yield good, (self.reject(bad),)
-                position = bisect(lines, bad.line)
-                if position > end:
-                    next(rows)
-            yield rows, ()
-            self.flow.flush()
-        self.flow.describe_row = str
-
-    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
-        capacity = REMEMBERED_TEXTS // len(self.columns)
-        return {
-            name: ColumnParser(
-                kind, name in self.as_text or name not in names, self.numbers, capacity
-            )
-            for name, kind in self.columns.items()
-        }
-
-    def parse_block(
-        self,
-        parsers: dict[str, ColumnParser],
-        fields: list[Sequence[str]],
-        lines: Sequence[int],
-    ) -> tuple[dict[str, Sequence[Any]], list[BadRow]]:
-        values = {}
-        bad: dict[int, BadRow] = {}
-        for (name, parser), texts in zip(parsers.items(), fields):
-            values[name] = parser.parse_all(texts)
-            faulty = map(parser.faults.__contains__, texts) if parser.faults else ()
-            for at in compress(range(len(texts)), faulty):
-                message = f"{name}: {parser.faults[texts[at]]}"
-                row = [column[at] for column in fields]
-                bad.setdefault(at, BadRow(lines[at], row, "BAD_VALUE", message))
-        return values, list(bad.values())
-
-    def watched(self, fields: list[Sequence[str]], lines: Sequence[int]) -> Any:
-        """An iterator whose progress tells the failing row, at little cost per row."""
-        cursor: Any = repeat(True, len(lines))
-
-        def describe_row() -> str:
-            at = ~cursor.__length_hint__()
-            if -at > len(lines):
-                return ""
-            row = row_text(column[at] for column in fields)
-            return f"{row} ({self.file.name}, line {lines[at]})"
-
-        self.flow.describe_row = describe_row
-        return cursor
-
-    def failure(self, bad: BadRow) -> Exception:
-        prefix = "column " if bad.code == "BAD_VALUE" else ""
-        return self.file.failure(prefix + bad.message, bad.line)
-
-    def reject(self, bad: BadRow) -> tuple[Any, ...]:
-        return (*bad.fields, bad.code, bad.message + bad.surplus, bad.line)
+            yield self.file.split(text)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress, islice, repeat
@@ -15,28 +13,10 @@ from typing import Any
 from .delimited_writer import check_dialect
 from .failure import JobFailure
 from .flow import FlowScope
+from .headers import HEADER_LINES, header_key
+from .table_reader import BadRow, Block
 
-HEADER_LINES = 20
 LONGEST_LINE = 16_000_000
-
-
-class BadRow:
-    def __init__(
-        self, line: int, fields: Sequence[str], code: str, message: str
-    ) -> None:
-        self.line, self.fields, self.code, self.message = line, fields, code, message
-        self.surplus = ""  # About any fields beyond the last column.
-
-    def __lt__(self, other: BadRow) -> bool:
-        return self.line < other.line
-
-
-# A block's fields by column, each row's line, and the misshapen rows.
-Block = tuple[list[Sequence[str]], Sequence[int], list[BadRow]]
-
-
-def header_key(name: str) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 class DelimitedFile:

@@ -51,7 +51,7 @@ class RowErrors:
         message = messages[0] + row_text(v for k, v in row.items() if k[0] != "#")
         if row.get(LINE):
             file, line = divmod(row[LINE], FILE_STRIDE)
-            message += f" ({self.flow.origins[file]}, line {line})"
+            message += f" ({self.flow.origins[file](line)})"
         raise JobFailure(message, self.component)
 
     def is_sound(self) -> pl.Expr:

@@ -7,40 +7,29 @@ The others go to that engine's own code.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
-from .delimited_file import BadRow, DelimitedFile
-from .delimited_reader import ColumnParser, DelimitedReader
-from .frame_relational import frame_of
-from .frame_values import FILE_STRIDE, LINE, WHITESPACE, dtype_of, strftime_of
+from .column_parser import ColumnParser
+from .delimited_file import DelimitedFile
+from .delimited_reader import DelimitedReader
+from .frame_source import FrameSource, numbered_origin
+from .frame_values import LINE, WHITESPACE, dtype_of, strftime_of
+from .table_reader import BadRow
 from .values import ValueType
 
 FRAME_BLOCK_CHARACTERS = 4_000_000
 
 
-class FrameReader(DelimitedReader):
-    def frames(self, *names: str) -> Iterator[pl.DataFrame]:
-        """The named columns and LINE, a block at a time. A bad row fails the job."""
-        return (frame for frame, _ in self.blocks(names, False))
-
-    def frames_and_rejects(
-        self, *names: str
-    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        raw = dict.fromkeys([*self.columns, "errorCode", "errorMessage"], pl.String)
-        for frame, bad_rows in self.blocks(names, True):
-            rejects = list(map(self.reject, bad_rows))
-            yield frame, frame_of(rejects, {**raw, "errorLine": pl.Int64})
-
-    def blocks(
+class FrameReader(DelimitedReader, FrameSource):
+    def frame_blocks(
         self, names: Sequence[str], rejects: bool
-    ) -> Iterator[tuple[pl.DataFrame, list[BadRow]]]:
-        """At least one, so that an empty file still gives a frame with its columns."""
+    ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
         # Polars writes numbers as fast as text, so only dates are worth keeping so.
         self.as_text = [n for n in self.as_text if "date" in self.columns[n].name]
         parsers = self.parsers(list(self.columns))
-        origin = pl.col(LINE) + len(self.flow.origins) * FILE_STRIDE
-        self.flow.origins.append(self.file.name)
+        origin = numbered_origin(self)
         # Each join hashes its lookup anew, which a block must be large enough to repay.
         size = max(FRAME_BLOCK_CHARACTERS, 50 * self.flow.longest_lookup)
         text = self.file.next_block(size)
@@ -51,7 +40,7 @@ class FrameReader(DelimitedReader):
             bad_rows = sorted(bad_rows + bad_values)
             if bad_rows and not rejects:
                 raise self.failure(bad_rows[0])
-            yield frame.select(*names, origin), bad_rows
+            yield frame.select(*names, origin), list(map(self.reject, bad_rows))
             self.flow.flush()
             if not (text := self.file.next_block(size)):
                 return

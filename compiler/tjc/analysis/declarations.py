@@ -20,6 +20,7 @@ TYPES = {
     "bytes": types.BYTES,
     "object": types.OBJECT,
     "secret": types.SECRET,
+    "dynamic": types.DYNAMIC,
 }
 _JAVA_TYPES = {
     **dict.fromkeys(("string", "text", "varchar", "char", "character"), "str"),
@@ -38,10 +39,13 @@ def is_unknown(schema: Schema) -> bool:
     return any(not column.name for column in schema)
 
 
-def type_of(node: tree.TypeName, report: Report, secrets: bool = False) -> Type:
+def type_of(
+    node: tree.TypeName, report: Report, secrets: bool = False, dynamic: bool = False
+) -> Type:
     name = node.name.text
-    if name == "dynamic":
-        report.unsupported(node.name.span, "`dynamic`", "declare each column you need")
+    if name == "dynamic" and (node.optional or not dynamic):
+        message = "only the last column of a schema can be `dynamic`, with no `?`"
+        report.error(node.span, message, "end the schema with `rest: dynamic`")
         return types.UNKNOWN
     if name not in TYPES:
         hint = suggestion(_JAVA_TYPES.get(name.lower(), name), TYPES)
@@ -80,30 +84,41 @@ def pattern_is_sound(node: tree.Node, pattern: str, report: Report) -> bool:
     return True
 
 
+_ANNOTATIONS = {
+    "key": "@key",
+    "format": '@format("dd/MM/yyyy")',
+    "column": '@column("CUSTOMER_ID")',
+    "length": "@length(40)",
+    "path": '@path("address/city")',
+}
+
+
 def annotated(entry: tree.Entry, kind: Type, report: Report) -> Column:
-    """The entry as a column, with its `@format` and `@key`."""
-    key = False
+    """The entry as a column, with what its annotations say."""
+    column = Column(entry.name.text, kind, entry.name.span)
     for annotation in entry.annotations:
         values = [argument.value for argument in annotation.arguments]
         match annotation.name.text, values:
             case "key", []:
-                key = True
+                column = replace(column, key=True)
             case "format", [tree.String(value=pattern) as node]:
                 if not kind.temporal and not kind.unknown:
                     message = f"`@format` is for dates, and this is {kind}"
                     report.error(annotation.span, message, "remove it")
                 elif pattern_is_sound(node, pattern, report):
-                    kind = replace(kind, pattern=pattern)
-            case "key" | "format", _:
-                hint = 'write `@key`, or `@format("dd/MM/yyyy")`'
+                    column = replace(column, type=replace(kind, pattern=pattern))
+            case "column", [tree.String(value=name)] if name:
+                column = replace(column, stored_as=name)
+            case "path", [tree.String(value=path)] if path:
+                column = replace(column, path=path)
+            case "length", [tree.Constant(value=int(length))] if length > 0:
+                column = replace(column, length=length)
+            case name, _ if name in _ANNOTATIONS:
+                hint = f"write `{_ANNOTATIONS[name]}`"
                 report.error(annotation.span, "wrong arguments", hint)
-            case "column", _:
-                report.unsupported(annotation.span, "`@column`", "remove it")
             case name, _:
-                report.unknown(
-                    annotation.name.span, "annotation", name, ["key", "format"]
-                )
-    return Column(entry.name.text, kind, entry.name.span, key)
+                report.unknown(annotation.name.span, "annotation", name, _ANNOTATIONS)
+    return column
 
 
 def entries_of(record: tree.Record, what: str, report: Report) -> list[tree.Entry]:
@@ -127,7 +142,9 @@ def columns_of(record: tree.Record, what: str, report: Report) -> Schema:
         if entry.type is None or entry.value is not None:
             message = f"a {what} has a type here, and no value"
             report.error(entry.span, message, f"write `{entry.name.text}: str`")
-        kind = type_of(entry.type, report) if entry.type else types.UNKNOWN
+        kind, is_last = types.UNKNOWN, what == "column" and entry is record.entries[-1]
+        if entry.type:
+            kind = type_of(entry.type, report, dynamic=is_last)
         columns.append(annotated(entry, kind, report))
     return tuple(columns)
 

@@ -200,15 +200,18 @@ def _index(node: tree.Index, scope: Scope) -> Expr:
     if isinstance(owner, tree.Name) and isinstance(index, tree.String):
         name = tree.Name(index.span, index.value)
         return _attribute(tree.Attribute(node.span, owner, name), scope)
-    value = _sequence(owner, scope)
+    value = check(owner, scope)
+    if value.type.kind is Kind.DYNAMIC:
+        key = check_as(index, scope, STR.or_none())
+        return call(Spelling("dynamic_value", fails=True), types.OBJECT, value, key)
+    value = _sequence(value)
     position = check_as(index, scope, types.WIDE_INT.or_none())
     return call(
         Spelling("item_at"), (value.type.item or STR).or_none(), value, position
     )
 
 
-def _sequence(node: tree.Node, scope: Scope) -> Expr:
-    value = check(node, scope)
+def _sequence(value: Expr) -> Expr:
     if value.type.secret:
         raise Misuse(
             "a secret cannot be taken apart", "if it is meant, use reveal(...)"
@@ -219,7 +222,7 @@ def _sequence(node: tree.Node, scope: Scope) -> Expr:
 
 
 def _slice(node: tree.Slice, scope: Scope) -> Expr:
-    value = _sequence(node.owner, scope)
+    value = _sequence(check(node.owner, scope))
     bounds = [
         check_as(b, scope, types.INT.or_none()) if b else None for b in node.bounds
     ]

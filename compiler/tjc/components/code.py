@@ -12,7 +12,7 @@ from tjc.components.declaration import (
     Option,
     counter,
 )
-from tjc.components.files import add_raw_rejects
+from tjc.components.formats import add_raw_rejects
 from tjc.ir.operators import MAIN, REJECT, Generate, Script
 
 if TYPE_CHECKING:

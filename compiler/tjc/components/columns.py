@@ -35,7 +35,20 @@ def computed(entry: tree.Entry, scope: Scope) -> Computed:
     if kind.temporal and kind.kind is value.type.kind:
         kind = replace(kind, pattern=value.type.pattern)
     column = annotated(entry, kind, report)
+    if isinstance(value, Field) and value.key == (ROW, column.name):
+        column = _with_annotations_of(column, scope.rows.get(ROW, ()))
     return column, reported(entry.value, scope, lambda: stored(value, column.type))
+
+
+def _with_annotations_of(column: Column, source: Schema) -> Column:
+    """A column that is passed on under its own name keeps what was said of it."""
+    old = next((it for it in source if it.name == column.name), column)
+    return replace(
+        column,
+        key=column.key or old.key,
+        stored_as=column.stored_as or old.stored_as,
+        length=column.length or old.length,
+    )
 
 
 def computed_columns(record: tree.Record, scope: Scope) -> list[Computed]:
@@ -47,7 +60,10 @@ def computed_columns(record: tree.Record, scope: Scope) -> list[Computed]:
         if isinstance(entry, tree.Entry):
             made, is_star = [computed(entry, scope)], False
         elif (owner := entry.owner.text) in scope.rows:
-            schema = scope.rows[owner]
+            # A lookup's key is no key of the joined rows.
+            schema = tuple(
+                replace(it, key=it.key and owner == ROW) for it in scope.rows[owner]
+            )
             made, is_star = list(zip(schema, passed_on(schema, owner))), True
         else:
             scope.report.unknown(entry.owner.span, "row", owner, scope.rows)
@@ -64,7 +80,13 @@ def computed_columns(record: tree.Record, scope: Scope) -> list[Computed]:
         scope.report.error(
             record.span, "this needs a column", "write `{ row.* }` for all"
         )
-    return list(found.values())
+    entries = (it for it in record.entries if isinstance(it, tree.Entry))
+    keys = {e.name.text for e in entries for a in e.annotations if a.name.text == "key"}
+    # Keys that are written here take the place of those that were passed on.
+    return [
+        (replace(column, key=name in keys) if keys else column, value)
+        for name, (column, value) in found.items()
+    ]
 
 
 def key_value(node: tree.Node, scope: Scope) -> Expr:
@@ -77,6 +99,9 @@ def key_value(node: tree.Node, scope: Scope) -> Expr:
             )
         if value.type.kind is Kind.OBJECT:
             raise Misuse("an object cannot be a key", "convert it, as with str(...)")
+        if value.type.kind is Kind.DYNAMIC:
+            hint = 'name one of its columns, as in str(row.rest["city"])'
+            raise Misuse("a dynamic column cannot be a key", hint)
         return stored(value, column_type(value))
 
     value = check(node, scope)

@@ -8,12 +8,11 @@ from tjc.analysis.expressions import check, check_condition
 from tjc.analysis.scope import Scope
 from tjc.components.columns import computed, computed_columns
 from tjc.components.declaration import Declaration, Input
-from tjc.components.files import with_error_columns
+from tjc.components.formats import reject_schema
 from tjc.functions.conversions import common_type, widened
 from tjc.functions.operators import EQUALS
 from tjc.ir.expressions import LET, Call, Expr, Logic
 from tjc.ir.operators import (
-    ERROR_COLUMNS,
     MAIN,
     REJECT,
     Join,
@@ -57,13 +56,7 @@ class _Mapping:
         outputs = tuple(self.output(entry, written) for entry in written)
         reject = None
         if REJECT not in site.ports and site.is_linked(REJECT):
-            # Rows that are already rejects get this error's columns in place of theirs.
-            kept = tuple(
-                c
-                for c in site.source.schema
-                if c.name not in ("errorCode", "errorMessage")
-            )
-            reject = site.port(with_error_columns(site, kept, ERROR_COLUMNS), REJECT)
+            reject = site.port(reject_schema(site), REJECT)
         site.operators.append(
             Select(
                 site.name, site.name, site.source, tuple(self.steps), outputs, reject

@@ -1,30 +1,28 @@
 """What the engines' flow functions have in common: opening readers and writers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from tjc.emit.code import tuple_of
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.scope import Body, JobScope
-from tjc.ir.expressions import Literal
+from tjc.ir.expressions import Expr, Literal
 from tjc.ir.operators import (
     MAIN,
     Operator,
     Port,
     Produce,
     Scan,
-    Sink,
     Source,
     Values,
     Writer,
 )
-from tjc.ir.types import Schema
+from tjc.ir.types import Schema, has_dynamic
 from tjc.planning.plan import FlowPlan
 
 
 class FlowBody(Body):
-    reader = "DelimitedReader"
-    file_writer = "DelimitedWriter"
+    twins: Mapping[str, str] = {}  # This engine's own readers and writers.
 
     def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
         super().__init__(scope)
@@ -66,12 +64,18 @@ class FlowBody(Body):
         self.handles[operator] = name = self.code.names.fresh(operator.component)
         self.describe(operator.component)
         self.blame(operator.component, "", *operator.expressions)
+        kind = self.twins.get(kind, kind)
         listed = ", ".join(["flow", quote(operator.component), *arguments])
+        if isinstance(operator, Writer) and has_dynamic(operator.source.schema):
+            kind, listed = "DynamicWriter", f"{kind}, {listed}"
         self.code.line(f"{name} = {kind}({listed})")
+
+    def file_argument(self, options: dict[str, Expr]) -> list[str]:
+        return [self.python.text(options.pop("file"))] if "file" in options else []
 
     def open_reader(self, scan: Scan) -> None:
         options = dict(scan.options)
-        arguments = [self.python.text(options.pop("file")), runtime_schema(scan.schema)]
+        arguments = [*self.file_argument(options), runtime_schema(scan.schema)]
         written = self.plan.written[self.main_port(scan)]
         if as_text := [
             quote(column.name) for column in scan.schema if column.name in written
@@ -87,12 +91,12 @@ class FlowBody(Body):
                 f"numbers=NumberMarks({', '.join(self.python.keywords(marks))})"
             )
         self.open(
-            scan, self.reader, arguments + self.python.keywords(tuple(options.items()))
+            scan, scan.reader, arguments + self.python.keywords(tuple(options.items()))
         )
 
     def open_writer(self, writer: Writer) -> None:
         options = dict(writer.options)
-        arguments = [self.python.text(options.pop("file"))] if "file" in options else []
+        arguments = self.file_argument(options)
         arguments.append(
             runtime_schema(writer.source.schema, self.plan.written[writer.source])
         )
@@ -104,11 +108,7 @@ class FlowBody(Body):
             arguments.append(
                 f"opener=AppendedFile if ({self.python.text(append)}) else OutputFile"
             )
-        self.open(
-            writer,
-            self.file_writer if isinstance(writer, Sink) else writer.writer,
-            arguments,
-        )
+        self.open(writer, writer.writer, arguments)
 
     def listed_rows(self, source: Values | Produce) -> str:
         """Code for a list of the source's rows, with all their columns."""

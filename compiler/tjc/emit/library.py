@@ -6,14 +6,25 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from importlib.resources import files
+from typing import NamedTuple
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-# The module and the name of an import; the name is empty for a whole module.
-Import = tuple[str, str]
+
+
+class Import(NamedTuple):
+    module: str
+    name: str = ""  # Empty for a whole module.
+    alias: str = ""  # Of a whole module.
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+
 # What generated code may use, besides what the support code imports.
 _OUR_IMPORTS = {
-    "nullcontext": ("contextlib", "nullcontext"),
-    "defaultdict": ("collections", "defaultdict"),
+    "nullcontext": Import("contextlib", "nullcontext"),
+    "defaultdict": Import("collections", "defaultdict"),
 }
 
 
@@ -110,17 +121,17 @@ def library() -> Library:
 def _imports(tree: ast.Module) -> Iterator[tuple[str, Import]]:
     for node in tree.body:
         if isinstance(node, ast.Import):
-            yield from (
-                (alias.asname or alias.name, (alias.name, "")) for alias in node.names
-            )
+            for it in node.names:
+                assert it.asname or "." not in it.name, f"use `from` for {it.name}"
+                yield it.asname or it.name, Import(it.name, alias=it.asname or "")
         elif (
             isinstance(node, ast.ImportFrom)
             and not node.level
             and node.module != "__future__"
         ):
-            yield from (
-                (alias.name, (node.module or "", alias.name)) for alias in node.names
-            )
+            for it in node.names:
+                assert not it.asname, f"import {it.name} under its own name"
+                yield it.name, Import(node.module or "", it.name)
 
 
 def _definitions(statements: list[ast.stmt], lines: list[str]) -> Iterator[Definition]:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tjc.emit.library import Definition, Import, References, library
+from tjc.packages import PACKAGES
 
 
 @dataclass(frozen=True)
 class Linked:
     imports: list[str]  # Those of the standard library.
     typing: list[str]  # Only for annotations, and slow to import.
-    uses_polars: bool
+    package_imports: list[str]
+    requirements: list[str]
     support: str
 
 
@@ -35,13 +37,13 @@ def link(code: str) -> Linked:
             gap = "" if definition.is_constant else "\n"
         support += gap + _text(definition, kept)
         previous = definition
-    standard = [
-        it for it in imports if it[0].partition(".")[0] in sys.stdlib_module_names
-    ]
+    standard = [it for it in imports if it.package in sys.stdlib_module_names]
+    foreign = [it for it in imports if it not in standard]
     return Linked(
-        _import_lines([it for it in standard if it[0] != "typing"]),
-        _import_lines([it for it in standard if it[0] == "typing"]),
-        "pl" in wanted.names,
+        _import_lines([it for it in standard if it.module != "typing"]),
+        _import_lines([it for it in standard if it.module == "typing"]),
+        _import_lines(foreign),
+        sorted({PACKAGES[it.package].requirement for it in foreign}),
         support + "\n",
     )
 
@@ -75,10 +77,14 @@ def _import_lines(imports: list[Import]) -> list[str]:
             0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
         ), name.lower()
 
-    lines = [f"import {module}" for module, name in sorted(imports) if not name]
+    lines = [
+        f"import {it.module}" + f" as {it.alias}" * bool(it.alias)
+        for it in sorted(imports)
+        if not it.name
+    ]
     for module, group in groupby(
-        sorted(it for it in imports if it[1]), lambda it: it[0]
+        sorted(it for it in imports if it.name), lambda it: it.module
     ):
-        names = sorted((name for _, name in group), key=rank)
+        names = sorted((it.name for it in group), key=rank)
         lines.append(f"from {module} import {', '.join(names)}")
     return lines

@@ -26,7 +26,6 @@ from tjc.ir.jobs import Flow, Job, RoutineFile
 from tjc.ir.operators import Aggregate
 from tjc.ir.types import Kind
 
-POLARS = "polars>=2.2"
 GRAPH_WIDTH = 80
 TARGETS = {it for it in black.mode.TargetVersion if it.value >= 9}
 
@@ -81,9 +80,8 @@ def emit_module(job: Job, planner: Planner) -> str:
     checkpoints = checkpoint_settings(job) if resumable else None
     body = _render("body.py.j2", jobs=jobs, routines=loaders, checkpoints=checkpoints)
     linked = link(body + "\nrun_as_script")
-    packages = {package for it in routines for package in it.packages} | (
-        {POLARS} if linked.uses_polars else set()
-    )
+    packages = {package for it in routines for package in it.packages}
+    packages.update(linked.requirements)
     head = _render(
         "head.py.j2",
         name=job.name,
@@ -95,7 +93,8 @@ def emit_module(job: Job, planner: Planner) -> str:
         ],
         imports=linked.imports,
         typing=linked.typing,
-        polars=POLARS if linked.uses_polars else None,
+        package_imports=linked.package_imports,
+        requirements=linked.requirements,
     )
     own = black.format_str(head + body, mode=black.Mode(TARGETS))
     return _render("module.py.j2", own=own, support=linked.support)

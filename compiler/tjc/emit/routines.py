@@ -7,7 +7,7 @@ import symtable
 from collections.abc import Collection, Iterator
 
 from tjc.analysis.routines import parse_python
-from tjc.emit.library import library
+from tjc.emit.library import Import, library
 from tjc.emit.quoting import indented_code, quote
 from tjc.ir.jobs import RoutineFile
 
@@ -79,8 +79,10 @@ def _narrowed(statement: ast.stmt, needed: set[str], reused: set[str]) -> str | 
 
 def _is_linked(statement: ast.stmt, alias: ast.alias) -> bool:
     """Whether the linker makes this very import, at the top of the module."""
-    origin = getattr(statement, "module", None), alias.name
-    return not alias.asname and library().imports.get(alias.name) == origin
+    if not isinstance(statement, ast.ImportFrom) or alias.asname:
+        return False
+    origin = Import(statement.module or "", alias.name)
+    return library().imports.get(alias.name) == origin
 
 
 def _first_line(statement: ast.stmt) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from tjc.ir.types import UNKNOWN, Type
+from tjc.ir.types import UNKNOWN, Schema, Type
 
 ROW = "row"
 LET = ""
@@ -138,6 +138,13 @@ class RuntimeType(Expr):
 
 
 @dataclass(frozen=True)
+class RuntimeSchema(Expr):
+    """A dictionary of such objects, by the columns' names."""
+
+    of: Schema
+
+
+@dataclass(frozen=True)
 class Compound(Expr):
     parts: tuple[Expr, ...]
 
@@ -158,6 +165,13 @@ class Call(Compound):
     @cached_property
     def impure(self) -> bool:
         return self.spelling.impure or any(part.impure for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Once(Compound):
+    """Its one part, which reads no row, is made before the flow's loops."""
+
+    name: str  # For the local that holds it.
 
 
 class If(Compound):

@@ -45,9 +45,11 @@ class Source(Operator):
 
 @dataclass(frozen=True, eq=False)
 class Scan(Source):
-    """Reads a delimited file. Its ports are `main` and `reject`."""
+    """Reads by a support class, a `TableReader`. Its ports are `main` and `reject`."""
 
+    reader: str
     options: Arguments
+    gives_text: bool = False  # It can leave checked columns in their written form.
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
@@ -126,6 +128,15 @@ class Join:
 
 
 @dataclass(frozen=True, eq=False)
+class Unnest:
+    """Repeats the row for each tuple in a list, whose values are the alias's columns."""
+
+    alias: str
+    items: Expr
+    schema: Schema
+
+
+@dataclass(frozen=True, eq=False)
 class Output:
     port: Port
     values: tuple[Expr, ...]
@@ -147,7 +158,7 @@ class Select(Consumer):
     With `reject` linked, a row error takes the row out of every output.
     """
 
-    steps: tuple[Join | Let, ...]
+    steps: tuple[Join | Let | Unnest, ...]
     outputs: tuple[Output, ...]
     reject: Port | None = None
     is_continuation: bool = False  # Of a component that an earlier operator began.
@@ -164,9 +175,10 @@ class Select(Consumer):
     def expressions(self) -> tuple[Expr, ...]:
         found: list[Expr] = []
         for step in self.steps:
-            found += (
-                (*step.probe, *step.build) if isinstance(step, Join) else [step.value]
-            )
+            if isinstance(step, Join):
+                found += (*step.probe, *step.build)
+            else:
+                found.append(step.value if isinstance(step, Let) else step.items)
         for output in self.outputs:
             found += filter(None, [output.condition])
             found += (*(let.value for let in output.lets), *output.values)
@@ -229,8 +241,11 @@ class Writer(Consumer):
         return tuple(value for _, value in self.options)
 
 
+@dataclass(frozen=True, eq=False)
 class Sink(Writer):
-    """Writes a file."""
+    """Writes a file or a table."""
+
+    as_text: frozenset[str] = frozenset()  # The columns it can take in written form.
 
 
 class Print(Writer):

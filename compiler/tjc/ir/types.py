@@ -18,6 +18,7 @@ class Kind(StrEnum):
     DATETIME = "datetime"
     BYTES = "bytes"
     OBJECT = "object"
+    DYNAMIC = "dynamic"
     LIST = "list"
     NONE = "None"
     # The type of what has an error. It fits anywhere, so one mistake is reported once.
@@ -82,6 +83,7 @@ DATE = Type(Kind.DATE)
 DATETIME = Type(Kind.DATETIME)
 BYTES = Type(Kind.BYTES)
 OBJECT = Type(Kind.OBJECT, optional=True)
+DYNAMIC = Type(Kind.DYNAMIC)
 NONE = Type(Kind.NONE, optional=True)
 UNKNOWN = Type(Kind.UNKNOWN)
 
@@ -103,6 +105,13 @@ class Column:
     type: Type
     span: Span | None = field(default=None, compare=False)
     key: bool = False
+    stored_as: str | None = None  # Its name in a database.
+    length: int | None = None  # The most characters, where it is stored or checked.
+    path: str | None = None  # Where a JSON or XML document has it.
 
 
 Schema = tuple[Column, ...]
+
+
+def has_dynamic(schema: Schema) -> bool:
+    return any(column.type.kind is Kind.DYNAMIC for column in schema)

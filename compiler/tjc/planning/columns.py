@@ -21,6 +21,7 @@ from tjc.ir.operators import (
     Script,
     Select,
     Sink,
+    Unnest,
 )
 from tjc.ir.types import Column, Kind, Schema
 from tjc.planning.plan import tested_outputs
@@ -61,9 +62,8 @@ class Columns:
             source, {f.name: True for e in operator.expressions for f in e.fields}
         )
         if not isinstance(operator, Keyed | Aggregate | Each):
-            self._need(
-                source, {c.name: not isinstance(operator, Sink) for c in source.schema}
-            )
+            as_text = operator.as_text if isinstance(operator, Sink) else ()
+            self._need(source, {c.name: c.name not in as_text for c in source.schema})
         for port in _passing_ports(operator):
             self._need(source, self.needs.get(port, {}))
 
@@ -94,7 +94,9 @@ class Columns:
                         or not _copies(column, value),
                     )
         for step in reversed(select.steps):
-            if not isinstance(step, Let):
+            if isinstance(step, Unnest):
+                use(step.items)
+            elif isinstance(step, Join):
                 use(*step.probe)
                 kept = (c for c in step.lookup.schema if c.name in needs[step.alias])
                 self.joined[step] = tuple(kept)
@@ -113,12 +115,12 @@ class Columns:
             self._need(join.lookup, needs[join.alias])
 
     def _pass_text(self, operator: Operator) -> None:
-        if isinstance(operator, Scan):
+        if isinstance(operator, Scan) and operator.gives_text:
             port = Port(operator.id, MAIN, operator.schema)
             needs = self.needs.get(port, {})
             unread = (c for c in operator.schema if needs.get(c.name) is False)
             self.written[port] = frozenset(
-                c.name for c in unread if c.type.kind is not Kind.STR
+                c.name for c in unread if c.type.kind not in (Kind.STR, Kind.DYNAMIC)
             )
         elif isinstance(operator, Select):
             for output in operator.outputs:

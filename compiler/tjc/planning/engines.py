@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Expr
+from tjc.ir.expressions import Expr, Once
 from tjc.ir.types import Kind, Type
 
+# The readers and writers that have a twin for data frames. The others move rows.
+FRAME_TWINS = {"DelimitedReader": "FrameReader", "DelimitedWriter": "FrameWriter"}
 _HELD = (Kind.STR, Kind.FLOAT, Kind.BOOL, Kind.DATE, Kind.DATETIME)
 
 
@@ -36,6 +38,9 @@ def _obstacles(operator: ops.Operator) -> Iterator[str]:
     is_per_row = not isinstance(operator, ops.Source | ops.Writer)
     if is_per_row and any(value.impure for value in operator.expressions):
         yield "calls a routine, sequence() or now(), whose results depend on order"
+    parts = (part for value in operator.expressions for part in value.walk())
+    if is_per_row and any(isinstance(part, Once) for part in parts):
+        yield "works on one row at a time"
     schemas = [operator.schema] if isinstance(operator, ops.Source) else []
     if isinstance(operator, ops.Select):
         schemas += [output.port.schema for output in operator.outputs]
@@ -53,6 +58,8 @@ def _obstacles(operator: ops.Operator) -> Iterator[str]:
 def _select_obstacles(select: ops.Select) -> Iterator[str]:
     lets = [step for step in select.steps if isinstance(step, ops.Let)]
     yield from _unheld([let.value for let in lets])
+    if any(isinstance(step, ops.Unnest) for step in select.steps):
+        yield "takes a value apart, row by row"
     for join in select.joins:
         yield from _unheld([*join.row_keys, *join.lookup_keys])
         if join.residual or not join.row_keys:

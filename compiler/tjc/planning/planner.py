@@ -1,12 +1,13 @@
 """Plans each flow of a job."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from tjc.diagnostics import Report
 from tjc.ir.jobs import Flow, Job
-from tjc.ir.operators import Consumer, Port, Select
+from tjc.ir.operators import Consumer, Operator, Port, Select, Sink
 from tjc.planning.columns import Columns
-from tjc.planning.engines import polars_obstacle
+from tjc.planning.engines import FRAME_TWINS, polars_obstacle
 from tjc.planning.loops import order_loops
 from tjc.planning.plan import FlowPlan, Use
 
@@ -23,7 +24,7 @@ def plan_flow(
             f"the flow of `{start}` stays on the Python engine: `{component}` {reason}"
         )
         report.note(job.components[component].span, message)
-    operators, loops = order_loops(flow.operators)
+    operators, loops = order_loops([_fitted(it, engine) for it in flow.operators])
     uses: dict[Port, list[Use]] = defaultdict(list)
     for operator in operators:
         if isinstance(operator, Consumer):
@@ -47,3 +48,11 @@ def plan_flow(
         columns.joined,
         frozenset(columns.lets),
     )
+
+
+def _fitted(operator: Operator, engine: str) -> Operator:
+    """Of a frame's columns only some stay text, which only a frame's writer can tell."""
+    moves_rows = isinstance(operator, Sink) and operator.writer not in FRAME_TWINS
+    if engine == "polars" and isinstance(operator, Sink) and moves_rows:
+        return replace(operator, as_text=frozenset())
+    return operator

@@ -11,6 +11,7 @@ from tjc.emit.quoting import quote
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
+from tjc.planning.engines import FRAME_TWINS
 from tjc.planning.loops import starts_loop
 
 Selects = Mapping[ops.Consumer, FrameSelect]
@@ -19,8 +20,7 @@ Selects = Mapping[ops.Consumer, FrameSelect]
 class PolarsFlow(FlowBody):
     """Every frame has the column LINE, so that one with no other still has its rows."""
 
-    reader = "FrameReader"
-    file_writer = "FrameWriter"
+    twins = FRAME_TWINS
 
     def move_rows(self) -> None:
         self.frames: dict[Port, str] = {}
@@ -76,7 +76,10 @@ class PolarsFlow(FlowBody):
         if self.plan.is_live(rejects):
             names += f", {self.name_frame(rejects, f'{scan.component}_rejects')}"
             method = "frames_and_rejects"
-        frames = f"{self.handles[scan]}.{method}({self.column_names(main)})"
+        reader = self.handles[scan]
+        if scan.reader not in self.twins:
+            reader = f"AsFrames({reader})"
+        frames = f"{reader}.{method}({self.column_names(main)})"
         # Telling a first row from a later one takes all the rows before it.
         waits = any(isinstance(it, ops.Distinct) for it in members)
         if method == "frames" and (waits or not members):
@@ -156,9 +159,10 @@ class PolarsFlow(FlowBody):
         self.frames[port] = frame
         names = ", ".join(quote(it.name) for it in operator.source.schema)
         whole = f"{frame}.select({names}).iter_rows()"
-        if isinstance(operator, ops.Sink):
+        if isinstance(operator, ops.Sink) and operator.writer in self.twins:
             code.line(f"{self.handles[operator]}.add_frame({frame})")
-        elif isinstance(operator, ops.Print):
+        elif isinstance(operator, ops.Writer):
+            whole = f"flow.paced({whole})" if isinstance(operator, ops.Sink) else whole
             with code.block(f"for {(row := code.names.fresh('row'))} in {whole}"):
                 code.line(f"{self.handles[operator]}.add({row})")
         elif isinstance(operator, ops.Buffer):

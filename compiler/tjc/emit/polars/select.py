@@ -44,7 +44,7 @@ class FrameSelect:
         for step in self.select.steps:
             if isinstance(step, Join):
                 self.join(step)
-            elif step in self.plan.lets:
+            elif isinstance(step, Let) and step in self.plan.lets:
                 self.update(self.with_let(step, self.frame, self.columns))
         self.outputs()
         if self.select.reject and self.catches:

@@ -11,7 +11,7 @@ from functools import reduce
 from tjc.emit.code import Code
 from tjc.emit.names import is_plain
 from tjc.emit.quoting import printable, quote
-from tjc.emit.runtime_types import runtime_type
+from tjc.emit.runtime_types import runtime_schema, runtime_type
 from tjc.emit.spellings import atom, fill, joined, negated
 from tjc.functions.general import READ_SECRET
 from tjc.ir import expressions as ir
@@ -90,6 +90,10 @@ class PythonExpressions:
                 return atom(
                     self.constant(f"{value.of.kind}_type", runtime_type(value.of))
                 )
+            case ir.RuntimeSchema():
+                return atom(runtime_schema(value.of))
+            case ir.Once(parts=(made,)):
+                return atom(self.constant(value.name, ast.unparse(self.tree(made))))
             case ir.Call():
                 return self.call(value)
             case ir.If(parts=(condition, then, otherwise)):

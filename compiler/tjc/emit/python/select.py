@@ -6,7 +6,7 @@ from tjc.emit.code import targets, tuple_of
 from tjc.emit.python import lookups
 from tjc.emit.python.expressions import Locals
 from tjc.ir.expressions import LET, ROW, Field
-from tjc.ir.operators import Join, Let, Output, Select
+from tjc.ir.operators import Join, Let, Output, Select, Unnest
 
 if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow, Row
@@ -29,7 +29,10 @@ class SelectWriter:
             output for output in select.outputs if flow.plan.is_live(output.port)
         ]
         self.unmatched = [output for output in self.live if output.mode == "unmatched"]
-        self.repeats = any(join.match == "all" for join in select.joins)
+        self.repeats = any(
+            isinstance(it, Unnest) or (isinstance(it, Join) and it.match == "all")
+            for it in select.steps
+        )
         # Where outputs wait until the whole row has been computed, the local of each.
         self.staged: dict[Output, str] = {}
 
@@ -113,6 +116,8 @@ class SelectWriter:
         for position, step in enumerate(self.select.steps[at:], at):
             if isinstance(step, Join):
                 return self.join(position, step, fields, last)
+            if isinstance(step, Unnest):
+                return self.unnest(position, step, fields)
             if step in self.plan.lets:
                 fields = self.let(step, fields)
         return self.outputs(fields, last)
@@ -123,6 +128,14 @@ class SelectWriter:
             **fields,
             (LET, let.name): self.flow.local(self.name, let.name, let.value, fields),
         }
+
+    def unnest(self, at: int, step: Unnest, fields: Locals) -> None:
+        items = self.flow.local(self.name, step.alias, step.items, fields)
+        found = self.flow.new_row(step.schema, step.alias)
+        with self.code.block(f"for {targets(found.values())} in {items}"):
+            inner = {**fields, **self.flow.fields(found, step.alias)}
+            self.steps(at + 1, inner, not self.staged)
+        self.code.line(f"flow.keep_up({items})")
 
     def join(self, at: int, join: Join, fields: Locals, last: bool) -> None:
         code, flow = self.code, self.flow

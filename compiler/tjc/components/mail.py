@@ -1,0 +1,3 @@
+from tjc.components.declaration import Declaration
+
+COMPONENTS: tuple[Declaration, ...] = ()

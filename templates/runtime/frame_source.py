@@ -1,0 +1,82 @@
+"""Readers as sources of data frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from .frame_relational import frame_of
+from .frame_values import FILE_STRIDE, LINE, dtype_of
+from .table_reader import Block, TableReader
+from .values import ValueType
+
+FRAME_ROWS = 100_000
+
+
+class FrameSource:
+    columns: dict[str, ValueType]
+
+    def frames(self, *names: str) -> Iterator[pl.DataFrame]:
+        """The named columns and LINE, a block at a time. A bad row fails the job."""
+        return (frame for frame, _ in self.frame_blocks(names, False))
+
+    def frames_and_rejects(
+        self, *names: str
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        raw = dict.fromkeys([*self.columns, "errorCode", "errorMessage"], pl.String)
+        for frame, rejects in self.frame_blocks(names, True):
+            yield frame, frame_of(rejects, {**raw, "errorLine": pl.Int64})
+
+    def frame_blocks(
+        self, names: Sequence[str], rejects: bool
+    ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
+        """At least one, so that an empty input still gives a frame with its columns."""
+        raise NotImplementedError
+
+
+def numbered_origin(reader: TableReader) -> pl.Expr:
+    origins = reader.flow.origins
+    origins.append(reader.place)
+    return pl.col(LINE) + (len(origins) - 1) * FILE_STRIDE
+
+
+class AsFrames(FrameSource):
+    """Gathers the rows of a reader that knows nothing of frames."""
+
+    def __init__(self, reader: TableReader) -> None:
+        self.reader, self.columns = reader, reader.columns
+
+    def frame_blocks(
+        self, names: Sequence[str], rejects: bool
+    ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
+        reader, origin = self.reader, numbered_origin(self.reader)
+        parsers = reader.parsers(names)
+        schema = {name: dtype_of(self.columns[name]) for name in names} | {
+            LINE: pl.Int64
+        }
+        nothing: Block = ([()] * len(self.columns), (), [])
+        refused: list[Any] = []
+        frames, height = [], 0
+        for block in chain(reader.blocks(), [nothing]):
+            fields, lines, bad_rows = block
+            reader.row_count += len(lines) + len(bad_rows)
+            values, bad = reader.parse_block(parsers, fields, lines)
+            bad_rows = sorted([*bad_rows, *bad.values()])
+            if bad_rows and not rejects:
+                raise reader.failure(bad_rows[0])
+            columns = [*(values[name] for name in names), lines]
+            if bad:
+                kept = [at for at in range(len(lines)) if at not in bad]
+                columns = [[column[at] for at in kept] for column in columns]
+            frames.append(pl.DataFrame(dict(zip(schema, columns)), schema))
+            refused += map(reader.reject, bad_rows)
+            height += len(lines) + len(bad_rows)
+            if block is nothing or height >= max(
+                FRAME_ROWS, reader.flow.longest_lookup
+            ):
+                yield pl.concat(frames, rechunk=True).select(*names, origin), refused
+                frames, refused, height = [], [], 0
+                reader.flow.flush()

@@ -1,0 +1,148 @@
+"""What all readers share: checking each column, and giving rows and rejects in order."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, compress, islice, repeat
+from typing import Any
+
+from .column_parser import ColumnParser
+from .failure import JobFailure
+from .flow import FlowScope, row_text
+from .progress import show_progress
+from .values import ValueType
+
+REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
+
+
+class BadRow:
+    def __init__(
+        self,
+        line: int,
+        fields: Sequence[Any],
+        code: str,
+        message: str,
+        column: str = "",
+    ) -> None:
+        self.line, self.fields, self.code, self.message = line, fields, code, message
+        self.column = column  # The one whose value is bad, if that is the fault.
+        self.surplus = ""  # About any fields beyond the last column.
+
+    def __lt__(self, other: BadRow) -> bool:
+        return self.line < other.line
+
+
+# Some rows' fields by column, each row's line (these never fall), and the misshapen rows.
+Block = tuple[list[Sequence["Any"]], Sequence[int], list[BadRow]]
+
+
+class TableReader:
+    """Checks every declared column. Those in `as_text` stay text, ready to write."""
+
+    parser = ColumnParser
+    origin: str  # What is read, for messages.
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        columns: dict[str, ValueType],
+        as_text: Collection[str] = (),
+        numbers: Any = None,
+    ) -> None:
+        self.flow, self.component, self.columns = flow, component, columns
+        self.as_text, self.numbers = as_text, numbers
+        self.row_count = 0
+        flow.counters[component] = lambda: self.row_count
+        if len(flow.counters) == 1:
+            show_progress(flow)
+
+    def blocks(self) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def place(self, line: int, column: str = "") -> str:
+        return f"{self.origin}, line {line}"
+
+    def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        """The named columns of each row. A bad row fails the job."""
+        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
+
+    def rows_and_rejects(self, *names: str) -> Iterator[tuple[Any, Any]]:
+        """In the input's order: some good rows, then the bad row that follows them."""
+        return self.runs(names, True)
+
+    def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for fields, lines, bad_rows in self.blocks():
+            self.row_count += len(lines) + len(bad_rows)
+            values, bad_values = self.parse_block(parsers, fields, lines)
+            cursor = self.watched(fields, lines)
+            columns = [values[name] for name in names]
+            rows = compress(zip(*columns) if columns else repeat(()), cursor)
+            # Each with the rows before it, and whether it is one of the block's own.
+            faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
+            faults += [(at, True, it) for at, it in bad_values.items()]
+            position = 0
+            for end, is_among_rows, bad in sorted(faults):
+                good = islice(rows, end - position)
+                if not rejects:
+                    yield good, ()
+                    raise self.failure(bad)
+                yield good, (self.reject(bad),)
+                position = end + is_among_rows
+                if is_among_rows:
+                    next(rows)
+            yield rows, ()
+            self.flow.flush()
+        self.flow.describe_row = str
+
+    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
+        capacity = REMEMBERED_TEXTS // len(self.columns)
+        return {
+            name: self.parser(
+                kind, name in self.as_text or name not in names, self.numbers, capacity
+            )
+            for name, kind in self.columns.items()
+        }
+
+    def parse_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+    ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
+        """Each column's values, and the bad rows by their position."""
+        values = {}
+        bad: dict[int, BadRow] = {}
+        for (name, parser), texts in zip(parsers.items(), fields):
+            values[name], faults = parser.parse_column(texts)
+            for at, fault in faults.items():
+                if at not in bad:
+                    row = [column[at] for column in fields]
+                    bad[at] = BadRow(
+                        lines[at], row, "BAD_VALUE", f"{name}: {fault}", name
+                    )
+        return values, bad
+
+    def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
+        """An iterator whose progress tells the failing row, at little cost per row."""
+        cursor: Any = repeat(True, len(lines))
+
+        def describe_row() -> str:
+            at = ~cursor.__length_hint__()
+            if -at > len(lines):
+                return ""
+            row = row_text(column[at] for column in fields)
+            return f"{row} ({self.place(lines[at])})"
+
+        self.flow.describe_row = describe_row
+        return cursor
+
+    def failure(self, bad: BadRow) -> Exception:
+        prefix = "column " if bad.code == "BAD_VALUE" else ""
+        place = self.place(bad.line, bad.column)
+        return JobFailure(f"{place}: {prefix}{bad.message}", self.component)
+
+    def reject(self, bad: BadRow) -> tuple[Any, ...]:
+        return (*bad.fields, bad.code, bad.message + bad.surplus, bad.line)
