@@ -94,6 +94,8 @@ class Connect:
         with self.run:
             settle_context(self.run)
             self.settingsProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -183,6 +185,8 @@ class ReadSettings:
     def runJob(self) -> int:
         with self.run:
             self.probeProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -303,8 +307,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -756,7 +761,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 SHARED_WITH_CHILDREN = (
-    *("log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "secrets"),
     *("sequences", "routines", "report", "stop"),
 )
 

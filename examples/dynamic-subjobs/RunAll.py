@@ -93,6 +93,8 @@ class RunAll:
     def runJob(self) -> int:
         with self.run:
             self.scheduleProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -143,6 +145,8 @@ class Backup:
     def runJob(self) -> int:
         with self.run:
             self.tMsgBox_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -169,6 +173,8 @@ class Reindex:
     def runJob(self) -> int:
         with self.run:
             self.tMsgBox_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -195,6 +201,8 @@ class Archive:
     def runJob(self) -> int:
         with self.run:
             self.tMsgBox_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -292,8 +300,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -615,7 +624,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 SHARED_WITH_CHILDREN = (
-    *("log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "secrets"),
     *("sequences", "routines", "report", "stop"),
 )
 

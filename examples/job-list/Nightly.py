@@ -109,6 +109,8 @@ class Nightly:
     def runJob(self) -> int:
         with self.run:
             self.planProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -153,6 +155,8 @@ class LoadPrices:
     def runJob(self) -> int:
         with self.run:
             self.tFixedFlowInput_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -191,6 +195,8 @@ class LoadStock:
     def runJob(self) -> int:
         with self.run:
             self.tFixedFlowInput_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -231,6 +237,8 @@ class SendInvoices:
     def runJob(self) -> int:
         with self.run:
             self.tFixedFlowInput_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -350,8 +358,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -689,7 +698,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 SHARED_WITH_CHILDREN = (
-    *("log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "secrets"),
     *("sequences", "routines", "report", "stop"),
 )
 

@@ -100,6 +100,8 @@ class DailyOrders:
     def runJob(self) -> int:
         with self.run, exact_decimals():
             self.ordersProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -351,8 +353,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}

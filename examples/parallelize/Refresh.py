@@ -90,6 +90,8 @@ class Refresh:
         with self.run:
             self.beginProcess()
         wait_for_branches(self)
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -251,8 +253,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -942,6 +945,9 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
     with run, job.arithmetic():
         had_failure = bool(getattr(job, method)())
     wait_for_branches(job)
+    if is_remote:  # What it holds open cannot leave this process.
+        with run:
+            run.cleanup.close()
     after = state_of(run)
     written = [("context", it) for it in assigned] + [
         ("globalMap", it) for it in shared.written

@@ -66,6 +66,8 @@ class ShowAllStock:
     def runJob(self) -> int:
         with self.run:
             self.filesProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -107,6 +109,8 @@ class ShowStock:
     def runJob(self) -> int:
         with self.run:
             self.stockProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -217,8 +221,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -632,7 +637,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 SHARED_WITH_CHILDREN = (
-    *("log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "secrets"),
     *("sequences", "routines", "report", "stop"),
 )
 

@@ -16,7 +16,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from time import monotonic, time
 
@@ -92,6 +92,8 @@ class Transfer:
     def runJob(self) -> int:
         with self.run:
             self.reportProcess()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -141,6 +143,8 @@ class Deliver:
     def runJob(self) -> int:
         with self.run:
             self.tMsgBox_1Process()
+        with self.run:
+            self.run.cleanup.close()
         return self.run.exit_code
 
 
@@ -228,8 +232,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -463,7 +468,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 SHARED_WITH_CHILDREN = (
-    *("log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "secrets"),
     *("sequences", "routines", "report", "stop"),
 )
 

@@ -74,6 +74,9 @@ def run_branch(job: Any, method: str, is_remote: bool = True) -> SimpleNamespace
     with run, job.arithmetic():
         had_failure = bool(getattr(job, method)())
     wait_for_branches(job)
+    if is_remote:  # What it holds open cannot leave this process.
+        with run:
+            run.cleanup.close()
     after = state_of(run)
     written = [("context", it) for it in assigned] + [
         ("globalMap", it) for it in shared.written

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from time import monotonic, time
 from typing import Any
 
@@ -42,8 +42,9 @@ class JobRun:
         self.buffer: list[tuple[Any, ...]] = []
         self.rows: dict[str, int] = {}  # Of the subjob at work, by component.
         self.overridden: set[str] = set()  # The variables that the caller has set.
+        self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
-        self.log_level, self.log_format = "warn", "text"
+        self.root, self.log_level, self.log_format = self, "warn", "text"
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
