@@ -1260,13 +1260,15 @@ def pattern_parts(pattern: str) -> list[tuple[str, str]]:
 
 
 class DatePattern:
+    known_fields = PATTERN_FIELDS
+
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self.parts = pattern_parts(pattern)
         self.letters = [field[0] for field, _ in self.parts if field]
         # A field of varying width takes all it can, or 1112024 would read two ways.
         shape = "".join(
-            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
+            f"({self.known_fields[field][0]})" if field else re.escape(literal)
             for field, literal in self.parts
         ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
         self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
@@ -1303,7 +1305,8 @@ class DatePattern:
 
     def format(self, value: date) -> str:
         moment = value if isinstance(value, datetime) else midnight(value)
-        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
+        known = self.known_fields
+        texts = [known[f][1](moment) if f else text for f, text in self.parts]
         return "".join(texts)
 
 

@@ -18,6 +18,7 @@ from .dates import (
     month_number,
 )
 from .failure import BadValue
+from .functions import parsed_or_none
 
 WEEKDAYS = (
     "Monday",
@@ -87,13 +88,15 @@ def check_pattern(pattern: str) -> None:
 
 
 class DatePattern:
+    known_fields = PATTERN_FIELDS
+
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self.parts = pattern_parts(pattern)
         self.letters = [field[0] for field, _ in self.parts if field]
         # A field of varying width takes all it can, or 1112024 would read two ways.
         shape = "".join(
-            f"({PATTERN_FIELDS[field][0]})" if field else re.escape(literal)
+            f"({self.known_fields[field][0]})" if field else re.escape(literal)
             for field, literal in self.parts
         ).replace(r"(\d\d?)(\d", r"(\d\d)(\d")
         self.shape = re.compile(shape, re.ASCII | re.IGNORECASE)
@@ -130,7 +133,8 @@ class DatePattern:
 
     def format(self, value: date) -> str:
         moment = value if isinstance(value, datetime) else midnight(value)
-        texts = [PATTERN_FIELDS[f][1](moment) if f else text for f, text in self.parts]
+        known = self.known_fields
+        texts = [known[f][1](moment) if f else text for f, text in self.parts]
         return "".join(texts)
 
 
@@ -215,6 +219,11 @@ def parse_datetime(text: str, pattern: str) -> datetime:
 @lru_cache(maxsize=20_000)
 def parse_date(text: str, pattern: str) -> date:
     return whole_day(date_pattern(pattern).parse(text))
+
+
+def date_or_none(parse: Callable[[str, str], date], text: str, pattern: str) -> Any:
+    date_pattern(pattern)  # A fault in the pattern is still an error.
+    return parsed_or_none(parse, text, pattern)
 
 
 @lru_cache(maxsize=20_000)

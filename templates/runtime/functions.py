@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
-from .failure import BadValue
+from .failure import BadValue, JobFailure
 from .run import JobRun
 
 
@@ -43,6 +43,35 @@ def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> i
     if name not in run.sequences:
         run.sequences.setdefault(name, count(start, step))  # Atomic among branches.
     return int(next(run.sequences[name]))
+
+
+def reset_sequence(run: JobRun, name: str, *start_and_step: int) -> bool:
+    # A worker has only a proxy of each, and resuming takes each to its furthest value.
+    if run.journal or type(run.sequences) is not dict:
+        where = "with --checkpoint" if run.journal else "from a worker process"
+        remedy = 'give each series its own name, as in sequence(f"line {row.id}")'
+        raise JobFailure(f"the sequence {name!r} cannot be reset {where}; {remedy}")
+    was_in_use = run.sequences.pop(name, None) is not None
+    if start_and_step:
+        run.sequences[name] = count(*start_and_step)
+    return was_in_use
+
+
+def parsed_or_none(parse: Callable[..., Any], *arguments: str) -> Any:
+    try:
+        return parse(*arguments)
+    except BadValue:
+        return None
+
+
+def none_if_equal(value: Any, unwanted: Any) -> Any:
+    return None if value == unwanted else value
+
+
+def compare_values(first: Any, second: Any) -> int:
+    if first is None or second is None:
+        return (second is None) - (first is None)
+    return int(first > second) - int(first < second)
 
 
 def getenv(name: str, default: str | None = None) -> str | None:

@@ -7,7 +7,7 @@ from tjc.analysis.routines import Routines
 from tjc.analysis.scope import Scope
 from tjc.diagnostics import suggestion
 from tjc.functions import FUNCTIONS
-from tjc.functions.conversions import can_widen, stored, widened
+from tjc.functions.conversions import can_widen, literal, stored, widened
 from tjc.functions.declaration import PATTERN, Function, Misuse
 from tjc.functions.general import MORE
 from tjc.ir.expressions import (
@@ -56,7 +56,32 @@ _JAVA_METHODS = {
     ".indexOf": "write `.find(part)`",
     ".toString": "write `str(x)`",
     ".strftime": 'write `format_date(x, "yyyy-MM-dd")`',
-    ".format": "write an f-string",
+    ".format": "write an f-string, or `format_number(x, 2)`",
+    ".concat": "write an f-string",
+    ".equalsIgnoreCase": "write `a.casefold() == b.casefold()`",
+    ".isEmpty": "write `not x`",
+    ".charAt": "write `x[0]`",
+    ".lastIndexOf": "write `.rfind(part)`",
+    ".size": "write `len(x)`",
+    ".getBytes": "write `.encode()`",
+    ".matches": "write `regex_fullmatch(x, pattern)`",
+    ".replaceAll": "write `regex_replace(x, pattern, new)`",
+    ".replaceFirst": "write `regex_replace_first(x, pattern, new)`",
+    ".compareTo": "write `a < b`, or `compare(a, b)`",
+    ".before": "write `a < b`",
+    ".after": "write `a > b`",
+    ".getTime": "write `epoch_millis(x)`",
+    ".intValue": "write `int(x)`",
+    ".longValue": "write `int(x)`",
+    ".doubleValue": "write `float(x)`",
+    ".floatValue": "write `float(x)`",
+    ".add": "write `a + b`",
+    ".subtract": "write `a - b`",
+    ".multiply": "write `a * b`",
+    ".divide": "write `a / b`, or `divide(a, b, scale, mode)`",
+    ".setScale": "write `round(x, digits, mode)`",
+    ".negate": "write `-x`",
+    ".signum": "write `sign(x)`",
 }
 
 
@@ -75,7 +100,7 @@ def call_function(name: str, where: tree.Name, given: Given, scope: Scope) -> Ex
         message = f"`{where.text}` would change a secret into text that logs don't mask"
         raise Misuse(message, "if that is meant, write reveal(...)")
     for function in FUNCTIONS[name]:
-        if (bound := _bind(function, given)) is not None:
+        if (bound := _bind(function, _completed(function, where, given))) is not None:
             for (argument, value), kind in zip(bound, function.parameters.values()):
                 if (
                     kind is PATTERN
@@ -118,6 +143,21 @@ def _parameter_types(function: Function, count: int) -> list[Type]:
         if MORE in function.parameters
         else kinds
     )
+
+
+def _completed(function: Function, where: tree.Name, given: Given) -> Given:
+    """The arguments, and the defaults of the parameters that they leave out."""
+    named = [argument.name.text for argument, _ in given if argument.name]
+    filled = [*named, *list(function.parameters)[: len(given) - len(named)]]
+    span = where.span
+    return [
+        *given,
+        *(
+            (tree.Argument(span, tree.Name(span, name), where), literal(default))
+            for name, default in function.defaults.items()
+            if name not in filled
+        ),
+    ]
 
 
 def _bind(function: Function, given: Given) -> Given | None:

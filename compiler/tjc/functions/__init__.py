@@ -1,9 +1,35 @@
 """The functions and operators of expressions: their types, and their spellings."""
 
-from tjc.functions import dates, general, numbers, text
+from tjc.functions import (
+    attempts,
+    calendars,
+    dates,
+    general,
+    mathematics,
+    numbers,
+    paths,
+    regex,
+    samples,
+    text,
+    text_tools,
+)
 from tjc.functions.declaration import Function
 
+# In the order of the reference. Of one name's signatures, the first that fits is taken.
+_FAMILIES = (
+    general,
+    numbers,
+    mathematics,
+    attempts,
+    text,
+    text_tools,
+    regex,
+    dates,
+    calendars,
+    paths,
+    samples,
+)
 FUNCTIONS: dict[str, list[Function]] = {}
-for _family in (general, numbers, text, dates):
+for _family in _FAMILIES:
     for _function in _family.FUNCTIONS:
         FUNCTIONS.setdefault(_function.name, []).append(_function)

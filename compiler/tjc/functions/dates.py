@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
-from tjc.functions.declaration import PATTERN, Function
+from tjc.functions.conversions import literal
+from tjc.functions.declaration import PATTERN, Function, failing, proven
+from tjc.functions.support import date_languages
 from tjc.ir.expressions import Expr, Literal, Spelling, call
-from tjc.ir.types import DATE, DATETIME, INT, STR
+from tjc.ir.types import DATE, DATETIME, INT, STR, Type
 
 SMALL_INT = replace(INT, bits=32)
 _DAY = {"year": INT, "month": INT, "day": INT}
+_IN_LANGUAGE = {"pattern": PATTERN, "language": STR}
 _TIME = {"hour": INT, "minute": INT, "second": INT}
-
-
-def _failing(python: str) -> Spelling:
-    return Spelling(python, fails=True)
 
 
 def _part(name: str) -> Spelling:
@@ -29,21 +29,40 @@ PARTS = {
 DAYS_SINCE = Spelling("(a - b).days", "(a - b).dt.total_days()")
 
 
-def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
+def has_hour(pattern: Expr) -> bool:
     written = str(pattern.value) if isinstance(pattern, Literal) else ""
-    if re.search("[Hh]", re.sub("'[^']*'", "", written)):
-        return call(_failing("parse_datetime"), DATETIME, text, pattern)
-    return call(_failing("parse_date"), DATE, text, pattern)
+    return bool(re.search("[Hh]", re.sub("'[^']*'", "", written)))
+
+
+def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
+    if has_hour(pattern):
+        return call(failing("parse_datetime"), DATETIME, text, pattern)
+    return call(failing("parse_date"), DATE, text, pattern)
+
+
+def _translated(python: str, result: Type, *arguments: Expr) -> Expr:
+    """The last argument is the language."""
+    check, hint = date_languages.translated_pattern, 'give its code, as in "fr"'
+    proven(check, literal("MMMM"), arguments[-1], hint=hint)
+    return call(failing(python), result, *arguments)
+
+
+_parse_translated_datetime = partial(_translated, "parse_translated", DATETIME)
+
+
+def _parse_translated(text: Expr, pattern: Expr, language: Expr) -> Expr:
+    if has_hour(pattern):
+        return _parse_translated_datetime(text, pattern, language)
+    python = "whole_day(parse_translated(a, b, c))"
+    return _translated(python, DATE, text, pattern, language)
 
 
 FUNCTIONS = (
     Function("today", {}, DATE, Spelling("today"), "The local date."),
     Function("now", {}, DATETIME, Spelling("now", impure=True), "The local time."),
-    Function(
-        "date", _DAY, DATE, _failing("make_datetime(a, b, c).date()"), "That day."
-    ),
-    Function("datetime", _DAY, DATETIME, _failing("make_datetime"), "That moment."),
-    Function("datetime", _DAY | _TIME, DATETIME, _failing("make_datetime")),
+    Function("date", _DAY, DATE, failing("make_datetime(a, b, c).date()"), "That day."),
+    Function("datetime", _DAY, DATETIME, failing("make_datetime"), "That moment."),
+    Function("datetime", _DAY | _TIME, DATETIME, failing("make_datetime")),
     Function(
         "parse_date",
         {"text": STR, "pattern": PATTERN},
@@ -52,28 +71,51 @@ FUNCTIONS = (
         "Reads a date by a Java pattern or, with none, in any unambiguous spelling. "
         "A pattern with an hour gives a datetime.",
     ),
-    Function("parse_date", {"text": STR}, DATE, _failing("parse_any_date")),
+    Function("parse_date", {"text": STR}, DATE, failing("parse_any_date")),
     Function(
         "parse_datetime",
         {"text": STR, "pattern": PATTERN},
         DATETIME,
-        _failing("parse_datetime"),
+        failing("parse_datetime"),
         "As `parse_date`, with a time of day.",
     ),
-    Function("parse_datetime", {"text": STR}, DATETIME, _failing("parse_any_datetime")),
+    Function("parse_datetime", {"text": STR}, DATETIME, failing("parse_any_datetime")),
     Function(
         "format_date",
         {"x": DATE, "pattern": PATTERN},
         STR,
-        _failing("format_date"),
+        failing("format_date"),
         "Writes a date or datetime by a Java pattern.",
     ),
     Function(
-        "format_date", {"x": DATETIME, "pattern": PATTERN}, STR, _failing("format_date")
+        "format_date", {"x": DATETIME, "pattern": PATTERN}, STR, failing("format_date")
+    ),
+    Function(
+        "parse_date",
+        {"text": STR, **_IN_LANGUAGE},
+        DATE,
+        _parse_translated,
+        "The `language` of the names of months and days is one of "
+        f"en, {', '.join(date_languages.CALENDAR_NAMES)}.",
+    ),
+    Function(
+        "parse_datetime",
+        {"text": STR, **_IN_LANGUAGE},
+        DATETIME,
+        _parse_translated_datetime,
     ),
     *(
         Function(
-            f"add_{unit}", {"x": kind, unit: INT}, kind, _failing(f"add_{unit}"), doc
+            "format_date",
+            {"x": kind, **_IN_LANGUAGE},
+            STR,
+            partial(_translated, "format_translated", STR),
+        )
+        for kind in (DATE, DATETIME)
+    ),
+    *(
+        Function(
+            f"add_{unit}", {"x": kind, unit: INT}, kind, failing(f"add_{unit}"), doc
         )
         for unit, doc in (
             ("days", "So many days later, or earlier if negative."),

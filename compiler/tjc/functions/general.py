@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from tjc.functions.conversions import common_type, retyped, widened
 from tjc.functions.declaration import Function, Misuse
+from tjc.functions.operators import comparable
 from tjc.ir.expressions import POISON, Coalesce, Expr, OnNone, Spelling, call
-from tjc.ir.types import INT, OBJECT, SECRET, STR, WIDE_INT, Kind, Type
+from tjc.ir.types import BOOL, INT, OBJECT, SECRET, STR, WIDE_INT, Kind, Type
 
 # A last parameter by this name stands for any number of arguments.
 MORE = "..."
@@ -41,6 +42,23 @@ def _extreme(name: str) -> Function:
     return Function(name, {"a": OBJECT, "b": OBJECT, MORE: OBJECT}, OBJECT, rule, doc)
 
 
+def _null_if(value: Expr, unwanted: Expr) -> Expr:
+    value, unwanted = comparable("null_if", value, unwanted)
+    is_text = value.type.kind is unwanted.type.kind is Kind.STR
+    polars = (
+        "pl.when(a != b).then(a)" if is_text and not unwanted.type.optional else None
+    )
+    spelling = Spelling("none_if_equal", polars, on_none=OnNone.CALLED)
+    return call(spelling, value.type.or_none(), value, unwanted)
+
+
+def _compare(first: Expr, second: Expr) -> Expr:
+    values = comparable("compare", first, second)
+    if any(value.type.kind is Kind.OBJECT for value in values):
+        raise Misuse("compare cannot order an object", "convert it, as in int(...)")
+    return call(Spelling("compare_values", on_none=OnNone.CALLED), INT, *values)
+
+
 def _reveal(value: Expr) -> Expr:
     return retyped(value, replace(value.type, secret=False))
 
@@ -57,6 +75,20 @@ FUNCTIONS = (
         OBJECT,
         coalesce,
         "The first value that is not None.",
+    ),
+    Function(
+        "null_if",
+        {"x": OBJECT, "unwanted": OBJECT},
+        OBJECT,
+        _null_if,
+        "None if the two are equal, and otherwise `x`.",
+    ),
+    Function(
+        "compare",
+        {"a": OBJECT, "b": OBJECT},
+        INT,
+        _compare,
+        "-1, 0 or 1, as `a` sorts before, with or after `b`. None is the smallest.",
     ),
     _extreme("min"),
     _extreme("max"),
@@ -99,5 +131,20 @@ FUNCTIONS = (
         {"name": STR, "start": INT, "step": INT},
         WIDE_INT,
         _sequence("a", "b", "c"),
+    ),
+    Function(
+        "reset_sequence",
+        {"name": STR},
+        BOOL,
+        Spelling("reset_sequence(run, a)", fails=True, impure=True),
+        "Makes a sequence begin again, or go on with `start`; gives whether it was in "
+        "use. It fails the job under `--checkpoint`, and in the process of a parallel "
+        "branch or an independent child.",
+    ),
+    Function(
+        "reset_sequence",
+        {"name": STR, "start": INT, "step": INT},
+        BOOL,
+        Spelling("reset_sequence(run, a, b, c)", fails=True, impure=True),
     ),
 )

@@ -9,7 +9,7 @@ from tjc.functions.conversions import (
     stored,
     widened,
 )
-from tjc.functions.declaration import Function, Misuse, whole_number
+from tjc.functions.declaration import Function, Misuse, failing, whole_number
 from tjc.functions.operators import COMPUTED_FLOAT, sign_change
 from tjc.ir import types
 from tjc.ir.expressions import Expr, Spelling, call
@@ -23,6 +23,7 @@ from tjc.ir.types import (
     STR,
     WIDE_INT,
     Kind,
+    Type,
 )
 
 ROUND_FLOAT = Spelling("float(round_half_up(float_to_decimal(a), b))", fails=True)
@@ -36,7 +37,7 @@ def _absolute(value: Expr) -> Expr:
     return sign_change(Spelling("abs(a)", "a.abs()"), value)
 
 
-def _whole_part(value: Expr) -> Expr:
+def whole_part(value: Expr) -> Expr:
     bits = value.type.whole_digits * 10 // 3 + 2
     polars = "a.cast(dtype)" if value.type.scale == 0 else "a.truncate(0).cast(dtype)"
     return call(Spelling("int(a)", polars), replace(INT, bits=bits), value)
@@ -48,9 +49,7 @@ def _round(value: Expr, digits: Expr | None = None) -> Expr:
         if kind.kind is Kind.FLOAT:
             python = "int(round_half_up(float_to_decimal(a), 0))"
             return call(Spelling(python, fails=True), WIDE_INT, value)
-        return (
-            value if kind.kind is Kind.INT else _whole_part(_round(value, literal(0)))
-        )
+        return value if kind.kind is Kind.INT else whole_part(_round(value, literal(0)))
     places = whole_number(digits, "the number of digits", -18, 30)
     if kind.kind is Kind.FLOAT:
         return call(ROUND_FLOAT, COMPUTED_FLOAT, value, digits)
@@ -70,20 +69,20 @@ def _int_to_decimal(value: Expr) -> Expr:
     return widened(value, types.decimal(value.type.whole_digits, 0))
 
 
-def _sized_decimal(value: Expr, precision: Expr, scale: Expr) -> Expr:
+def sized_decimal_type(precision: Expr, scale: Expr) -> Type:
     digits = whole_number(precision, "the precision", 1, MOST_DIGITS)
     places = whole_number(scale, "the scale", 0, digits)
-    target = types.decimal(digits - places, places)
+    return types.decimal(digits - places, places)
+
+
+def _sized_decimal(value: Expr, precision: Expr, scale: Expr) -> Expr:
+    target = sized_decimal_type(precision, scale)
     if value.type.kind is Kind.STR:
         python = "ScaledDecimalType(b, c).parse(a)"
         return call(Spelling(python, fails=True), target, value, precision, scale)
     if not value.type.numeric and value.type.kind is not Kind.OBJECT:
         raise Misuse(f"{value.type} cannot become a decimal")
     return stored(value, target.or_none(value.type.optional))
-
-
-def _parsed(function: str) -> Spelling:
-    return Spelling(function, fails=True)
 
 
 FUNCTIONS = (
@@ -95,20 +94,20 @@ FUNCTIONS = (
         "Reads text as a file's field is read, or drops a number's fraction.",
     ),
     Function("int", {"x": INT}, INT, _same),
-    Function("int", {"x": DECIMAL}, INT, _whole_part),
-    Function("int", {"x": FLOAT}, WIDE_INT, _parsed("int(fit_float(a))")),
+    Function("int", {"x": DECIMAL}, INT, whole_part),
+    Function("int", {"x": FLOAT}, WIDE_INT, failing("int(fit_float(a))")),
     Function("int", {"x": BOOL}, INT, Spelling("int(a)", "a.cast(dtype)")),
-    Function("int", {"x": OBJECT}, INT, _parsed("parse_int(object_text(a))")),
+    Function("int", {"x": OBJECT}, INT, failing("parse_int(object_text(a))")),
     Function(
-        "float", {"x": STR}, FLOAT, _parsed("parse_float"), "Converts to a float."
+        "float", {"x": STR}, FLOAT, failing("parse_float"), "Converts to a float."
     ),
     Function("float", {"x": FLOAT}, FLOAT, _same),
-    Function("float", {"x": OBJECT}, FLOAT, _parsed("parse_float(object_text(a))")),
+    Function("float", {"x": OBJECT}, FLOAT, failing("parse_float(object_text(a))")),
     Function(
         "decimal",
         {"x": STR},
         DECIMAL,
-        _parsed("parse_decimal"),
+        failing("parse_decimal"),
         "Converts to a decimal. Given a size, it rounds a number half up, and "
         "refuses text that has more places.",
     ),
@@ -116,7 +115,7 @@ FUNCTIONS = (
     Function("decimal", {"x": DECIMAL}, DECIMAL, _same),
     Function("decimal", {"x": FLOAT}, DECIMAL, FLOAT_TO_DECIMAL),
     Function(
-        "decimal", {"x": OBJECT}, DECIMAL, _parsed("parse_decimal(object_text(a))")
+        "decimal", {"x": OBJECT}, DECIMAL, failing("parse_decimal(object_text(a))")
     ),
     Function(
         "decimal",
@@ -128,11 +127,11 @@ FUNCTIONS = (
         "bool",
         {"x": STR},
         BOOL,
-        _parsed("parse_bool"),
+        failing("parse_bool"),
         "Reads true/false, yes/no or 1/0, in any case.",
     ),
     Function("bool", {"x": BOOL}, BOOL, _same),
-    Function("bool", {"x": OBJECT}, BOOL, _parsed("parse_bool(object_text(a))")),
+    Function("bool", {"x": OBJECT}, BOOL, failing("parse_bool(object_text(a))")),
     Function("abs", {"x": INT}, INT, _absolute, "The number without its sign."),
     Function("abs", {"x": DECIMAL}, DECIMAL, _absolute),
     Function("abs", {"x": FLOAT}, FLOAT, _absolute),
