@@ -5,6 +5,7 @@ from tjc.functions import (
     calendars,
     dates,
     general,
+    json_values,
     mathematics,
     numbers,
     paths,
@@ -27,6 +28,7 @@ _FAMILIES = (
     dates,
     calendars,
     paths,
+    json_values,
     samples,
 )
 FUNCTIONS: dict[str, list[Function]] = {}
