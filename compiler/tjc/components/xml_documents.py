@@ -1,3 +1,5 @@
-from tjc.components.declaration import Declaration
+"""Components that read and write XML."""
 
-COMPONENTS: tuple[Declaration, ...] = ()
+from tjc.components import xml_fields, xml_files
+
+COMPONENTS = (*xml_files.COMPONENTS, *xml_fields.COMPONENTS)
