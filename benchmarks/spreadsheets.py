@@ -24,7 +24,7 @@ WORKLOADS = {
         "xlsx",
         "out",
         {
-            "read_excel": f"pd.read_excel(source).{TO_CSV}",
+            "read_excel, openpyxl": f"pd.read_excel(source, engine='openpyxl').{TO_CSV}",
             "read_excel, calamine": f"pd.read_excel(source, engine='calamine').{TO_CSV}",
         },
     ),

@@ -240,6 +240,10 @@ def test_unusable_files(project, run_on):
         bomb.writestr("xl/big.xml", b" " * 51_000_000)
     assert "more than 200 times its size" in run_on("in.xlsx")
 
+    with xlsxwriter.Workbook(project.folder / "copies.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["id", *["&" * 32_000] * 26_000])
+    assert "4,000,000,000 bytes of text" in run_on("copies.xlsx")
+
     save(project, S=[["id", "v", "ID"]])
     assert "has id twice" in run_on("in.xlsx")
     save(project, S=[[None, 1]])

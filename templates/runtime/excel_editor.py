@@ -8,12 +8,12 @@ import re
 import warnings
 import zlib
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import openpyxl
 
 from .cells import raw_text
-from .excel_archive import check_unpacked_size
+from .excel_archive import BROKEN_WORKBOOK, check_unpacked_size
 from .excel_layout import column_letters, find_sheet_header
 from .excel_values import checked_cell_text
 from .excel_writer import SheetWriter, WorkbookFile
@@ -63,7 +63,7 @@ class EditedWorkbookFile(WorkbookFile):
             with open(self.path, "rb") as stream:
                 check_editable(ZipFile(stream))
                 return load_whole_workbook(stream)
-        except (BadZipFile, KeyError, SyntaxError, zlib.error) as error:
+        except BROKEN_WORKBOOK as error:
             problem = f"it is not a sound xlsx workbook ({error})"
         except BadValue as error:
             problem = f"{error}; write to another file"

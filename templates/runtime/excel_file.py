@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, repeat
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import python_calamine
 
-from .excel_archive import SheetSurvey, check_unpacked_size
+from .excel_archive import BROKEN_WORKBOOK, SheetSurvey, check_unpacked_size
 from .failure import BadValue, JobFailure
 from .flow import FlowScope
 from .unreadable import UnreadableCell
@@ -56,13 +55,7 @@ class ExcelFile:
             problem = f"cannot read it: {error.strerror or error}"
         except python_calamine.PasswordError:
             problem = "it is protected by a password"
-        except (
-            python_calamine.CalamineError,
-            BadZipFile,
-            KeyError,
-            SyntaxError,
-            zlib.error,
-        ) as error:
+        except (python_calamine.CalamineError, *BROKEN_WORKBOOK) as error:
             problem = f"cannot read it as an xlsx or xls workbook: {error}"
         raise JobFailure(f"{self.place(sheet)}: {problem}", self.component)
 
