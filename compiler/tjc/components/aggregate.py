@@ -1,6 +1,6 @@
 """tAggregateRow: running figures for each group, then expressions over them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 MOST_ROWS_BITS = 40
+_FUNCTIONS = (*AGGREGATES, "join_distinct", "std_dev")
+_FOR_ANY_TYPE = ("count", "first", "last", "first_row", "last_row")
+_JOINS = ("join", "join_distinct")
 
 
 class _Aggregation:
@@ -100,12 +103,11 @@ class _Aggregation:
     def intercept(self, node: tree.Node) -> Expr | None:
         match node:
             case tree.Call(callee=tree.Name(text=name), arguments=arguments) if (
-                name in AGGREGATES
+                name in _FUNCTIONS
             ):
                 if name not in ("min", "max") or len(arguments) == 1:
-                    given = [argument.value for argument in arguments]
                     return reported(
-                        node, self.site.scope, lambda: self.figure(name, given)
+                        node, self.site.scope, lambda: self.figure(name, arguments)
                     )
             case tree.Name(text=name):
                 return next(
@@ -124,11 +126,21 @@ class _Aggregation:
                 return POISON
         return None
 
-    def figure(self, function: str, given: list[tree.Node]) -> Expr:
+    def figure(self, function: str, arguments: Sequence[tree.Argument]) -> Expr:
+        given = [argument.value for argument in arguments]
+        match function, arguments:
+            case "first" | "last", [
+                _,
+                tree.Argument(
+                    name=tree.Name(text="skip_none"),
+                    value=tree.Constant(value=bool(skips)),
+                ),
+            ]:
+                function, given = function if skips else f"{function}_row", given[:1]
         if function == "count" and not given:
             return self.measure("count", None, INT)
         separator = ","
-        if function == "join" and len(given) == 2 and isinstance(given[1], tree.String):
+        if function in _JOINS and len(given) == 2 and isinstance(given[1], tree.String):
             separator, given = given[1].value, given[:1]
         if len(given) != 1:
             raise Misuse(f"`{function}` takes one value", f"write `{function}(row.x)`")
@@ -137,19 +149,23 @@ class _Aggregation:
             return POISON
         value = stored(value, column_type(value))
         kind = value.type
-        if kind.kind is Kind.OBJECT and function not in ("count", "first", "last"):
+        if kind.kind is Kind.OBJECT and function not in _FOR_ANY_TYPE:
             raise Misuse(
                 f"`{function}` cannot take an object", "convert it, as with int(...)"
             )
         if function in ("count", "count_distinct"):
             return self.measure(function, value, INT)
-        if function == "join" and kind.kind is not Kind.STR:
-            raise Misuse(f"`join` takes text, not {kind}", "convert it with str(...)")
+        if function in _JOINS and kind.kind is not Kind.STR:
+            raise Misuse(
+                f"`{function}` takes text, not {kind}", "convert it with str(...)"
+            )
         may_be_empty = kind.optional or not self.keys
-        if function not in ("sum", "avg"):
+        if function not in ("sum", "avg", "std_dev"):
             return self.measure(function, value, kind.or_none(may_be_empty), separator)
         if not kind.numeric:
             raise Misuse(f"`{function}` takes numbers, not {kind}", "convert it first")
+        if function == "std_dev":
+            return self.measure(function, value, types.FLOAT.or_none())
         total = self.measure("sum", value, _sum_type(kind).or_none(may_be_empty))
         if function == "sum":
             return total
@@ -186,7 +202,9 @@ COMPONENTS = (
         "tAggregateRow",
         "Gives a row for each group, in first-seen order; with no `by`, always one row. "
         "`count()` counts rows. `count`, `count_distinct`, `sum`, `avg`, `min`, `max`, "
-        '`first`, `last` and `join(x, ",")` take a value and skip None.',
+        '`first`, `last`, `std_dev`, `join(x, ",")` and `join_distinct(x, ",")` take a '
+        "value and skip None; `first(x, skip_none=False)`, and `last` likewise, do not. "
+        "`std_dev` is the sample's, as a `float`, and None for fewer than two values.",
         lambda site: _Aggregation(site).lower(),
         Input.REQUIRED,
         options=(

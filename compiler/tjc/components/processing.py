@@ -14,23 +14,26 @@ from tjc.components.declaration import (
     Option,
     counter,
 )
+from tjc.components.reshape_steps import ROWS_GIVEN, flag
 from tjc.functions.conversions import column_type, common_type, literal, retyped, stored
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Invoke
-from tjc.ir.expressions import POISON, Expr
+from tjc.ir.expressions import POISON, Expr, If, Logic
 from tjc.ir.operators import (
     DUPLICATES,
+    ERROR_COLUMNS,
     MAIN,
     REJECT,
     Buffer,
     Distinct,
     Output,
+    Port,
     Produce,
     Select,
     Sort,
     Values,
 )
-from tjc.ir.types import UNKNOWN, Column, Schema
+from tjc.ir.types import STR, UNKNOWN, Column, Schema
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -40,6 +43,12 @@ Cells = dict[str, tuple[tree.Entry, Expr]]
 
 
 def _fixed_rows(site: "Site") -> None:
+    schema, rows = written_rows(site)
+    site.add(Values(site.name, site.name, schema, rows), schema)
+
+
+def written_rows(site: "Site") -> tuple[Schema, tuple[tuple[Expr, ...], ...]]:
+    """The options `rows` and `schema`."""
     rows: dict[tree.Node, Cells] = {}
     for node in site.items("rows"):
         if isinstance(node, tree.Record):
@@ -55,7 +64,7 @@ def _fixed_rows(site: "Site") -> None:
         else _inferred(site, list(rows.values()))
     )
     values = tuple(_row(site, node, cells, schema) for node, cells in rows.items())
-    site.add(Values(site.name, site.name, schema, values), schema)
+    return schema, values
 
 
 def _cell(entry: tree.Entry, site: "Site") -> Expr:
@@ -113,11 +122,32 @@ def _row(
 def _filter(site: "Site") -> None:
     where, schema = site.nodes.get("where"), site.source.schema
     condition = check_condition(where, site.scope) if where else POISON
+    rejected, values = schema, passed_on(schema)
+    if where and site.constant("explain"):
+        message = ERROR_COLUMNS[1]
+        kept = tuple(column for column in schema if column.name != message.name)
+        rejected, values = (*kept, message), (
+            *passed_on(kept),
+            _unmet(where, condition),
+        )
     outputs = (
         Output(site.port(schema), passed_on(schema), "where", condition),
-        Output(site.port(schema, REJECT), passed_on(schema), "otherwise"),
+        Output(site.port(rejected, REJECT), values, "otherwise"),
     )
     site.operators.append(Select(site.name, site.name, site.source, (), outputs))
+
+
+def _unmet(where: tree.Node, condition: Expr) -> Expr:
+    """The source of the first part of an `and` that is false, or else of the whole."""
+    parts = [(where, condition)]
+    is_and = isinstance(condition, Logic) and condition.operator == "and"
+    if isinstance(where, tree.Logic) and is_and and not condition.impure:
+        parts = list(zip(where.operands, condition.operands))
+    texts = [literal(f"{' '.join(node.span.text.split())} failed") for node, _ in parts]
+    found: Expr = texts.pop()
+    for (_, test), text in reversed(list(zip(parts, texts))):
+        found = If(STR, (test, found, text))
+    return found
 
 
 def _key_nodes(site: "Site") -> list[tree.Node]:
@@ -145,7 +175,11 @@ def _sort(site: "Site") -> None:
 def _distinct(site: "Site") -> None:
     keys = tuple(key_value(node, site.scope) for node in _key_nodes(site))
     site.add(Distinct(site.name, site.name, site.source, keys))
-    site.port(site.source.schema, DUPLICATES)
+    later = site.port(site.source.schema, DUPLICATES)
+    if site.constant("only_once"):
+        second = Distinct(f"{site.name} once", site.name, later, keys)
+        site.operators.append(second)
+        site.ports[DUPLICATES] = Port(second.id, MAIN, later.schema)
 
 
 def _buffer_output(site: "Site") -> None:
@@ -175,8 +209,6 @@ def _buffer_input(site: "Site") -> None:
     site.add(Produce(site.name, site.name, schema, Invoke("buffered_rows")), schema)
 
 
-_GIVEN = counter("NB_LINE", MAIN, "Rows given.")
-
 COMPONENTS = (
     Declaration(
         "tFixedFlowInput",
@@ -189,14 +221,19 @@ COMPONENTS = (
             ),
         ),
         ports=(MAIN,),
-        variables=(_GIVEN,),
+        variables=(ROWS_GIVEN,),
     ),
     Declaration(
         "tFilterRow",
         "Passes the rows that meet a condition; the others go to `.reject`, unchanged.",
         _filter,
         Input.REQUIRED,
-        options=(Option("where", "condition", REQUIRED, "As in `row.qty > 0`."),),
+        options=(
+            Option("where", "condition", REQUIRED, "As in `row.qty > 0`."),
+            flag(
+                "explain", "Add `errorMessage` to rejects: the condition that failed."
+            ),
+        ),
         ports=(MAIN, REJECT),
         variables=(
             counter("NB_LINE", "input", "Rows tested."),
@@ -213,7 +250,7 @@ COMPONENTS = (
             Option("by", "list of keys", REQUIRED, "As in `[row.a, desc(row.b)]`."),
         ),
         ports=(MAIN,),
-        variables=(_GIVEN,),
+        variables=(ROWS_GIVEN,),
     ),
     Declaration(
         "tUniqRow",
@@ -222,11 +259,12 @@ COMPONENTS = (
         Input.REQUIRED,
         options=(
             Option("by", "list of keys", REQUIRED, "As in `[row.email.lower()]`."),
+            flag("only_once", "Send only a key's second row to `.duplicates`."),
         ),
         ports=(MAIN, DUPLICATES),
         variables=(
             counter("NB_UNIQUES", MAIN, "First rows."),
-            counter("NB_DUPLICATES", DUPLICATES, "Later rows."),
+            counter("NB_DUPLICATES", DUPLICATES, "Rows for `.duplicates`."),
         ),
     ),
     Declaration(
@@ -235,7 +273,7 @@ COMPONENTS = (
         _buffer_output,
         Input.REQUIRED,
         ports=(MAIN,),
-        variables=(_GIVEN,),
+        variables=(ROWS_GIVEN,),
     ),
     Declaration(
         "tBufferInput",
@@ -245,6 +283,6 @@ COMPONENTS = (
             replace(SCHEMA, default=None, doc="If given, it must be the buffer's."),
         ),
         ports=(MAIN,),
-        variables=(_GIVEN,),
+        variables=(ROWS_GIVEN,),
     ),
 )

@@ -67,6 +67,13 @@ def _figure(measure: Measure, values: str) -> str:
             return f"{values}.{measure.function}()"
         case "first" | "last":
             return f"{present}.{measure.function}()"
+        case "first_row" | "last_row":
+            return f"{values}.{measure.function.removesuffix('_row')}()"
+        case "std_dev":
+            return f"group_deviation({present})"
+        case "join_distinct":
+            distinct = f"{values}.unique(maintain_order=True)"
+            total = f"{distinct}.str.join({quote(measure.separator)})"
         case "sum":
             wide = (
                 f".cast({dtype(measure.type)})" if measure.type.kind is Kind.INT else ""

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 
 # Decimals of up to so many digits keep their order as floats, which compare faster.
 EXACT_FLOAT_DIGITS = 15
+_STARTS = {
+    "count_distinct": "set()",
+    "join": "[]",
+    "join_distinct": "{}",
+    "first_row": "()",
+    "std_dev": "RunningDeviation()",
+}
 
 
 def _held(flow: "PythonFlow", sort: Sort) -> tuple[Schema, list[int]]:
@@ -70,7 +77,7 @@ def empty_groups(aggregate: Aggregate) -> str:
             measure.function == "sum" and not measure.type.optional
         ):
             return "0"
-        return {"count_distinct": "set()", "join": "[]"}.get(measure.function, "None")
+        return _STARTS.get(measure.function, "None")
 
     figures = f"[{', '.join(map(start, aggregate.measures))}]"
     if not aggregate.keys:
@@ -96,7 +103,8 @@ def add_to_group(flow: "PythonFlow", aggregate: Aggregate, row: "Row") -> None:
             code.working_on(name)
         test, update = _update(measure, f"{group}[{at}]", value)
         update += f"  # {printable(measure.name)}"
-        if measure.value and measure.value.type.optional:
+        skips_none = measure.function not in ("first_row", "last_row")
+        if measure.value and measure.value.type.optional and skips_none:
             test = f"{value} is not None" + (
                 f" and ({test})" if " or " in test else test and f" and {test}"
             )
@@ -117,10 +125,14 @@ def _update(measure: Measure, figure: str, value: str) -> tuple[str, str]:
             return "", f"{figure} = {first} if {figure} is None else {figure} + {value}"
         case "sum":
             return "", f"{figure} += {value}"
-        case "count_distinct":
+        case "count_distinct" | "std_dev":
             return "", f"{figure}.add({value})"
         case "join":
             return "", f"{figure}.append({value})"
+        case "join_distinct":
+            return "", f"{figure}[{value}] = None"
+        case "first_row":
+            return f"not {figure}", f"{figure} = ({value},)"
         case "min" | "max":
             beats = "<" if measure.function == "min" else ">"
             return (
@@ -148,10 +160,20 @@ def give_groups(flow: "PythonFlow", aggregate: Aggregate) -> None:
     with flow.loop(names, f"flow.paced({rows})"):
         for measure in aggregate.measures:
             figure = figures[measure.name]
-            if measure.function == "count_distinct":
-                code.line(f"{figure} = len({figure})")
-            elif measure.function == "join":
-                code.line(
-                    f"{figure} = {quote(measure.separator)}.join({figure}) if {figure} else None"
-                )
+            if result := _result(measure, figure):
+                code.line(f"{figure} = {result}")
         flow.give(Port(aggregate.id, MAIN, ()), keys | figures, True)
+
+
+def _result(measure: Measure, figure: str) -> str:
+    """The measure's value, if that is not the running figure itself."""
+    match measure.function:
+        case "count_distinct":
+            return f"len({figure})"
+        case "join" | "join_distinct":
+            return f"{quote(measure.separator)}.join({figure}) if {figure} else None"
+        case "first_row":
+            return f"{figure}[0] if {figure} else None"
+        case "std_dev":
+            return f"{figure}.std_dev()"
+    return ""
