@@ -234,6 +234,11 @@ def test_encodings_and_broken_files(project):
     assert run(text.encode("cp1252")).stdout == " é \n"
 
 
+def test_computed_numbers(project):
+    run = reader(project, '{total: decimal(5, 2) @path("sum(v)")}')
+    assert run("<r><row><v>0.1</v><v>0.2</v></row></r>").stdout == "0.30\n"
+
+
 def test_dynamic_columns(project):
     project.write("in.xml", '<r><row k="1"><id>1</id><a>x</a><b><c/></b></row></r>')
     project.output("""

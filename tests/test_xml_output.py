@@ -117,7 +117,7 @@ DOCUMENTS = """tFixedFlowInput(rows=[
     {id = 2, body = None}, {id = 3, body = "<o/>"},
     {id = 4, body = "<o><l><qty>3</qty></l><l><qty>many</qty></l></o>"},
     {id = 5, body = "<!DOCTYPE o SYSTEM 'none.dtd'><o><l qty='1&e;'/></o>"},
-    {id = 6, body = "<o><l>"}, {id = 7, body = " <o n='6'><l qty='4'/></o>"}])"""
+    {id = 6, body = "<o><l>"}, {id = 7, body = " <?xml version='1.0' encoding='UTF-16'?><o n='6'><l qty='4'/></o>"}])"""
 
 
 def test_extracting(each_engine):

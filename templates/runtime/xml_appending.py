@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from typing import IO, Any
 from xml.parsers import expat
 
@@ -51,7 +52,7 @@ class AppendedXmlFile(OutputFile):
 
     def lock_target(self) -> None:
         """The lock is a file of its own, as the target is replaced and may not exist."""
-        path = self.beside("lock")
+        path = self.beside(f"lock-{zlib.crc32(os.fsencode(self.path)):08x}")
         while True:
             lock = self.flow.cleanup.enter_context(open(path, "ab"))  # noqa: SIM115
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -54,6 +54,8 @@ class XmlColumns:
             for name, kind in columns.items()
             if name not in self.searches and kind.name != "dynamic"
         }
+        # Each column's last search. It holds only until the tree grows.
+        self.latest: dict[str, tuple[Any, Any]] = {}
         self.layout = lru_cache(REMEMBERED_SHAPES)(self.layout_of)
         self.unread: dict[str, None] = {}  # The rows' fields that no column takes.
         self.matched: set[str] = set()  # The columns that have found a node or a value.
@@ -89,7 +91,9 @@ class XmlColumns:
             found[name] = cells = []
             # Searching an ancestor anew for each of its rows would be quadratic.
             for start, alike in groupby(self.starts(name, rows)):
-                cells += [self.search_cell(name, start)] * len(list(alike))
+                if name not in self.latest or self.latest[name][0] is not start:
+                    self.latest[name] = start, self.search_cell(name, start)
+                cells += [self.latest[name][1]] * len(list(alike))
         return {name: found[name] for name in self.columns}
 
     def starts(self, name: str, rows: list[Any]) -> list[Any]:

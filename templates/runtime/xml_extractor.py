@@ -41,7 +41,7 @@ class XmlExtractor:
     def extract(self, flow: FlowScope, document: str | None) -> list[tuple[Any, ...]]:
         if not self.has_begun:  # It is made before its flow is.
             self.has_begun = True
-            flow.finishers.append(self.check_spelling)
+            flow.finishers.insert(0, self.check_spelling)
         rows = []
         if document and not document.isspace():
             with xml_faults(self.xml_parser):

@@ -10,7 +10,7 @@ from typing import Any
 
 from lxml import etree
 
-from .cells import CellParser, raw_text
+from .cells import SURE_DIGITS, CellParser, raw_text
 from .failure import BadValue
 from .xml_names import XSI_NAMESPACE
 
@@ -101,7 +101,9 @@ def node_cell(node: Any) -> Any:
 
 def computed_cell(value: Any) -> str:
     if isinstance(value, float):
-        return format(Decimal(repr(value + 0.0)).normalize(), "f")
+        # XPath computes in binary, and 0.1 + 0.2 must still fit a decimal.
+        digits = str(int(value)) if value.is_integer() else f"{value:.{SURE_DIGITS}g}"
+        return format(Decimal(digits), "f")
     return value[1] if isinstance(value, tuple) else raw_text(value)
 
 

@@ -104,6 +104,7 @@ class XmlReader(CellReader):
                 if wanted == 0 and not self.late:
                     break
                 rows.clear()  # lxml frees at once the elements that nothing refers to.
+                self.finder.latest.clear()
                 self.prune(unfinished)
             self.spelling.check_all()
 
