@@ -11,6 +11,7 @@ from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.components.columns import passed_on
 from tjc.components.declaration import REQUIRED, SCHEMA, Declaration, Input, Option
 from tjc.components.formats import NUMBER_MARKS
+from tjc.components.json_templates import refuse_incoming_names
 from tjc.components.reshape_steps import (
     ROWS_GIVEN,
     ROWS_REJECTED,
@@ -51,11 +52,8 @@ class _Extraction(Reshaping):
         super().__init__(site)
         self.column = text_column(site, site.nodes.get("field"))
         self.text, self.schema = value_of(self.column), site.schema()
-        for new in self.schema:
-            if new.name and new.name in self.columns and new.name != self.column.name:
-                message = f"the rows already have the column `{new.name}`"
-                hint = "list only the new columns; the others pass on"
-                site.report.error(new.span or site.span, message, hint)
+        others = tuple(it for it in self.source.schema if it.name != self.column.name)
+        refuse_incoming_names(site, others, self.schema)
         if site.constant("drop_none") and self.text.type.optional:
             self.drop_none()
 
