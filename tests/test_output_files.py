@@ -25,14 +25,14 @@ def listing(project):
 
 def test_a_failure_leaves_old_files_as_they_were(project):
     project.write("out/old.csv", "old")
-    project.write("out/log.csv", "log\n")
+    project.write("out/log.csv", "a,b\n")
     done = project.job(f"""{APPEND}
         -> tFileOutputDelimited(file="out/old.csv")
         -> tFileOutputDelimited(file="out/new.csv")
         -> tFileOutputDelimited(file="out/newlog.csv", append=True) -> tDie()
     """)
     assert done.returncode == 4 and listing(project) == ["log.csv", "old.csv"]
-    assert project.read("out/old.csv") + project.read("out/log.csv") == "oldlog\n"
+    assert project.read("out/old.csv") + project.read("out/log.csv") == "olda,b\n"
 
 
 def test_a_kill_leaves_the_old_file_and_nothing_for_tfilelist(project):

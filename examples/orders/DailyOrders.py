@@ -1386,10 +1386,7 @@ class ScaledDecimalType(DecimalType):
         return fit_decimal(number, self.precision, self.scale)
 
 
-def check_dialect(component: str, separator: str | None, encoding: str) -> None:
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        message = f"the separator {separator!r} must be one character"
-        raise JobFailure(f"{message}, and not a quote or a line end", component)
+def check_encoding(component: str, encoding: str) -> None:
     try:
         "".encode(encoding)
     except LookupError:
@@ -1410,15 +1407,14 @@ class DelimitedWriter:
         encoding: str = "utf-8",
         opener: Callable[..., OutputFile] = OutputFile,
     ) -> None:
-        check_dialect(component, separator, encoding)
+        check_encoding(component, encoding)
         self.component, self.columns, self.separator = component, columns, separator
-        self.encoding = encoding
-        self.encoder = codecs.getincrementalencoder(encoding)()
+        self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
         # Without these bytes, a text that needs no quotes has one left for each cell.
         self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
         self.cells: list[Any] = []
-        self.add = self.cells.extend
-        self.row_count = 0
+        self.add, self.row_count = self.cells.extend, 0
+        flow.run.globalMap[f"{component}_FILE_NAME"] = file
         self.file = opener(flow, component, file)
         preamble = self.encode(self.quoted_lines(list(columns)) if header else "")
         self.file.start(preamble, self.encode("\n"))
@@ -1786,40 +1782,19 @@ def whole_day(moment: datetime) -> date:
 LONGEST_LINE = 16_000_000
 
 
-class DelimitedFile:
-    """An open file, read past its header."""
+class TextFile:
+    component: str
+    name: str
+    encoding: str
 
-    def __init__(
-        self,
-        flow: FlowScope,
-        component: str,
-        file: str,
-        names: Sequence[str],
-        header: bool = True,
-        skip: int = 0,
-        separator: str | None = None,
-        encoding: str = "utf-8",
-        trim: bool | None = None,
-        ragged: bool = False,
-    ) -> None:
-        check_dialect(component, separator, encoding)
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        self.component, self.name, self.encoding = component, file, encoding
-        self.trim, self.ragged = trim, ragged
-        self.padded = bool(trim)  # Whether spaces after a separator belong to it.
-        self.separator = separator or ","
-        self.width = len(names)
-        self.positions = list(range(self.width))
-        self.lines_read = 0
-        with self.blamed():
-            stream = open(file, encoding=encoding, newline="")  # noqa: SIM115
-            self.stream = flow.cleanup.enter_context(stream)
-            self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
-            if self.ahead.read(1) != "\ufeff":
-                self.ahead.seek(0)
-            self.lines_read = sum(1 for _ in islice(self.lines(), max(skip, 0)))
-            if header:
-                self.find_header(names, separator or ",;\t|")
+    def open_text(self, flow: FlowScope, skip: int, opener: Any) -> None:
+        check_encoding(self.component, self.encoding)
+        stream = opener(self.name, encoding=self.encoding, newline="")
+        self.stream = flow.cleanup.enter_context(stream)
+        self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
+        if self.ahead.read(1) != "\ufeff":
+            self.ahead.seek(0)
+        self.lines_read = sum(1 for _ in islice(self.lines(), max(skip, 0)))
 
     def failure(self, message: str, line: int = 0) -> JobFailure:
         place = f"{self.name}, line {line}" if line else self.name
@@ -1841,6 +1816,41 @@ class DelimitedFile:
             if len(line) >= LONGEST_LINE - 1:
                 raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
             yield line
+
+    def next_block(self, size: int) -> str:
+        """About `size` characters, up to a line end; none at the end of the file."""
+        with self.blamed():
+            text: str = self.ahead.read() + self.stream.read(size)
+            return text + next(self.lines(), "")
+
+
+class DelimitedFile(TextFile):
+    """An open file, read past its header."""
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        file: str,
+        names: Sequence[str],
+        header: bool = True,
+        skip: int = 0,
+        separator: str | None = None,
+        encoding: str = "utf-8",
+        trim: bool | None = None,
+        ragged: bool = False,
+        opener: Any = open,
+    ) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        self.component, self.name, self.encoding = component, file, encoding
+        self.trim, self.ragged = trim, ragged
+        self.padded = bool(trim)  # Whether spaces after a separator belong to it.
+        self.separator = separator or ","
+        self.width, self.positions = len(names), list(range(len(names)))
+        with self.blamed():
+            self.open_text(flow, skip, opener)
+            if header:
+                self.find_header(names, separator or ",;\t|")
 
     def records(self, lines: Iterator[str], padded: bool = False) -> Any:
         skips = (padded or self.padded) and self.separator != " "
@@ -1866,9 +1876,8 @@ class DelimitedFile:
                     for name, key in zip(names, keys):
                         if found.count(key) > 1:
                             raise self.failure(f"the header has {name} twice", line)
-                    self.width, self.positions = len(found), list(
-                        map(found.index, keys)
-                    )
+                    self.header, self.width = fields, len(fields)
+                    self.positions = list(map(found.index, keys))
                     if self.trim is None:  # As in `id, name`, typed by hand.
                         gaps = lines[start].count(f"{self.separator} ")
                         self.padded = gaps == len(found) - 1 > 0
@@ -1889,12 +1898,6 @@ class DelimitedFile:
             else "the file is empty, and has no header"
         )
 
-    def next_block(self, size: int) -> str:
-        """About `size` characters, up to a line end; none at the end of the file."""
-        with self.blamed():
-            text = self.ahead.read() + self.stream.read(size)
-            return text + next(self.lines(), "")
-
     def split(self, text: str) -> Block:
         first = self.lines_read + 1
         is_plain = '"' not in text and (self.trim or not self.padded)
@@ -1912,9 +1915,7 @@ class DelimitedFile:
         lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
         counts = map(str.count, lines, repeat(self.separator))
         sound = list(map((self.width - 1).__eq__, counts))
-        columns = (
-            self.split_plain("".join(compress(lines, sound))) if any(sound) else None
-        )
+        columns = any(sound) and self.split_plain("".join(compress(lines, sound)))
         if not columns or self.has_empty_row(columns):
             return None
         numbers = range(first, first + len(lines))
@@ -1945,10 +1946,8 @@ class DelimitedFile:
         rows = (len(spread) - len(text)) // 2
         fields = spread.split(mark)
         fields.pop()
-        if (
-            len(fields) != rows * stride
-            or fields[self.width :: stride] != ["\n"] * rows
-        ):
+        ends = fields[self.width :: stride]
+        if len(fields) != rows * stride or ends != ["\n"] * rows:
             return None
         return [fields[index::stride] for index in range(self.width)]
 
@@ -2023,10 +2022,11 @@ class DelimitedReader(TableReader):
         columns: dict[str, ValueType],
         as_text: Collection[str] = (),
         numbers: Any = None,
+        cutter: type[DelimitedFile] = DelimitedFile,
         **dialect: Any,
     ) -> None:
         self.origin = file
-        self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
+        self.file = cutter(flow, component, file, list(columns), **dialect)
         super().__init__(flow, component, columns, as_text, numbers)
 
     def blocks(self) -> Iterator[Block]:

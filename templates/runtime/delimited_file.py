@@ -5,21 +5,17 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import chain, compress, islice, repeat
 from operator import not_
 from typing import Any
 
-from .delimited_writer import check_dialect
-from .failure import JobFailure
 from .flow import FlowScope
 from .headers import HEADER_LINES, header_key
 from .table_reader import BadRow, Block
+from .text_file import LONGEST_LINE, TextFile
 
-LONGEST_LINE = 16_000_000
 
-
-class DelimitedFile:
+class DelimitedFile(TextFile):
     """An open file, read past its header."""
 
     def __init__(
@@ -34,46 +30,18 @@ class DelimitedFile:
         encoding: str = "utf-8",
         trim: bool | None = None,
         ragged: bool = False,
+        opener: Any = open,
     ) -> None:
-        check_dialect(component, separator, encoding)
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
         self.trim, self.ragged = trim, ragged
         self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
-        self.width = len(names)
-        self.positions = list(range(self.width))
-        self.lines_read = 0
+        self.width, self.positions = len(names), list(range(len(names)))
         with self.blamed():
-            stream = open(file, encoding=encoding, newline="")  # noqa: SIM115
-            self.stream = flow.cleanup.enter_context(stream)
-            self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
-            if self.ahead.read(1) != "\ufeff":
-                self.ahead.seek(0)
-            self.lines_read = sum(1 for _ in islice(self.lines(), max(skip, 0)))
+            self.open_text(flow, skip, opener)
             if header:
                 self.find_header(names, separator or ",;\t|")
-
-    def failure(self, message: str, line: int = 0) -> JobFailure:
-        place = f"{self.name}, line {line}" if line else self.name
-        return JobFailure(f"{place}: {message}", self.component)
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise self.failure(f"cannot read it: {error.strerror}") from error
-        except UnicodeError as error:
-            remedy = 'name the one it was saved in, such as encoding="cp1252"'
-            message = f"its text is not in the encoding {self.encoding}; {remedy}"
-            raise self.failure(message) from error
-
-    def lines(self) -> Iterator[str]:
-        while line := self.ahead.readline() or self.stream.readline(LONGEST_LINE):
-            if len(line) >= LONGEST_LINE - 1:
-                raise self.failure(f"a line reaches {LONGEST_LINE:,} characters")
-            yield line
 
     def records(self, lines: Iterator[str], padded: bool = False) -> Any:
         skips = (padded or self.padded) and self.separator != " "
@@ -99,9 +67,8 @@ class DelimitedFile:
                     for name, key in zip(names, keys):
                         if found.count(key) > 1:
                             raise self.failure(f"the header has {name} twice", line)
-                    self.width, self.positions = len(found), list(
-                        map(found.index, keys)
-                    )
+                    self.header, self.width = fields, len(fields)
+                    self.positions = list(map(found.index, keys))
                     if self.trim is None:  # As in `id, name`, typed by hand.
                         gaps = lines[start].count(f"{self.separator} ")
                         self.padded = gaps == len(found) - 1 > 0
@@ -122,12 +89,6 @@ class DelimitedFile:
             else "the file is empty, and has no header"
         )
 
-    def next_block(self, size: int) -> str:
-        """About `size` characters, up to a line end; none at the end of the file."""
-        with self.blamed():
-            text = self.ahead.read() + self.stream.read(size)
-            return text + next(self.lines(), "")
-
     def split(self, text: str) -> Block:
         first = self.lines_read + 1
         is_plain = '"' not in text and (self.trim or not self.padded)
@@ -145,9 +106,7 @@ class DelimitedFile:
         lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
         counts = map(str.count, lines, repeat(self.separator))
         sound = list(map((self.width - 1).__eq__, counts))
-        columns = (
-            self.split_plain("".join(compress(lines, sound))) if any(sound) else None
-        )
+        columns = any(sound) and self.split_plain("".join(compress(lines, sound)))
         if not columns or self.has_empty_row(columns):
             return None
         numbers = range(first, first + len(lines))
@@ -178,10 +137,8 @@ class DelimitedFile:
         rows = (len(spread) - len(text)) // 2
         fields = spread.split(mark)
         fields.pop()
-        if (
-            len(fields) != rows * stride
-            or fields[self.width :: stride] != ["\n"] * rows
-        ):
+        ends = fields[self.width :: stride]
+        if len(fields) != rows * stride or ends != ["\n"] * rows:
             return None
         return [fields[index::stride] for index in range(self.width)]
 

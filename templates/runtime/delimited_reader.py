@@ -22,10 +22,11 @@ class DelimitedReader(TableReader):
         columns: dict[str, ValueType],
         as_text: Collection[str] = (),
         numbers: Any = None,
+        cutter: type[DelimitedFile] = DelimitedFile,
         **dialect: Any,
     ) -> None:
         self.origin = file
-        self.file = DelimitedFile(flow, component, file, list(columns), **dialect)
+        self.file = cutter(flow, component, file, list(columns), **dialect)
         super().__init__(flow, component, columns, as_text, numbers)
 
     def blocks(self) -> Iterator[Block]:

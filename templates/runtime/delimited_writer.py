@@ -16,6 +16,10 @@ def check_dialect(component: str, separator: str | None, encoding: str) -> None:
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         message = f"the separator {separator!r} must be one character"
         raise JobFailure(f"{message}, and not a quote or a line end", component)
+    check_encoding(component, encoding)
+
+
+def check_encoding(component: str, encoding: str) -> None:
     try:
         "".encode(encoding)
     except LookupError:
@@ -36,15 +40,14 @@ class DelimitedWriter:
         encoding: str = "utf-8",
         opener: Callable[..., OutputFile] = OutputFile,
     ) -> None:
-        check_dialect(component, separator, encoding)
+        check_encoding(component, encoding)
         self.component, self.columns, self.separator = component, columns, separator
-        self.encoding = encoding
-        self.encoder = codecs.getincrementalencoder(encoding)()
+        self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
         # Without these bytes, a text that needs no quotes has one left for each cell.
         self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
         self.cells: list[Any] = []
-        self.add = self.cells.extend
-        self.row_count = 0
+        self.add, self.row_count = self.cells.extend, 0
+        flow.run.globalMap[f"{component}_FILE_NAME"] = file
         self.file = opener(flow, component, file)
         preamble = self.encode(self.quoted_lines(list(columns)) if header else "")
         self.file.start(preamble, self.encode("\n"))

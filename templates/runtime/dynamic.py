@@ -53,6 +53,7 @@ class DynamicWriter:
         opener: Callable[..., Any],
         flow: FlowScope,
         *arguments: Any,
+        read_by: dict[str, Any] | None = None,
         **options: Any,
     ) -> None:
         *leading, self.declared = arguments
@@ -60,6 +61,9 @@ class DynamicWriter:
         self.open = partial(opener, flow, *leading, **options)
         self.names: dict[int, dict[str, None]] = {}  # By a dynamic column's position.
         self.writer: Any = None
+        self.read_by = (
+            read_by or {}
+        )  # Each dynamic column's reader, if there are several.
         flow.finishers.append(self.finish)
 
     def add(self, row: Sequence[Any]) -> None:
@@ -67,25 +71,29 @@ class DynamicWriter:
         self.writer.add(spread)
 
     def finish(self) -> None:
-        """With no rows, the columns are those that the flow's readers found."""
         if not self.writer:
-            declared = self.declared
-            found = {it: None for it in self.flow.dynamic_types if it not in declared}
-            is_first = iter([found])
-            self.start(
-                [
-                    next(is_first, {}) if is_dynamic(it) else None
-                    for it in declared.values()
-                ]
-            )
+            self.start([None] * len(self.declared))
+
+    def found_names(self, row: Sequence[Any]) -> dict[int, dict[str, None]]:
+        """With no row, or a lookup that missed, they are those that a reader found."""
+        found = {}
+        for at, (name, kind) in enumerate(self.declared.items()):
+            if is_dynamic(kind):
+                as_read = getattr(self.read_by.get(name), "dynamic_names", None)
+                found[at] = as_read if row[at] is None else row[at]
+        taken = set(self.declared).union(*filter(None, found.values()))
+        unclaimed = iter([[it for it in self.flow.dynamic_types if it not in taken]])
+        return {
+            at: dict.fromkeys(next(unclaimed, ()) if names is None else names)
+            for at, names in found.items()
+        }
 
     def start(self, row: Sequence[Any]) -> None:
         columns: dict[str, ValueType] = {}
-        known = self.flow.dynamic_types
+        known, self.names = self.flow.dynamic_types, self.found_names(row)
         for at, (declared, kind) in enumerate(self.declared.items()):
             found = {declared: kind}
             if is_dynamic(kind):
-                self.names[at] = dict.fromkeys(row[at] or ())
                 found = {it: UndeclaredType(known.get(it)) for it in self.names[at]}
             if twice := [name for name in found if name in columns]:
                 message = f"with its dynamic columns, the row has {twice[0]} twice"
@@ -104,7 +112,7 @@ class DynamicWriter:
             if not values.keys() <= names.keys():
                 late = next(name for name in values if name not in names)
                 message = f"this row has the column {late}, which the first row lacks"
-                raise BadValue(f"{message}; declare it in the schema")
+                raise JobFailure(f"{message}; declare it in the schema", self.component)
             cells[at : at + 1] = map(values.get, names)
         return cells
 

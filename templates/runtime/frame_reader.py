@@ -50,7 +50,8 @@ def split_frame(
     file: DelimitedFile, text: str, names: list[str]
 ) -> tuple[pl.DataFrame, list[BadRow]]:
     """A block's fields as text, with each row's line, and the misshapen rows."""
-    is_usual = file.separator.isascii() and (file.trim or not file.padded)
+    is_csv = getattr(file, "is_csv", True) and file.separator.isascii()
+    is_usual = is_csv and (file.trim or not file.padded)
     found = split_natively(file, text) if text and is_usual else None
     if found is None:
         columns, lines, bad_rows = (

@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from tjc.components import aggregate
 from tjc.components.declaration import (
+    BY_ITSELF,
+    REQUIRED,
     SCHEMA,
     Declaration,
     Input,
     Option,
-    check_not_negative,
+    counter,
 )
 from tjc.components.formats import (
     ENCODING,
@@ -16,28 +19,119 @@ from tjc.components.formats import (
     ROWS_READ,
     ROWS_WRITTEN,
     add_scan,
-    check_dialect,
     check_header_names,
 )
+from tjc.components.text_options import (
+    APPEND,
+    COMPRESSION,
+    FILE_NAME,
+    OUTPUT_OPTIONS,
+    ROW_SEPARATOR,
+    SKIP,
+    SLICE,
+    reading_options,
+    support,
+    writing_options,
+)
+from tjc.functions.conversions import literal
 from tjc.ir.operators import MAIN, REJECT, Sink
-from tjc.ir.types import BOOL, INT, STR
+from tjc.ir.types import BOOL, STR, has_dynamic
+from tjc.runtime import delimited_dialects, failure
+from tjc.syntax import tree
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 
+_MARKS = ("separator", "quote", "escape", "row_separator")
+
+
+def _check_marks(site: "Site") -> None:
+    known = {it: site.constant(it) for it in _MARKS}
+    marks = {name: it for name, it in known.items() if isinstance(it, str)}
+    # A quote that only the run will know clashes with nothing yet.
+    if "quote" not in marks or site.values.get("quoting") == literal("none"):
+        marks["quote"] = ""
+    try:
+        delimited_dialects.check_marks("", **marks)
+    except failure.JobFailure as error:
+        node = next(site.nodes[it] for it in _MARKS if it in site.nodes)
+        hint = 'examples: separator=";", separator="||", quote="\'", quote="" for none'
+        site.report.error(node.span, str(error), hint)
+
+
+def _is_plain(site: "Site", *others: Option) -> bool:
+    """Whether the small classes for CSV will do: none of `others` is written."""
+    separator = site.constant("separator")
+    is_short = isinstance(separator, str) and len(separator) == 1
+    is_known = is_short or "separator" not in site.values
+    return is_known and not site.given(*(it.name for it in others))
+
+
 def _read(site: "Site") -> None:
-    schema = site.schema()
+    schema, options = site.schema(), reading_options(site)
+    _check_marks(site)
     if site.constant("header") is not False:
-        check_header_names(site, schema)
-    add_scan(site, "DelimitedReader", schema, site.given(*site.options), True)
+        check_header_names(site, schema[:-1] if has_dynamic(schema) else schema)
+    reader = "DynamicReader" if has_dynamic(schema) else "DelimitedReader"
+    if not has_dynamic(schema) and not _is_plain(site, *_QUOTES, ROW_SEPARATOR, *SLICE):
+        options = (("cutter", support("DialectFile")), *options)
+    add_scan(site, reader, schema, options, True)
 
 
 def _write(site: "Site") -> None:
-    options = site.given("file", "header", "separator", "encoding", "append")
-    every = frozenset(column.name for column in site.source.schema)
-    site.add(Sink(site.name, site.name, site.source, "DelimitedWriter", options, every))
+    _check_marks(site)
+    is_plain = _is_plain(site, *_QUOTES, _QUOTING, *OUTPUT_OPTIONS)
+    writer = "DelimitedWriter" if is_plain else "DialectWriter"
+    options = writing_options(site)
+    respells = "respell" in dict(options)
+    as_text = frozenset(
+        it.name for it in site.source.schema if not (respells and it.type.numeric)
+    )
+    site.add(Sink(site.name, site.name, site.source, writer, options, as_text))
 
+
+def _pivot(site: "Site") -> None:
+    """Group by the keys and the pivot; the writer then turns the groups."""
+    _check_marks(site)
+    keys, pivot = site.items("by"), site.nodes.get("pivot")
+    if pivot:
+        site.nodes["by"] = tree.Items(pivot.span, (*keys, pivot))
+    aggregate.COMPONENTS[0].lower(site)
+    options = (("keys", literal(len(keys))), *writing_options(site))
+    groups = site.ports.pop(MAIN)
+    site.operators.append(
+        Sink(f"{site.name} file", site.name, groups, "PivotWriter", options)
+    )
+
+
+_QUOTES = (
+    Option("quote", STR, '"', 'The character around a field; `""` for none.'),
+    Option(
+        "escape",
+        STR,
+        "",
+        "The character that makes a mark plain text. Without one, a quote is doubled.",
+    ),
+)
+_QUOTING = Option(
+    "quoting",
+    STR,
+    "needed",
+    "Which fields are quoted. With `none`, one that needs it is an error.",
+    choices=("needed", "all", "none"),
+)
+_WRITING = (
+    FILE,
+    Option("header", BOOL, True, "Start a new file with the column names."),
+    Option("separator", STR, ",", "One or more characters."),
+    ENCODING,
+    APPEND,
+    *_QUOTES,
+    _QUOTING,
+    COMPRESSION,
+    *OUTPUT_OPTIONS,
+)
 
 COMPONENTS = (
     Declaration(
@@ -50,15 +144,12 @@ COMPONENTS = (
             Option(
                 "header", BOOL, True, "Find the columns by name; otherwise by position."
             ),
-            Option(
-                "skip", INT, 0, "Lines to pass over first.", check=check_not_negative
-            ),
+            SKIP,
             Option(
                 "separator",
                 STR,
                 None,
-                "One character. If not given: the one that fits the header, or `,`.",
-                check=check_dialect,
+                "One or more characters. If not given: the one that fits the header, or `,`.",
             ),
             ENCODING,
             Option("trim", BOOL, False, "Remove the spaces around each field."),
@@ -69,6 +160,10 @@ COMPONENTS = (
                 "Pad short rows and cut long ones; else they are bad.",
             ),
             *NUMBER_MARKS,
+            *_QUOTES,
+            ROW_SEPARATOR,
+            *SLICE,
+            COMPRESSION,
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
@@ -78,14 +173,36 @@ COMPONENTS = (
         "Writes a delimited file, which appears when its flow succeeds.",
         _write,
         Input.REQUIRED,
-        options=(
-            FILE,
-            Option("header", BOOL, True, "Start a new file with the column names."),
-            Option("separator", STR, ",", "One character.", check=check_dialect),
-            ENCODING,
-            Option("append", BOOL, False, "Add to the file, and don't replace it."),
-        ),
+        options=_WRITING,
         ports=(MAIN,),
-        variables=(ROWS_WRITTEN,),
+        variables=(ROWS_WRITTEN, FILE_NAME),
+    ),
+    Declaration(
+        "tPivotToColumnsDelimited",
+        "Writes a delimited file with a row for each group and a column for each value "
+        "of the pivot, both in first-seen order.",
+        _pivot,
+        Input.REQUIRED,
+        options=(
+            Option("by", "list of keys", None, "The rows' keys, as in `[row.shop]`."),
+            Option(
+                "pivot",
+                "column",
+                REQUIRED,
+                "Its values name the columns, as in `row.month`.",
+            ),
+            Option(
+                "values",
+                "columns",
+                REQUIRED,
+                "As for tAggregateRow: `{total = sum(row.x)}`. Several give `VALUE_name` each.",
+            ),
+            *_WRITING,
+        ),
+        variables=(
+            counter("NB_LINE", "input", "Rows taken."),
+            counter("NB_LINE_OUT", BY_ITSELF, "Rows written."),
+            FILE_NAME,
+        ),
     ),
 )

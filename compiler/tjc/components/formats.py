@@ -55,13 +55,17 @@ def add_scan(
     gives_text: bool = False,
 ) -> None:
     """Read by a `TableReader`, into the ports `main` and `reject`."""
+    check_number_marks(site)
+    site.add(Scan(site.name, site.name, schema, reader, options, gives_text), schema)
+    add_raw_rejects(site, schema)
+
+
+def check_number_marks(site: "Site") -> None:
     if "thousands" in site.values and site.value("thousands") == site.value(
         "decimal_mark"
     ):
         message = "the thousands mark is also the decimal mark"
         site.report.error(site.nodes["thousands"].span, message, 'say decimal_mark=","')
-    site.add(Scan(site.name, site.name, schema, reader, options, gives_text), schema)
-    add_raw_rejects(site, schema)
 
 
 def add_raw_rejects(site: "Site", schema: Schema) -> None:

@@ -6,19 +6,38 @@ from tjc.emit.code import tuple_of
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.scope import Body, JobScope
-from tjc.ir.expressions import Expr, Literal
+from tjc.ir.expressions import Expr, Field, Literal
 from tjc.ir.operators import (
     MAIN,
+    Consumer,
     Operator,
     Port,
     Produce,
     Scan,
+    Select,
     Source,
     Values,
     Writer,
 )
 from tjc.ir.types import Schema, has_dynamic
 from tjc.planning.plan import FlowPlan
+
+
+def _reader_of(port: Port, name: str, operators: Mapping[str, Operator]) -> Scan | None:
+    """Follow a column back, for as long as it is only passed on."""
+    while isinstance(operator := operators[port.operator], Consumer):
+        given, port = port, operator.source
+        if not isinstance(operator, Select):
+            continue
+        for output in (it for it in operator.outputs if it.port == given):
+            names = [column.name for column in given.schema]
+            if name not in names or not isinstance(
+                value := output.values[names.index(name)], Field
+            ):
+                return None
+            lookups = {join.alias: join.lookup for join in operator.joins}
+            port, name = lookups.get(value.scope, port), value.name
+    return operator if isinstance(operator, Scan) else None
 
 
 class FlowBody(Body):
@@ -108,7 +127,21 @@ class FlowBody(Body):
             arguments.append(
                 f"opener=AppendedFile if ({self.python.text(append)}) else OutputFile"
             )
-        self.open(writer, writer.writer, arguments)
+        self.open(writer, writer.writer, arguments + self.dynamic_readers(writer))
+
+    def dynamic_readers(self, writer: Writer) -> list[str]:
+        """With no rows, a writer must know which reader found each dynamic column."""
+        operators = {it.id: it for it in self.plan.operators}
+        scans = [it for it in self.plan.operators if isinstance(it, Scan)]
+        if sum(has_dynamic(it.schema) for it in scans) < 2:
+            return []
+        found = ", ".join(
+            f"{quote(column.name)}: {self.handles[scan]}"
+            for column in writer.source.schema
+            if has_dynamic((column,))
+            and (scan := _reader_of(writer.source, column.name, operators))
+        )
+        return [f"read_by={{{found}}}"] if found else []
 
     def listed_rows(self, source: Values | Produce) -> str:
         """Code for a list of the source's rows, with all their columns."""
