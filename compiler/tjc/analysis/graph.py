@@ -12,6 +12,7 @@ from tjc.analysis.joblet_ends import INPUT, JOBLET_ENDS
 from tjc.analysis.joblet_uses import START, Use
 from tjc.components import COMPONENTS, PLANNED, REPLACED
 from tjc.components.declaration import Declaration, Input
+from tjc.components.joining import LOOKUP
 from tjc.diagnostics import Report, closest, suggestion
 from tjc.ir.operators import MAIN, REJECT
 from tjc.source import Span
@@ -61,6 +62,21 @@ class Node:
             REJECT,
         ]
 
+    @property
+    def row_links(self) -> "list[Edge]":
+        return self.edges_in(LinkKind.ROWS)
+
+    @property
+    def lookup_links(self) -> "list[Edge]":
+        return self.edges_in(LinkKind.LOOKUP)
+
+    def option(self, name: str) -> tree.Node | None:
+        """An option as written, for those that shape the graph."""
+        given = self.syntax.arguments
+        return next(
+            (it.value for it in given if it.name and it.name.text == name), None
+        )
+
     def edges_in(self, *kinds: LinkKind) -> "list[Edge]":
         return [edge for edge in self.incoming if edge.kind in kinds]
 
@@ -97,6 +113,8 @@ class Graph:
         for stop, node in self.defined.items():
             for join in _joins(stop):
                 self._link(join.source, node, stop, is_lookup=True)
+            if isinstance(node, Node) and (lookup := self._lookup_option(node)):
+                self._link(lookup, node, stop, is_lookup=True)
         for node in self.nodes.values():
             self._check_inputs(node)
         for use in self.uses.values():
@@ -129,6 +147,22 @@ class Graph:
                 node = Node(name, stop.component, span, declaration)
                 self.nodes[name] = self.defined[stop] = node
             self.defined[stop].doubtful = first is not None
+
+    def _lookup_option(self, node: Node) -> tree.Stop | None:
+        """The source of a lookup that an option names, as in `tJoin(lookup=rates)`."""
+        if not node.declaration or LOOKUP not in node.declaration.options:
+            return None
+        match value := node.option(LOOKUP.name):
+            case tree.Name():
+                return tree.Stop(value.span, value, None, None)
+            case tree.Attribute(owner=tree.Name() as owner, name=name):
+                return tree.Stop(
+                    value.span, owner, None, tree.Port(name.span, name, ())
+                )
+            case tree.Node():
+                hint = "define it in a statement of its own, and give its name"
+                self.report.error(value.span, "expected a component or a port", hint)
+        return None
 
     def _named(self, name: str) -> Node | Use | None:
         return self.nodes.get(name) or self.uses.get(name)
@@ -316,8 +350,10 @@ class Graph:
                 hint,
                 (fed[0].span, "they come from here"),
             )
-        elif len(fed) > 1:
-            hint = "a component takes one row link; a tMap can join others to it"
+        elif len(fed) > 1 and node.kind != "tUnite":
+            hint = (
+                "a component takes one row link; a tMap joins others, tUnite adds them"
+            )
             related = ((edge.span, "rows come from here") for edge in fed)
             complain(f"`{node.name}` has more than one row input", hint, *related)
         elif node.kind == INPUT:

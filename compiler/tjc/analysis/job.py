@@ -10,9 +10,11 @@ from tjc.analysis.contexts import ContextChecker
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node
 from tjc.analysis.python_code import JOB_NAMES, JOB_VALUES
+from tjc.analysis.reloading import reload_depths
 from tjc.analysis.scope import Scope
 from tjc.analysis.settings import check_settings
 from tjc.analysis.site import UNKNOWN_PORT, Site
+from tjc.analysis.stale_reads import refuse_stale_reads
 from tjc.analysis.subjobs import Layout
 from tjc.analysis.supervision import check_common_options, take_common_options
 from tjc.analysis.triggers import check_trigger
@@ -254,7 +256,10 @@ class JobChecker:
 
     def check(self) -> jobs.Job:
         settings = check_settings(self)
-        for node in self.row_order or self.graph.nodes.values():
+        nodes = self.row_order or list(self.graph.nodes.values())
+        # A tMap checks the lookups that it reloads, once it knows the types of their keys.
+        depths = reload_depths(self.layout)
+        for node in sorted(nodes, key=depths.__getitem__):
             self.site(node)
         triggers = {
             edge: check_trigger(edge, self.layout.start[edge.target].name, Scope(self))
@@ -279,7 +284,7 @@ class JobChecker:
             name: jobs.Component(name, node.kind, node.span)
             for name, node in self.graph.nodes.items()
         }
-        return jobs.Job(
+        job = jobs.Job(
             self.name,
             self.syntax.name.span,
             str(settings.get("engine") or "") or None,
@@ -301,6 +306,8 @@ class JobChecker:
             settings,
             catchers,
         )
+        refuse_stale_reads(job, self.layout)
+        return job
 
     @cached_property
     def _words_in_code(self) -> set[str]:
@@ -332,8 +339,13 @@ class JobChecker:
         sites = [site for node in members if (site := self.sites[node])]
         if sites[0].work:
             return sites[0].work
+        senders = [
+            target.senders[edge]
+            for edge in self.layout.gathering.edges
+            if edge.source in members and (target := self.sites[edge.target])
+        ]
         return jobs.Flow(
-            tuple(operator for site in sites for operator in site.operators),
+            (*(operator for site in sites for operator in site.operators), *senders),
             tuple(counter for site in sites for counter in self._counters(site)),
         )
 

@@ -20,7 +20,7 @@ from tjc.source import Span
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
-    from tjc.analysis.graph import Node
+    from tjc.analysis.graph import Edge, Node
     from tjc.analysis.job import JobChecker
 
 UNKNOWN_PORT = Port("", "", UNKNOWN_SCHEMA)
@@ -136,6 +136,8 @@ class Site:
             if isinstance(self.options[name].type, Type)
         }
         self.operators: list[Operator] = []
+        # Those that belong to the flow at the other end of a link.
+        self.senders: dict[Edge, Operator] = {}
         self.ports: dict[str, Port] = {}
         self.work: Work | None = None
         self.variables: dict[str, tuple[str, Type]] = {}  # Each with its globalMap key.

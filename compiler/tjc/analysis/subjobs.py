@@ -1,12 +1,14 @@
 """Groups components into flows, and flows into subjobs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+from tjc.analysis.gathering import Gathering
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node, ordered
 from tjc.components.catchers import CATCHERS
 from tjc.ir.jobs import Step, Trigger, Work
 
 _FEEDS = (LinkKind.ROWS, LinkKind.LOOKUP)
+_AFTER_SUBJOB = ("on_subjob_ok", "on_subjob_error")
 
 
 class Layout:
@@ -18,23 +20,60 @@ class Layout:
         self.start: dict[Node, Node] = {}
         rank = {node: at for at, node in enumerate(row_order)}
         written = {node: at for at, node in enumerate(graph.nodes.values())}
+        self.gathering = Gathering(graph)
         for node in graph.nodes.values():
             if node not in self.start:
-                flow = sorted(_connected(node), key=written.__getitem__)
+                flow = sorted(self.connected(node), key=written.__getitem__)
                 sources = [it for it in flow if not it.edges_in(*_FEEDS)] or flow
                 start = next((it for it in sources if not _is_lookup(it)), sources[0])
+                start = next((it for it in flow if it in self.gathering.loops), start)
                 self.members[start] = sorted(flow, key=rank.__getitem__)
                 self.start.update(dict.fromkeys(flow, start))
         self.members = dict(sorted(self.members.items(), key=lambda it: written[it[0]]))
         self.iterated_by: dict[Node, Edge] = {}
         self.triggered: set[Node] = set()
+        self.controls = [edge for edge in graph.edges if edge.kind not in _FEEDS]
+        self.controls += self.gathering.links(self.start)
         self.is_sound = self._check_links()
 
+    def connected(self, node: Node, cut: Collection[Edge] = ()) -> set[Node]:
+        """The components of its flow, if these links were not there."""
+        found, pending = {node}, [node]
+        while pending:
+            current = pending.pop()
+            for edge in current.incoming + current.outgoing:
+                is_cut = edge in cut or edge in self.gathering.edges
+                if edge.kind in _FEEDS and not is_cut:
+                    pending += {edge.source, edge.target} - found
+                    found |= {edge.source, edge.target}
+        return found
+
+    def loops_around(self, node: Node) -> set[Node]:
+        """The components whose every pass may run it."""
+        loops: set[Node] = set()
+        seen, pending = set(), [(self.start[node], False)]
+        while pending:
+            start, is_after_subjob = place = pending.pop()
+            if place in seen:
+                continue
+            seen.add(place)
+            for edge in (it for it in self.controls if self.start[it.target] is start):
+                is_pass = edge.kind is LinkKind.ITERATE
+                if is_pass and not is_after_subjob and not self.follows_loop(start):
+                    loops.add(edge.source)
+                after = is_after_subjob if is_pass else edge.port in _AFTER_SUBJOB
+                pending.append((self.start[edge.source], after))
+        return loops
+
+    def follows_loop(self, start: Node) -> bool:
+        return start in self.gathering.loops or start.kind == "tIterateToFlow"
+
     def _check_links(self) -> bool:
-        controls = [edge for edge in self.graph.edges if edge.kind not in _FEEDS]
+        controls = self.controls
         for edge in controls:
             start = self.start[edge.target]
-            if edge.target.edges_in(*_FEEDS) and self.start[edge.source] is not start:
+            is_fed = edge.target.edges_in(*_FEEDS) and edge.target is not start
+            if is_fed and self.start[edge.source] is not start:
                 message = f"`{edge.target.name}` is in the middle of a flow"
                 self.report.error(
                     edge.span, message, f"link to its start, `{start.name}`"
@@ -76,7 +115,7 @@ class Layout:
         triggers: Mapping[Edge, Trigger],
     ) -> dict[str, Step]:
         leaving: dict[Node, list[Edge]] = {start: [] for start in self.members}
-        for edge in self.graph.edges:
+        for edge in self.controls:
             leaving[self.start[edge.source]].append(edge)
 
         def step(start: Node) -> Step:
@@ -105,17 +144,6 @@ class Layout:
             for s in self.members
             if s not in self.triggered and s not in self.iterated_by
         ]
-
-
-def _connected(node: Node) -> set[Node]:
-    found, pending = {node}, [node]
-    while pending:
-        current = pending.pop()
-        for edge in current.incoming + current.outgoing:
-            fresh = {edge.source, edge.target} - found if edge.kind in _FEEDS else set()
-            found |= fresh
-            pending += fresh
-    return found
 
 
 def _is_lookup(source: Node) -> bool:

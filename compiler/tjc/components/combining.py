@@ -1,3 +1,29 @@
-from tjc.components.declaration import Declaration
+"""Components that bring flows together, and tReplicate."""
 
-COMPONENTS: tuple[Declaration, ...] = ()
+from typing import TYPE_CHECKING
+
+from tjc.components import hashes, joining, replace_list, unite
+from tjc.components.declaration import Declaration, Input
+from tjc.ir.operators import MAIN
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+
+def _replicate(site: "Site") -> None:
+    site.ports[MAIN] = site.source
+
+
+COMPONENTS = (
+    *unite.COMPONENTS,
+    Declaration(
+        "tReplicate",
+        "Passes its rows on, to any number of links. Any port can do that without it.",
+        _replicate,
+        Input.REQUIRED,
+        ports=(MAIN,),
+    ),
+    *joining.COMPONENTS,
+    *replace_list.COMPONENTS,
+    *hashes.COMPONENTS,
+)

@@ -9,9 +9,9 @@ from tjc.analysis.scope import Scope
 from tjc.components.columns import computed, computed_columns
 from tjc.components.declaration import Declaration, Input
 from tjc.components.formats import reject_schema
-from tjc.functions.conversions import common_type, widened
-from tjc.functions.operators import EQUALS
-from tjc.ir.expressions import LET, Call, Expr, Logic
+from tjc.components.join_conditions import MATCHES, Match, join_on, joined_scope
+from tjc.components.reloads import RELOADS, check_reload, typed_keys
+from tjc.ir.expressions import LET, Expr
 from tjc.ir.operators import (
     MAIN,
     REJECT,
@@ -21,14 +21,11 @@ from tjc.ir.operators import (
     Port,
     Select,
 )
-from tjc.ir.types import BOOL, Kind, Schema
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
-Match = Literal["unique", "first", "last", "all"]
-_MATCHES: dict[str, Match] = {"first": "first", "last": "last", "all": "all"}
 _TAKEN_NAMES = ("row", "context", "globalMap")
 
 
@@ -71,53 +68,47 @@ class _Mapping:
 
     def join(self, node: tree.Join) -> Join:
         edges = [edge for edge in self.site.node.incoming if edge.stop is node.source]
-        lookup = self.site.job.port(edges[0]) if edges else Port("", "", UNKNOWN_SCHEMA)
         alias = node.alias.text
+        match, reloads = self.annotations(node)
         self.claim(node.alias)
-        inside = self.scope.with_row(lookup.schema, alias)
-        self.scope = (
-            inside
-            if node.inner
-            else self.scope.with_row(_optional(lookup.schema), alias)
+        reload = None
+        if reloads and edges:
+            reload = check_reload(self.site, reloads, edges[0], self.scope)
+        with typed_keys(self.site.job, reload):
+            lookup = (
+                self.site.job.port(edges[0]) if edges else Port("", "", UNKNOWN_SCHEMA)
+            )
+            inside = self.scope.with_row(lookup.schema, alias)
+            condition = (
+                check_condition(node.condition, inside) if node.condition else None
+            )
+        self.scope = joined_scope(self.scope, alias, lookup, node.inner)
+        join = join_on(
+            self.site, alias, lookup, condition, node.inner, match, node.span
         )
-        condition = check_condition(node.condition, inside) if node.condition else None
-        keys = []
-        own: list[Expr] = []
-        rest: list[Expr] = []
-        for part in _conjuncts(condition):
-            if key := _key_pair(part, alias):
-                keys.append(key)
-            elif _scopes(part) == {alias} and not part.impure:
-                own.append(part)
-            else:
-                rest.append(part)
-        return Join(
-            alias,
-            lookup,
-            node.inner,
-            self.match(node),
-            tuple(row for row, _ in keys),
-            tuple(found for _, found in keys),
-            _all_of(own),
-            _all_of(rest),
-            node.span,
-        )
+        return replace(join, reload=reload)
 
-    def match(self, node: tree.Join) -> Match:
-        for at, annotation in enumerate(node.annotations):
+    def annotations(self, node: tree.Join) -> tuple[Match, tree.Annotation | None]:
+        match: Match = "unique"
+        reloads = None
+        for annotation in node.annotations:
             name = annotation.name
-            if name.text not in _MATCHES:
-                self.report.unknown(name.span, "match", name.text, _MATCHES)
-            elif at or annotation.arguments:
+            if name.text in RELOADS:
+                if reloads:
+                    self.report.twice(
+                        annotation.span, "annotation", "@reload", reloads.span
+                    )
+                reloads = annotation
+            elif name.text not in MATCHES:
+                self.report.unknown(name.span, "match", name.text, (*MATCHES, *RELOADS))
+            elif match != "unique" or annotation.arguments:
                 hint = "write one of @first, @last and @all"
                 self.report.error(
                     annotation.span, "a join ends with one plain match", hint
                 )
-        return (
-            _MATCHES.get(node.annotations[0].name.text, "unique")
-            if node.annotations
-            else "unique"
-        )
+            else:
+                match = MATCHES[name.text]
+        return match, reloads
 
     def output(self, node: tree.Output, written: list[tree.Output]) -> Output:
         name = node.name.text if node.name else MAIN
@@ -179,7 +170,7 @@ class _Mapping:
         ):
             if isinstance(step, Join):
                 missed |= step.inner
-                scope = scope.with_row(_optional(step.lookup.schema), step.alias)
+                scope = joined_scope(scope, step.alias, step.lookup, False)
             elif isinstance(entry, tree.Let):
                 let, scope = _let(entry, scope)
                 lets += [let] if missed else []
@@ -207,37 +198,6 @@ def _needed(lets: list[Let], values: tuple[Expr, ...]) -> tuple[Let, ...]:
             kept.append(let)
             wanted.update(field.key for field in let.value.fields)
     return tuple(reversed(kept))
-
-
-def _optional(schema: Schema) -> Schema:
-    return tuple(replace(column, type=column.type.or_none()) for column in schema)
-
-
-def _scopes(value: Expr) -> set[str]:
-    return {field.scope for field in value.fields}
-
-
-def _conjuncts(condition: Expr | None) -> list[Expr]:
-    if isinstance(condition, Logic) and condition.operator == "and":
-        return [inner for part in condition.parts for inner in _conjuncts(part)]
-    return [condition] if condition else []
-
-
-def _all_of(parts: list[Expr]) -> Expr | None:
-    return Logic(BOOL, tuple(parts), "and") if parts[1:] else next(iter(parts), None)
-
-
-def _key_pair(part: Expr, alias: str) -> tuple[Expr, Expr] | None:
-    """For `a == b` with the lookup on just one side: the row's side, then the lookup's."""
-    if not isinstance(part, Call) or part.spelling.python != EQUALS.python:
-        return None
-    for row, found in (part.parts, part.parts[::-1]):
-        if _scopes(found) == {alias} and alias not in _scopes(row) and row.fields:
-            common = common_type([row, found])
-            if common and common.kind is Kind.DECIMAL:
-                return widened(row, common), widened(found, common)
-            return row, found
-    return None
 
 
 COMPONENTS = (

@@ -12,7 +12,7 @@ from tjc.emit.scope import Body, Function, JobScope
 from tjc.ir.actions import Arguments, Assign, PythonCode
 from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
-from tjc.ir.operators import Iterate
+from tjc.ir.operators import Gathered, Iterate
 from tjc.planning.plan import FlowPlan
 
 Planner = Callable[[Flow, str, Job], FlowPlan]
@@ -44,6 +44,12 @@ class JobMethods:
 def _can_fail(value: Expr) -> bool:
     """Any variable can: a parent may unset it, or branches may dispute it."""
     return value.may_raise or any(isinstance(part, State) for part in value.walk())
+
+
+def _gathered_keys(step: Step) -> list[str]:
+    """Where a loop's passes leave rows for it, if it runs only after that loop."""
+    operators = step.work.operators if isinstance(step.work, Flow) else ()
+    return [it.key for it in operators if isinstance(it, Gathered)]
 
 
 class SubjobBody(Body):
@@ -167,6 +173,16 @@ class SubjobBody(Body):
         collectors = [target for _, target in step.iterated if target.collects]
         for target in collectors:
             code.line(f"globalMap[{quote(f'{target.start}_ROWS')}] = []")
+        gatherers = [target for _, target in step.iterated if _gathered_keys(target)]
+        keys = [quote(key) for it in gatherers for key in _gathered_keys(it)]
+        gathering = f"with gathering({', '.join(['run', *keys])})"
+        with code.block(gathering) if keys else nullcontext():
+            self.with_pools(step)
+            for target in collectors + gatherers:
+                self.step(target)
+
+    def with_pools(self, step: Step) -> None:
+        code = self.code
         pools: Pools = {}
         with ExitStack() as blocks:
             for link in step.on("iterate"):
@@ -180,8 +196,6 @@ class SubjobBody(Body):
             self.work(step, pools)
         for pool in pools.values() if self.guard else ():
             code.line(f"{self.guard}.failed |= {pool}.had_failure")
-        for target in collectors:
-            self.step(target)
 
     def handle(self, step: Step, handlers: list[Trigger]) -> None:
         code, guard = self.code, self.guard
@@ -262,7 +276,11 @@ class SubjobBody(Body):
         self, step: Step, component: str, next_iteration: str, pools: Pools
     ) -> None:
         code = self.code
-        targets = [target for source, target in step.iterated if source == component]
+        targets = [
+            target
+            for source, target in step.iterated
+            if source == component and not _gathered_keys(target)
+        ]
         scope = f"with iteration(run, {quote(component)})"
         with code.block(scope) if self.owner.resumable else nullcontext():
             for target in targets:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
-from tjc.ir.expressions import Expr
+from tjc.ir.expressions import Expr, Global
 from tjc.ir.types import INT, STR, Column, Schema, Type
 from tjc.source import Span
 
@@ -77,6 +77,33 @@ class Produce(Source):
         return self.call.expressions
 
 
+class Recall(Produce):
+    """Rows that an earlier flow kept. Its function takes the flow, not the run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered(Recall):
+    """The rows of all the passes of a loop. Its flow runs once, after that loop."""
+
+    key: str = ""  # In globalMap, while the loop runs.
+
+
+@dataclass(frozen=True, eq=False)
+class Union(Operator):
+    """All the rows of each source in turn. Each source has the columns of `schema`."""
+
+    sources: tuple[Port, ...]
+    schema: Schema
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return self.sources
+
+    @property
+    def port(self) -> Port:
+        return Port(self.id, MAIN, self.schema)
+
+
 @dataclass(frozen=True, eq=False)
 class Generate(Source):
     """The rows that Python code yields. Its ports are `main` and `reject`."""
@@ -105,6 +132,25 @@ class Let:
 
 
 @dataclass(frozen=True, eq=False)
+class Reload:
+    """Sets keys of globalMap, then makes the lookup anew, for each incoming row."""
+
+    values: tuple[tuple[Global, Expr], ...]
+    cached: bool  # Only for values that no earlier row had.
+    components: frozenset[str]  # Those that run again.
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    """A support class that holds a keyless lookup, and gives a row's candidates."""
+
+    kind: str
+    entry: tuple[Expr, ...]  # What it is told of each row of the lookup.
+    sought: Expr
+    options: Arguments = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Join:
     alias: str
     lookup: Port
@@ -115,16 +161,21 @@ class Join:
     lookup_filter: Expr | None  # The part of the condition about the lookup alone.
     residual: Expr | None  # The part that is neither that nor a key.
     span: Span
+    reload: Reload | None = None
+    finder: Finder | None = None
 
     @property
     def probe(self) -> tuple[Expr, ...]:
         """What is evaluated for each incoming row."""
-        return (*self.row_keys, *filter(None, [self.residual]))
+        given = [value for _, value in self.reload.values] if self.reload else []
+        sought = self.finder.sought if self.finder else None
+        return (*given, *self.row_keys, *filter(None, [sought, self.residual]))
 
     @property
     def build(self) -> tuple[Expr, ...]:
         """What is evaluated for each row of the lookup."""
-        return (*filter(None, [self.lookup_filter]), *self.lookup_keys)
+        entry = self.finder.entry if self.finder else ()
+        return (*filter(None, [self.lookup_filter]), *self.lookup_keys, *entry)
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,6 +305,13 @@ class Print(Writer):
 
 class Buffer(Consumer):
     """Adds each row to the job's buffer, and passes it on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Keep(Consumer):
+    """Keeps each row for a later flow, if this one succeeds, and passes it on."""
+
+    keeper: Invoke  # A class that takes the flow, and has a list of `rows`.
 
 
 class Iterate(Consumer):

@@ -1,7 +1,7 @@
 """Finds the columns that each port must carry, and those that can stay text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tjc.ir.expressions import LET, ROW, Expr, Field
 from tjc.ir.operators import (
@@ -21,6 +21,7 @@ from tjc.ir.operators import (
     Script,
     Select,
     Sink,
+    Union,
     Unnest,
 )
 from tjc.ir.types import Column, Kind, Schema
@@ -31,7 +32,13 @@ Needs = dict[str, bool]
 
 
 class Columns:
-    def __init__(self, operators: Sequence[Operator], counted: Iterable[Port]) -> None:
+    def __init__(
+        self,
+        operators: Sequence[Operator],
+        counted: Iterable[Port],
+        parsed: Collection[tuple[Union, str]] = (),
+    ) -> None:
+        """`parsed` has the columns that cannot pass through a union as text."""
         self.needs: dict[Port, Needs] = {port: {} for port in counted}
         self.lets: set[Let] = set()
         self.joined: dict[Join, Schema] = {}
@@ -41,6 +48,15 @@ class Columns:
                 self._needs_of_select(operator)
             elif isinstance(operator, Consumer):
                 self._needs_of(operator)
+            elif isinstance(operator, Union):
+                needs = {
+                    name: as_value or (operator, name) in parsed
+                    for name, as_value in self.needs.setdefault(
+                        operator.port, {}
+                    ).items()
+                }
+                for port in operator.sources:
+                    self._need(port, needs)
         for operator in operators:
             self._pass_text(operator)
 
@@ -122,6 +138,8 @@ class Columns:
             self.written[port] = frozenset(
                 c.name for c in unread if c.type.kind not in (Kind.STR, Kind.DYNAMIC)
             )
+        elif isinstance(operator, Union):
+            self.written[operator.port] = self.written[operator.sources[0]]
         elif isinstance(operator, Select):
             for output in operator.outputs:
                 self.written[output.port] = self._text_in(output, operator)
@@ -143,6 +161,26 @@ class Columns:
             and value.scope in origins
             and value.name in self.written[origins[value.scope]]
         )
+
+
+def columns_of_flow(
+    operators: Sequence[Operator], counted: Sequence[Port], engine: str
+) -> Columns:
+    """A column stays text through a union only if every input gives it so."""
+    unions = [it for it in operators if isinstance(it, Union)]
+    every = [(union, column.name) for union in unions for column in union.schema]
+    # Readers differ in which of a frame's columns they leave as text.
+    parsed = set(every if engine == "polars" else ())
+    while True:
+        columns = Columns(operators, counted, parsed)
+        mixed = {
+            (union, name)
+            for union, name in every
+            if len({name in columns.written[port] for port in union.sources}) > 1
+        }
+        if mixed <= parsed:
+            return columns
+        parsed |= mixed
 
 
 def _copies(column: Column, value: Expr) -> bool:

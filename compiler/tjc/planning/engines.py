@@ -61,6 +61,8 @@ def _select_obstacles(select: ops.Select) -> Iterator[str]:
     if any(isinstance(step, ops.Unnest) for step in select.steps):
         yield "takes a value apart, row by row"
     for join in select.joins:
+        if join.reload:
+            yield f"reloads `{join.alias}` for each row"
         yield from _unheld([*join.row_keys, *join.lookup_keys])
         if join.residual or not join.row_keys:
             yield f"joins `{join.alias}` on something other than equal keys"

@@ -1,5 +1,6 @@
 """Orders a flow's loops, so that each lookup is complete before it is used."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -13,16 +14,21 @@ from tjc.ir.operators import (
     Select,
     Sort,
     Source,
+    Union,
 )
 
 
 def starts_loop(operator: Operator) -> bool:
-    return isinstance(operator, Source | Sort | Aggregate)
+    return isinstance(operator, Source | Sort | Aggregate | Union)
 
 
 def feeding_loop(consumer: Consumer, operators: Sequence[Operator]) -> Operator:
     """The operator in whose loop the consumer gets its rows."""
-    feeder = next(it for it in operators if it.id == consumer.source.operator)
+    return _loop_of(consumer.source, operators)
+
+
+def _loop_of(port: Port, operators: Sequence[Operator]) -> Operator:
+    feeder = next(it for it in operators if it.id == port.operator)
     if isinstance(feeder, Consumer) and not starts_loop(feeder):
         return feeding_loop(feeder, operators)
     return feeder
@@ -52,6 +58,19 @@ def order_loops(operators: Sequence[Operator]) -> tuple[list[Operator], list[Ope
             return found, _depth_first(needs)
 
 
+def pulled_loops(operators: Sequence[Operator]) -> dict[tuple[Union, int], Operator]:
+    """The loops that nothing but one union waits for, by the first input that each feeds."""
+    needs, _ = _dependencies(operators)
+    waiting = Counter(loop for earlier in needs.values() for loop in earlier)
+    pulled = {}
+    for union in (it for it in operators if isinstance(it, Union)):
+        loops = [_loop_of(port, operators) for port in union.sources]
+        for loop, inputs in Counter(loops).items():
+            if waiting[loop] == inputs:
+                pulled[union, loops.index(loop)] = loop
+    return pulled
+
+
 Needs = dict[Operator, list[Operator]]
 
 
@@ -62,15 +81,12 @@ def _dependencies(
     needs: Needs = {}
     joins = []
     for operator in operators:
-        feeder = (
-            [loop_of[operator.source.operator]]
-            if isinstance(operator, Consumer)
-            else []
-        )
+        fed = (operator.source,) if isinstance(operator, Consumer) else operator.inputs
+        feeder = [loop_of[port.operator] for port in fed]
         loop = loop_of[operator.id] = operator if starts_loop(operator) else feeder[0]
         needs.setdefault(loop, feeder)
         if isinstance(operator, Select):
-            for join in operator.joins:
+            for join in (it for it in operator.joins if not it.reload):
                 needs[loop].append(loop_of[join.lookup.operator])
                 joins.append((operator, loop, loop_of[join.lookup.operator]))
     return needs, joins

@@ -1,10 +1,10 @@
 """The plan of one flow."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tjc.ir.expressions import Expr
-from tjc.ir.operators import Join, Let, Operator, Output, Port, Select
+from tjc.ir.operators import Join, Let, Operator, Output, Port, Select, Union
 from tjc.ir.types import Column, Schema
 
 
@@ -14,6 +14,7 @@ class Use:
 
     operator: Operator
     join: Join | None = None
+    position: int = 0  # Among a union's inputs.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class FlowPlan:
     written: Mapping[Port, frozenset[str]]  # Those that stay text from file to file.
     joined: Mapping[Join, Schema]  # The lookup's columns that are used after the match.
     lets: frozenset[Let]  # Those that must be computed.
+    # The loop that a union runs when it comes to an input. Its other inputs are held.
+    pulled: Mapping[tuple[Union, int], Operator] = field(default_factory=dict)
+    reloaded: "Mapping[Join, FlowPlan]" = field(default_factory=dict)
+
+    def is_pulled(self, use: Use) -> bool:
+        return (use.operator, use.position) in self.pulled
 
     def is_live(self, port: Port | None) -> bool:
         return port in self.carried

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from tjc.diagnostics import Report
 from tjc.ir.jobs import Flow, Job
-from tjc.ir.operators import Consumer, Operator, Port, Select, Sink
-from tjc.planning.columns import Columns
+from tjc.ir.operators import Consumer, Join, Operator, Port, Select, Sink, Union
+from tjc.planning.columns import columns_of_flow
 from tjc.planning.engines import FRAME_TWINS, polars_obstacle
-from tjc.planning.loops import order_loops
+from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
+
+Scopes = dict[Join | None, tuple[list[Operator], list[Operator]]]
 
 
 def plan_flow(
@@ -24,30 +26,69 @@ def plan_flow(
             f"the flow of `{start}` stays on the Python engine: `{component}` {reason}"
         )
         report.note(job.components[component].span, message)
-    operators, loops = order_loops([_fitted(it, engine) for it in flow.operators])
+    scopes = _scopes([_fitted(it, engine) for it in flow.operators], None)
+    operators = [it for own, _ in scopes.values() for it in own]
+    columns = columns_of_flow(operators, [port for _, port in flow.counters], engine)
+    uses = _uses(operators, job)
+    plans: dict[Join, FlowPlan] = {}
+    for join, (own, loops) in scopes.items():
+        pulled = pulled_loops(own)
+        names = {it.id for it in own}
+        plan = FlowPlan(
+            engine,
+            tuple(own),
+            tuple(it for it in loops if it not in pulled.values()),
+            uses,
+            tuple(it for it in flow.counters if it[1].operator in names),
+            columns.carried,
+            columns.written,
+            columns.joined,
+            frozenset(columns.lets),
+            pulled,
+            plans,
+        )
+        if join:
+            plans[join] = plan
+    return plan
+
+
+def _scopes(operators: list[Operator], join: Join | None) -> Scopes:
+    """The operators and loops of each reloaded lookup, innermost first, then the rest."""
+    scopes: Scopes = {}
+    for operator in reversed(operators):
+        for inner in operator.joins if isinstance(operator, Select) else ():
+            if inner.reload and inner not in scopes:
+                names = inner.reload.components
+                scopes |= _scopes(
+                    [it for it in operators if it.component in names], inner
+                )
+                operators = [it for it in operators if it.component not in names]
+    return scopes | {join: order_loops(operators)}
+
+
+def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
     uses: dict[Port, list[Use]] = defaultdict(list)
     for operator in operators:
         if isinstance(operator, Consumer):
             uses[operator.source].append(Use(operator))
         for join in operator.joins if isinstance(operator, Select) else ():
             uses[join.lookup].append(Use(operator, join))
-    written = {
-        link.target: at for at, link in enumerate(job.links) if not link.is_lookup
-    }
-    for each in uses.values():
-        each.sort(key=lambda use: written[use.operator.component])
-    columns = Columns(operators, (port for _, port in flow.counters))
-    return FlowPlan(
-        engine,
-        tuple(operators),
-        tuple(loops),
-        uses,
-        flow.counters,
-        columns.carried,
-        columns.written,
-        columns.joined,
-        frozenset(columns.lets),
-    )
+        for at, port in enumerate(
+            operator.sources if isinstance(operator, Union) else ()
+        ):
+            uses[port].append(Use(operator, position=at))
+    links = [link for link in job.links if not link.is_lookup]
+    written = {link.target: at for at, link in enumerate(links)}
+    # A union has several links, and each has its own place.
+    exact = {(it.source, it.port, it.target): at for at, it in enumerate(links)}
+    for port, each in uses.items():
+        each.sort(
+            key=lambda use: exact.get(
+                (port.operator, port.name, use.operator.component),
+                written[use.operator.component],
+            )
+        )
+    return uses
 
 
 def _fitted(operator: Operator, engine: str) -> Operator:

@@ -11,10 +11,15 @@ from tjc.emit.quoting import quote
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
+from tjc.ir.types import Schema
 from tjc.planning.engines import FRAME_TWINS
 from tjc.planning.loops import starts_loop
 
 Selects = Mapping[ops.Consumer, FrameSelect]
+
+
+def _dtypes(schema: Schema) -> str:
+    return "{" + ", ".join(f"{quote(it.name)}: {dtype(it.type)}" for it in schema) + "}"
 
 
 class PolarsFlow(FlowBody):
@@ -24,28 +29,63 @@ class PolarsFlow(FlowBody):
 
     def move_rows(self) -> None:
         self.frames: dict[Port, str] = {}
-        self.streamed: set[Port] = set()  # Those counted block by block.
+        for keep in self.plan.operators:
+            if isinstance(keep, ops.Keep):
+                self.handles[keep] = self.code.names.fresh(f"{keep.component}_kept")
+                keeper = self.invocation(keep.keeper, None, "flow")
+                self.code.line(f"{self.handles[keep]} = {keeper}.rows")
         for start in self.plan.loops:
-            self.code.gap()
-            members = self.members(start)
-            selects: Selects = {
-                it: FrameSelect(self, it)
-                for it in members
-                if isinstance(it, ops.Select)
-            }
-            for select in selects.values():
-                select.prepare_lookups()
-            if isinstance(start, ops.Scan):
-                self.read(start, members, selects)
-                continue
+            self.write_loop(start)
+
+    def write_loop(self, start: ops.Operator) -> None:
+        self.code.gap()
+        members = self.members(start)
+        selects: Selects = {
+            it: FrameSelect(self, it) for it in members if isinstance(it, ops.Select)
+        }
+        for select in selects.values():
+            select.prepare_lookups()
+        if isinstance(start, ops.Scan):
+            self.read(start, members, selects)
+        elif isinstance(start, ops.Union | ops.Recall):
+            frames = (
+                self.unite(start)
+                if isinstance(start, ops.Union)
+                else self.recall(start)
+            )
+            port = Port(start.id, MAIN, start.schema)
+            name = self.name_frame(port, f"{start.component}_rows")
+            self.take_frames([name], frames, start, members, selects)
+        else:
             if isinstance(start, ops.Values | ops.Produce):
                 self.produce(start)
             elif isinstance(start, ops.Consumer):
                 self.consume(start)
-            self.pass_through(members, selects)
-        for key, port in self.plan.counters:
-            if port not in self.streamed:
-                self.code.line(f"globalMap[{quote(key)}] = {self.frames[port]}.height")
+            self.pass_through(start, members, selects)
+
+    def unite(self, union: ops.Union) -> str:
+        """Code for the frames of each input in turn."""
+        name = self.code.names.fresh(f"{union.component}_frames")
+        self.describe(union.component)
+        with self.code.block(f"def {name}() -> Iterator[pl.DataFrame]"):
+            for at, port in enumerate(union.sources):
+                if loop := self.plan.pulled.get((union, at)):
+                    self.write_loop(loop)
+                else:
+                    self.yield_frame(union, port)
+        self.code.gap()
+        return f"{name}()"
+
+    def yield_frame(self, union: ops.Union, port: Port) -> None:
+        names = ", ".join(filter(None, ["LINE", self.column_names(union.port)]))
+        self.code.line(f"yield {self.frames[port]}.select({names})")
+        self.code.at = None
+
+    def recall(self, source: ops.Recall) -> str:
+        self.describe(source.component)
+        self.code.working_on(source.component)
+        rows = self.invocation(source.call, None, "flow")
+        return f"frames_of(flow, {rows}, {_dtypes(source.schema)})"
 
     def members(self, start: ops.Operator) -> list[ops.Consumer]:
         """The operators that its rows pass through without waiting for the others."""
@@ -60,55 +100,79 @@ class PolarsFlow(FlowBody):
                 reached.add(it.id)
         return found
 
-    def pass_through(self, members: list[ops.Consumer], selects: Selects) -> None:
+    def pass_through(
+        self, start: ops.Operator, members: list[ops.Consumer], selects: Selects
+    ) -> None:
         for operator in members:
             if operator in selects:
                 selects[operator].write()
             else:
                 self.consume(operator)
+        inside = {start.id, *(it.id for it in members)}
+        for key, port in self.plan.counters:
+            if port.operator in inside:
+                self.code.line(f"globalMap[{quote(key)}] += {self.frames[port]}.height")
+        for (union, at), loop in self.plan.pulled.items():
+            if loop is start:
+                self.yield_frame(union, union.sources[at])
 
     def read(
         self, scan: ops.Scan, members: list[ops.Consumer], selects: Selects
     ) -> None:
-        """Block by block; what needs a port's rows all at once gets them afterwards."""
-        code, main, rejects = self.code, self.main_port(scan), Port(scan.id, REJECT, ())
-        names, method = self.name_frame(main, f"{scan.component}_rows"), "frames"
+        main, rejects = self.main_port(scan), Port(scan.id, REJECT, ())
+        names, method = [self.name_frame(main, f"{scan.component}_rows")], "frames"
         if self.plan.is_live(rejects):
-            names += f", {self.name_frame(rejects, f'{scan.component}_rejects')}"
+            names.append(self.name_frame(rejects, f"{scan.component}_rejects"))
             method = "frames_and_rejects"
         reader = self.handles[scan]
         if scan.reader not in self.twins:
             reader = f"AsFrames({reader})"
         frames = f"{reader}.{method}({self.column_names(main)})"
+        self.take_frames(names, frames, scan, members, selects)
+
+    def take_frames(
+        self,
+        names: list[str],
+        frames: str,
+        start: ops.Operator,
+        members: list[ops.Consumer],
+        selects: Selects,
+    ) -> None:
+        """Block by block; what needs a port's rows all at once gets them afterwards."""
+        code, targets = self.code, ", ".join(names)
+        is_gathered = not members and start not in self.plan.pulled.values()
         # Telling a first row from a later one takes all the rows before it.
         waits = any(isinstance(it, ops.Distinct) for it in members)
-        if method == "frames" and (waits or not members):
-            code.line(f"{names} = pl.concat({frames})")
+        if not names[1:] and (waits or is_gathered):
+            code.line(f"{targets} = pl.concat({frames})")
         elif waits:
-            code.line(f"{names} = map(pl.concat, zip(*{frames}))")
+            code.line(f"{targets} = map(pl.concat, zip(*{frames}))")
         else:
-            self.stream(f"for {names} in {frames}", scan, members, selects)
+            self.stream(f"for {targets} in {frames}", start, members, selects)
             return
-        self.pass_through(members, selects)
+        self.pass_through(start, members, selects)
 
     def stream(
-        self, header: str, scan: ops.Scan, members: list[ops.Consumer], selects: Selects
+        self,
+        header: str,
+        start: ops.Operator,
+        members: list[ops.Consumer],
+        selects: Selects,
     ) -> None:
-        code, inside = self.code, {scan.id, *(it.id for it in members)}
+        code, inside = self.code, {start.id, *(it.id for it in members)}
         parts = {
             port: code.names.fresh(f"{port.operator}_parts", port.name)
             for port, uses in self.plan.uses.items()
             if port.operator in inside
-            and any(it.join or starts_loop(it.operator) for it in uses)
+            and any(
+                it.join or (starts_loop(it.operator) and not self.plan.is_pulled(it))
+                for it in uses
+            )
         }
         for name in parts.values():
             code.line(f"{name} = []")
         with code.block(header):
-            self.pass_through(members, selects)
-            for key, port in self.plan.counters:
-                if port.operator in inside:
-                    self.streamed.add(port)
-                    code.line(f"globalMap[{quote(key)}] += {self.frames[port]}.height")
+            self.pass_through(start, members, selects)
             for port, name in parts.items():
                 code.line(f"{name}.append({self.frames[port]})")
         for port, name in parts.items():
@@ -117,10 +181,7 @@ class PolarsFlow(FlowBody):
             )
 
     def produce(self, source: ops.Values | ops.Produce) -> None:
-        schema = ", ".join(
-            f"{quote(it.name)}: {dtype(it.type)}" for it in source.schema
-        )
-        value = f"frame_of({self.listed_rows(source)}, {{{schema}}})"
+        value = f"frame_of({self.listed_rows(source)}, {_dtypes(source.schema)})"
         self.code.line(
             f"{self.name_frame(self.main_port(source), source.component)} = {value}"
         )
@@ -165,6 +226,8 @@ class PolarsFlow(FlowBody):
             whole = f"flow.paced({whole})" if isinstance(operator, ops.Sink) else whole
             with code.block(f"for {(row := code.names.fresh('row'))} in {whole}"):
                 code.line(f"{self.handles[operator]}.add({row})")
+        elif isinstance(operator, ops.Keep):
+            code.line(f"{self.handles[operator]}.extend({whole})")
         elif isinstance(operator, ops.Buffer):
             self.describe(name)
             code.line(f"run.buffer.extend({whole})")

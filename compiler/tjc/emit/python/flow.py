@@ -5,17 +5,19 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, lookups
+from tjc.emit.python import blocking, lookups, unions
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
+from tjc.emit.scope import JobScope
 from tjc.ir import operators as ops
 from tjc.ir.actions import FlexCode, Invoke
 from tjc.ir.expressions import ROW, Expr, Field
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Join, Port
 from tjc.ir.types import Schema
 from tjc.planning.loops import feeding_loop
+from tjc.planning.plan import FlowPlan
 
 # The local variable that holds each column of a row.
 Row = dict[str, str]
@@ -24,16 +26,24 @@ Row = dict[str, str]
 class PythonFlow(FlowBody):
     """`last` says that nothing else follows for this row, so `continue` can drop it."""
 
-    def move_rows(self) -> None:
+    def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
+        super().__init__(scope, plan)
         self.indexes: dict[Join, str] = {}
+        self.loaders: dict[Join, str] = {}  # The function that reloads each lookup.
+        self.held: dict[tuple[ops.Operator, int], str] = {}  # Of unions' inputs.
+
+    def move_rows(self) -> None:
         for operator in self.plan.operators:
             self.prepare(operator)
         for operator in self.plan.loops:
-            self.code.gap()
-            self.python.in_loop = False
-            with self.code.outer_loop():
-                self.give_all(operator)
-            self.end_scripts(operator)
+            self.write_loop(operator)
+
+    def write_loop(self, operator: ops.Operator) -> None:
+        self.code.gap()
+        self.python.in_loop = False
+        with self.code.outer_loop():
+            self.give_all(operator)
+        self.end_scripts(operator)
 
     def end_scripts(self, loop: ops.Operator) -> None:
         for script in self.plan.operators:
@@ -51,6 +61,13 @@ class PythonFlow(FlowBody):
             self.read(operator)
         elif isinstance(operator, ops.Generate):
             self.generate(operator)
+        elif isinstance(operator, ops.Union):
+            unions.give_united(self, operator)
+        elif isinstance(operator, ops.Recall):
+            self.describe(operator.component)
+            self.code.working_on(operator.component)
+            rows = f"flow.paced({self.invocation(operator.call, None, 'flow')})"
+            self.each_row(self.main_port(operator), operator.schema, rows)
         elif isinstance(operator, ops.Produce) and operator.streams:
             rows = f"one_by_one(flow, {self.listed_rows(operator)})"
             self.each_row(self.main_port(operator), operator.schema, rows)
@@ -70,6 +87,11 @@ class PythonFlow(FlowBody):
         if isinstance(operator, ops.Select):
             for join in operator.joins:
                 lookups.prepare(self, join)
+        elif isinstance(operator, ops.Union):
+            unions.prepare(self, operator)
+        elif isinstance(operator, ops.Keep):
+            name = f"{name}_kept"
+            value = f"{self.invocation(operator.keeper, None, 'flow')}.rows"
         elif isinstance(operator, ops.Sort):
             name, value = f"{name}_rows", "[]"
         elif isinstance(operator, ops.Aggregate):
@@ -158,6 +180,10 @@ class PythonFlow(FlowBody):
             yield
 
     def each_row(self, port: Port, columns: Schema, rows: str, owner: str = "") -> None:
+        if unions.takes_whole(self, port, columns):
+            self.code.line(f"yield from {rows}")
+            self.code.at = None
+            return
         if writer := self.sole_writer(port, columns):
             with self.loop(whole := self.code.names.fresh("row"), rows):
                 self.code.line(f"{writer}.add({whole})")
@@ -215,6 +241,8 @@ class PythonFlow(FlowBody):
         for use in uses:
             if use.join:
                 lookups.add_row(self, use.operator.component, use.join, row)
+            elif isinstance(use.operator, ops.Union):
+                unions.add_row(self, use.operator, use.position, row)
             else:
                 assert isinstance(use.operator, ops.Consumer)
                 self.take(use.operator, row, last and use is uses[-1])
@@ -234,6 +262,8 @@ class PythonFlow(FlowBody):
                 return self.distinct(operator, row, last)
             case ops.Writer():
                 code.line(f"{handle}.add({tuple_of(whole)})")
+            case ops.Keep():
+                code.line(f"{handle}.append({tuple_of(whole)})")
             case ops.Buffer():
                 self.describe(name)
                 code.line(f"run.buffer.append({tuple_of(whole)})")

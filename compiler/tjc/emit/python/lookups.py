@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from tjc.emit.code import targets, tuple_of
-from tjc.emit.python.expressions import Locals
+from tjc.emit.python.expressions import Locals, assignment
 from tjc.emit.quoting import quote
-from tjc.ir.operators import Join
+from tjc.ir.operators import Join, Reload
 
 if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow, Row
@@ -27,8 +27,50 @@ def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
 
 
 def prepare(flow: "PythonFlow", join: Join) -> None:
-    flow.indexes[join] = name = flow.code.names.fresh(f"{join.alias}_lookup")
-    flow.code.line(f"{name} = {'{}' if join.row_keys else '[]'}")
+    name = join.alias if join.alias == "lookup" else f"{join.alias}_lookup"
+    flow.indexes[join] = flow.code.names.fresh(name)
+    if join.reload:
+        _define_loader(flow, join, join.reload)
+    else:
+        _start_index(flow, join)
+
+
+def _start_index(flow: "PythonFlow", join: Join) -> None:
+    empty = "{}" if join.row_keys else "[]"
+    if finder := join.finder:
+        empty = f"{finder.kind}({', '.join(flow.python.keywords(finder.options))})"
+    flow.code.line(f"{flow.indexes[join]} = {empty}")
+
+
+def _define_loader(flow: "PythonFlow", join: Join, reload: Reload) -> None:
+    """The lookup's own flow, as a function that opens and closes its readers."""
+    code, outer = flow.code, flow.plan
+    flow.loaders[join] = name = code.names.fresh(f"load_{join.alias}")
+    # The values reach the flow by globalMap; as parameters, they are the cache's key.
+    parameters = "*_values: object" * reload.cached
+    code.gap()
+    if reload.cached:
+        code.line("@cache")
+    with code.block(f"def {name}({parameters}) -> Any"):
+        _start_index(flow, join)
+        flow.plan = outer.reloaded[join]
+        flow.write()
+        flow.plan, flow.python.in_loop = outer, False
+        code.line(f"return {flow.indexes[join]}")
+    code.gap()
+
+
+def _reload(
+    flow: "PythonFlow", component: str, join: Join, reload: Reload, fields: Locals
+) -> None:
+    values = []
+    for key, value in reload.values:
+        values.append(flow.local(component, key.name, value, fields))
+        flow.code.line(assignment(key, values[-1]))
+    flow.code.working_on(component)
+    arguments = ", ".join(values if reload.cached else ())
+    flow.code.line(f"{flow.indexes[join]} = {flow.loaders[join]}({arguments})")
+    flow.code.at = None
 
 
 def add_row(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
@@ -46,6 +88,11 @@ def _add_keyed(flow: "PythonFlow", component: str, join: Join, row: "Row") -> No
     code, fields = flow.code, flow.fields(row, join.alias)
     kept = [row[column.name] for column in flow.plan.joined[join]]
     value = kept[0] if keeps_bare_values(flow, join) else tuple_of(kept)
+    if join.finder:
+        entry = (flow.python.text(it, fields) for it in join.finder.entry)
+        code.working_on(component)
+        code.line(f"{flow.indexes[join]}.add({', '.join(entry)}, {value})")
+        return
     if not join.lookup_keys:
         code.line(f"{flow.indexes[join]}.append({value})")
         return
@@ -80,6 +127,11 @@ def find(
 ) -> str:
     """Code for a row's list of matches if the join takes all, or else for one or None."""
     code, index = flow.code, flow.indexes[join]
+    if join.reload:
+        _reload(flow, component, join, join.reload, fields)
+    if join.finder:
+        flow.blame(component, join.alias, join.finder.sought)
+        index = f"{index}.find({flow.python.text(join.finder.sought, fields)})"
     if join.row_keys:
         key = flow.key(component, join.alias, join.row_keys, fields)
         index = (

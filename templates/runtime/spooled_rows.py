@@ -1,0 +1,82 @@
+"""Rows that wait in a temporary file, so that memory stays flat."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from .flow import FlowScope
+from .kept_state import change_on_success
+from .run import JobRun
+
+SPOOLED_IN_MEMORY = 1_000_000  # Bytes, before a file is made.
+
+
+class RowSpool:
+    """The first `size` bytes of a file. It never changes, so an older one undoes a write."""
+
+    def __init__(self, file: IO[bytes], size: int = 0) -> None:
+        self.file, self.size = file, size
+
+    def extended(self, rows: list[Any]) -> RowSpool:
+        self.file.seek(self.size)
+        pickle.dump(rows, self.file)
+        return RowSpool(self.file, self.file.tell())
+
+    def stored_batches(self) -> Iterator[Any]:
+        self.file.seek(0)
+        while self.file.tell() < self.size:
+            yield pickle.load(self.file)
+
+
+def new_spool(cleanup: ExitStack) -> RowSpool:
+    file = SpooledTemporaryFile(SPOOLED_IN_MEMORY)  # noqa: SIM115
+    return RowSpool(cleanup.enter_context(file))
+
+
+class SpooledRows:
+    def __init__(self, flow: FlowScope, spool: RowSpool | None = None) -> None:
+        self.spool = spool or new_spool(flow.cleanup)
+        self.rows: list[Any] = []
+        self.append = self.rows.append
+        flow.flushers.append(self.flush)
+
+    def flush(self) -> None:
+        if self.rows:
+            self.spool = self.spool.extended(self.rows)
+            self.rows.clear()
+
+    def __iter__(self) -> Iterator[Any]:
+        self.flush()
+        return chain.from_iterable(self.spool.stored_batches())
+
+
+@contextmanager
+def gathering(run: JobRun, *keys: str) -> Iterator[None]:
+    """No checkpoint can hold a spool, so a resumed job fills it again."""
+    with ExitStack() as cleanup:
+        for key in keys:
+            run.globalMap[key] = new_spool(cleanup), {}
+            cleanup.callback(run.globalMap.pop, key)
+        yield
+
+
+class PassRows(SpooledRows):
+    """One pass's rows, which count as gathered if its flow succeeds."""
+
+    def __init__(self, flow: FlowScope, key: str) -> None:
+        spool, dynamic_types = flow.run.globalMap[key]
+        super().__init__(flow, spool.extended([]))
+        change_on_success(
+            flow, lambda: {key: (self.spool, dynamic_types | flow.dynamic_types)}
+        )
+
+
+def gathered_rows(flow: FlowScope, key: str) -> Iterator[Any]:
+    spool, dynamic_types = flow.run.globalMap[key]
+    flow.dynamic_types.update(dynamic_types)
+    return chain.from_iterable(spool.stored_batches())
