@@ -155,6 +155,11 @@ def test_nested_loops(project):
     for loop in ("$.orders[*].lines[*]", "$..lines", "/orders/*/lines"):
         assert read(ORDERS, loop=loop).split() == rows
     assert read(ORDERS.replace("\n", ""), "in.jsonl", "$..lines[*]").split() == rows
+    two = "\n".join(ORDERS.replace("\n", "").replace("31", it) for it in ("31", "30"))
+    assert read(two, "in.jsonl", "$..lines").split()[2:4] == [
+        rows[2],
+        "1|Oslo|a|2024-01-30",
+    ]
     assert read(ORDERS, loop="orders[?(@.id > 1)].lines").split() == rows[2:]
     assert read(ORDERS, loop="$.orders[0].lines[1:]").split() == rows[1:2]
     assert read(ORDERS, loop="$.orders[?(@.id > 3)].lines") == ""
@@ -180,7 +185,7 @@ def test_a_path_that_no_row_has(project):
 def test_object_and_dynamic_columns(project):
     project.write(
         "in.txt",
-        '{"id":1,"v":[1.10],"a":{"b":0.30}}\n{"id":2,"c":"é"}'.encode("cp1252"),
+        '{"id":1,"v":[1.10],"a":{"b":0.30}}\n{"id":2,"ID":"é"}'.encode("cp1252"),
     )
     printed = project.output("""
         rows = tFileInputJSON(
@@ -192,10 +197,10 @@ def test_object_and_dynamic_columns(project):
     """)
     assert printed == "2\n"
     assert project.read("out.jsonl") == (
-        '{"id":1,"v":[1.10],"a":{"b":0.30},"c":null}\n'
-        '{"id":2,"v":null,"a":null,"c":"é"}\n'
+        '{"id":1,"v":[1.10],"a":{"b":0.30},"ID":null}\n'
+        '{"id":2,"v":null,"a":null,"ID":"é"}\n'
     )
-    assert project.read("out.csv") == 'id,v,a,c\n1,[1.10],"{""b"":0.30}",\n2,,,é\n'
+    assert project.read("out.csv") == 'id,v,a,ID\n1,[1.10],"{""b"":0.30}",\n2,,,é\n'
 
 
 @pytest.mark.parametrize(

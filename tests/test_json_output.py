@@ -122,7 +122,7 @@ def test_extracting(project, option, kept, refused):
     bad = json.loads(project.read("bad.json"))
     assert [it["n"] for it in bad] == refused
     assert bad[-2]["body"] == "<html>" and "not JSON" in bad[-2]["errorMessage"]
-    assert "column qty: 'x'" in bad[-1]["errorMessage"]
+    assert "body: column qty: 'x'" in bad[-1]["errorMessage"]
 
 
 def test_extracting_what_is_not_there(each_engine):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -13,7 +14,7 @@ from .dynamic import dynamic_column, is_dynamic
 from .failure import BadValue, JobFailure
 from .headers import header_key
 from .json_path import JsonPath, UnreadableJson
-from .json_steps import JsonKeys, JsonNode, JsonRoot, JsonStep, follow_json
+from .json_steps import JsonKeys, JsonNode, JsonRoot, JsonStep, follow_json, root_node
 from .json_text import JsonNumber, held_json, json_as_text, json_excerpt
 from .values import ObjectType, ValueType
 
@@ -97,6 +98,7 @@ class JsonColumns:
             for it in self.paths.values()
             if it.is_plain and len(it.keys) == 1
         }
+        self.absolute: dict[str, tuple[Any, Any]] = {}  # A document, and the value.
         self.others: dict[str, None] = {}
         self.dynamic_types: dict[str, ValueType] = {}
 
@@ -105,8 +107,16 @@ class JsonColumns:
         found = self.by_name(nodes) if self.named or self.has_rest else {}
         for name, path in self.paths.items():
             takes_array = self.columns[name].name in ("str", "object")
-            found[name] = list(map(path.pick, nodes, repeat(takes_array)))
+            pick = partial(self.pick_absolute, name) if path.is_absolute else path.pick
+            found[name] = list(map(pick, nodes, repeat(takes_array)))
         return [found[name] for name in self.columns]
+
+    def pick_absolute(self, name: str, node: JsonNode, takes_array: bool) -> Any:
+        """Once for each document, as it may search the whole of it."""
+        root = root_node(node)
+        if name not in self.absolute or self.absolute[name][0] is not root[0]:
+            self.absolute[name] = root[0], self.paths[name].pick(root, takes_array)
+        return self.absolute[name][1]
 
     def by_name(self, nodes: list[JsonNode]) -> dict[str, list[Any]]:
         objects = [row if type(row) is dict else {} for row, _ in nodes]
@@ -130,8 +140,11 @@ class JsonColumns:
             else:
                 found[name] = [loosely_named(it, name, keys) for it in objects]
             step.has_applied |= name in spellings
-            if nodes:
-                step.note_miss(nodes[0][0])
+            for row, _ in () if step.has_applied else nodes:
+                step.note_miss(row)
+            if self.has_rest and keys[1:]:  # Beside `id`, `ID` is another column.
+                exact = set().union(*(it for it in objects if name in it)) - {name}
+                self.others.update(dict.fromkeys(filter(exact.__contains__, keys)))
         if self.has_rest:
             found[list(self.columns)[-1]] = self.rest(objects)
         if not all(objects):
@@ -161,7 +174,7 @@ class JsonColumns:
         return {
             name: path.keys[0]
             for name, path in self.paths.items()
-            if path.keys and not isinstance(path.steps[0], JsonRoot)
+            if path.keys and not path.is_absolute
         }
 
     def mistake(self, name: str) -> str:

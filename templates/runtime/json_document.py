@@ -14,7 +14,6 @@ from .json_steps import (
     JsonKeys,
     JsonNode,
     JsonParent,
-    JsonRoot,
     JsonWildcard,
 )
 from .json_stream import JsonBatch, JsonStream
@@ -53,7 +52,7 @@ class JsonDocument:
         loop = finder.loop
         self.source, self.loop, self.finder = source, loop, finder
         # The keys that the loop starts with lead to its array; these steps follow.
-        self.start = len(loop.keys) + sum(isinstance(it, JsonRoot) for it in loop.steps)
+        self.start = len(loop.keys) + loop.is_absolute
         self.later = loop.steps[self.start :]
         self.has_array = False
         self.keeps_items = any(map(self.looks_outside, finder.paths.values()))
@@ -62,7 +61,7 @@ class JsonDocument:
         """Whether a column may need more than the array's item that its row is in."""
         ups = sum(isinstance(it, JsonParent) for it in path.steps)
         downs = sum(isinstance(it, JsonKeys) for it in self.later)
-        return ups > downs or any(isinstance(it, JsonRoot) for it in path.steps)
+        return ups > downs or path.is_absolute
 
     def records(self, has_loop: bool) -> Iterator[JsonRecords]:
         if not (first := self.source.peek()):

@@ -60,6 +60,7 @@ class JsonPath:
             elif not isinstance(step, JsonRoot):
                 break
         self.is_plain = len(self.keys) == len(self.steps)
+        self.is_absolute = any(isinstance(it, JsonRoot) for it in self.steps)
 
     def pick(self, node: JsonNode, takes_array: bool = True) -> Any:
         """The one value that a column gets."""

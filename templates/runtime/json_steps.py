@@ -130,9 +130,13 @@ class JsonParent(JsonStep):
 
 class JsonRoot(JsonStep):
     def follow(self, node: JsonNode) -> Iterable[JsonNode]:
-        while node[1]:
-            node = node[1]
-        return [node]
+        return [root_node(node)]
+
+
+def root_node(node: JsonNode) -> JsonNode:
+    while node[1]:
+        node = node[1]
+    return node
 
 
 def follow_json(steps: Iterable[JsonStep], nodes: list[JsonNode]) -> list[JsonNode]:

@@ -73,7 +73,7 @@ def check_decoded(values: list[Any], text: str) -> None:
 
 def decode_json(text: str) -> Any:
     try:
-        value = STRICT_JSON.decode(text)
+        value = STRICT_JSON.decode(text.removeprefix("\ufeff"))
     except JSONDecodeError as error:
         raise BadValue(json_fault(error, error.pos + 1)) from None
     except RecursionError:

@@ -35,8 +35,10 @@ from tjc.functions.json_values import json_stream, json_writer, parsed_path
 from tjc.ir.actions import Arguments
 from tjc.ir.expressions import (
     POISON,
+    ROW,
     Call,
     Expr,
+    Field,
     Items,
     Mapping,
     Once,
@@ -49,8 +51,6 @@ from tjc.ir.types import BOOL, OBJECT, STR, Kind, Schema
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
-
-_EXTRACTED = "extracted"
 
 
 def _check_loop(text: str) -> None:
@@ -138,9 +138,11 @@ def _extract(site: "Site") -> None:
         site.report.error(node.span, message, "name a column, as in `field=row.body`")
     refuse_incoming_names(site, incoming, schema)
     rows = _plain_call("a(flow, b)", _extractor(site, schema), field, fails=True)
-    values = passed_on(incoming) + passed_on(schema, _EXTRACTED)
+    # Messages about a bad row start with this name.
+    alias = field.name if isinstance(field, Field) and field.name != ROW else "field"
+    values = passed_on(incoming) + passed_on(schema, alias)
     output = Output(site.port(incoming + schema), values)
-    steps = (Unnest(_EXTRACTED, rows, schema),)
+    steps = (Unnest(alias, rows, schema),)
     reject = site.port(reject_schema(site), REJECT)
     site.operators.append(
         Select(site.name, site.name, site.source, steps, (output,), reject)
