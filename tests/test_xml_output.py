@@ -151,7 +151,7 @@ def test_a_misspelt_extraction_fails(project):
 def test_building_and_mapping(each_engine):
     printed = each_engine.output(f"""
         {LINES} -> tFilterRow(where=row.shop == "S") -> tWriteXMLField(loop="/line")
-            -> tWriteXMLField(loop="/m", document="outer", nodes=["document"],
+            -> tWriteXMLField(loop="/m", column="outer", nodes=["document"],
                 paths={{shop = None, number = None, sku = "@sku"}})
             -> tMap {{ output {{ row.shop, row.outer }} }} -> tLogRow()
         {LINES} -> tWriteXMLField(by=[row.shop], loop="/shop/sku",

@@ -105,7 +105,7 @@ class _XmlMapping:
             name, "XmlDocuments", [ir.RuntimeSchema(OBJECT, written)], options
         )
         values = ir.Items(OBJECT, tuple(value for _, value in made))
-        column = Column(str(site.constant("document")), STR)
+        column = Column(str(site.constant("column")), STR)
         if "by" in site.nodes:
             self.group(builder, values, column)
             return
@@ -125,7 +125,7 @@ class _XmlMapping:
             "field": ("loop", "schema", "unmatched", *(it.name for it in READING)),
             "loop": ("field",),
             "schema": ("field",),
-            "document_loop": ("document", "by", "paths", "none", "indent"),
+            "document_loop": ("column", "by", "paths", "none", "indent"),
         }
         for needed, options in needs.items():
             given = [option for option in options if option in site.nodes]
@@ -220,7 +220,7 @@ _UNMATCHED = Option(
     choices=("keep", "reject", "drop"),
 )
 _BUILDING = (
-    Option("document", STR, "document", "The new column's name.", fixed=True),
+    Option("column", STR, "document", "The new column's name.", fixed=True),
     Option(
         "by",
         "list of columns",
