@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
@@ -11,7 +10,7 @@ from typing import Any
 
 from .cells import CellReader
 from .column_parser import ColumnParser
-from .delimited_writer import check_dialect
+from .delimited_writer import check_encoding
 from .dynamic import is_dynamic
 from .failure import BadValue, JobFailure
 from .flow import BATCH_ROWS, FlowScope
@@ -21,6 +20,7 @@ from .json_path import UnreadableJson
 from .json_stream import JsonStream, is_json_lines
 from .json_text import json_as_text
 from .table_reader import BadRow, Block
+from .text_file import TextFile
 from .values import ValueType
 
 ONE_DOCUMENT_HINT = "if the file is one document, say lines=False"
@@ -41,38 +41,32 @@ class JsonReader(CellReader):
         lines: bool | None = None,
         sparse: bool = False,
         encoding: str = "utf-8",
+        opener: Any = open,
     ) -> None:
-        check_dialect(component, None, encoding)
+        check_encoding(component, encoding)
         super().__init__(flow, component, columns, numbers=numbers)
-        self.origin, self.encoding, self.sparse = file, encoding, sparse
+        self.origin, self.sparse, self.file = file, sparse, TextFile()
+        self.file.component, self.file.name, self.file.encoding = (
+            component,
+            file,
+            encoding,
+        )
         self.is_lines, self.has_loop = is_json_lines(file, lines), loop is not None
         self.finder = JsonColumns(
             component, columns, paths, "$" if loop is None else loop
         )
         self.finder.dynamic_types = flow.dynamic_types
-        opener: Any = open
-        if file.lower().endswith(".gz"):
-            import gzip
-
-            opener = gzip.open
-        with self.blamed():
-            stream = flow.cleanup.enter_context(opener(file, "rt", encoding=encoding))
+        with self.file.blamed():
+            stream = flow.cleanup.enter_context(opener(file, encoding=encoding))
             self.source = JsonStream(stream)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        place = self.origin
         try:
-            yield
-            return
+            with self.file.blamed():
+                yield
         except BadValue as error:
-            place, problem = self.place(self.source.line), str(error)
-        except UnicodeError:
-            remedy = 'name the one it was saved in, such as encoding="cp1252"'
-            problem = f"its text is not in the encoding {self.encoding}; {remedy}"
-        except (OSError, EOFError, zlib.error) as error:
-            problem = f"cannot read it: {getattr(error, 'strerror', None) or error}"
-        raise JobFailure(f"{place}: {problem}", self.component)
+            raise self.file.failure(str(error), self.source.line) from None
 
     def blocks(self) -> Iterator[Block]:
         """One block is held back, so a small file's faults show before its rows."""

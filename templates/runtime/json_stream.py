@@ -17,9 +17,9 @@ from .json_text import (
     decode_json,
     json_fault,
 )
+from .text_file import LONGEST_LINE
 
 JSON_BLOCK = 65_536
-LONGEST_JSON_LINE = 16_000_000
 LONGEST_JSON_VALUE = 256_000_000
 JSON_SPACE = re.compile(r"[ \t\n]*")
 JSON_COMMA = re.compile(r"[ \t\n]*,[ \t\n]*(?=[^ \t\n])")
@@ -28,7 +28,7 @@ JsonBatch = tuple[list["Any"], Sequence[int]]
 
 
 def is_json_lines(file: str, lines: bool | None) -> bool:
-    by_name = file.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+    by_name = bool(re.search(r"(?i)\.(jsonl|ndjson)(\.gz|\.zip)?$", file))
     return by_name if lines is None else lines
 
 
@@ -48,12 +48,12 @@ class JsonStream:
 
     def line_batches(self) -> Iterator[JsonBatch]:
         while text := self.text + self.stream.read(JSON_BLOCK):
-            last = self.stream.readline(LONGEST_JSON_LINE)
+            last = self.stream.readline(LONGEST_LINE)
             self.text, lines = "", (text + last).removesuffix("\n").split("\n")
-            if len(last) == LONGEST_JSON_LINE:
+            if len(last) == LONGEST_LINE:
                 self.line += len(lines) - 1
                 raise BadValue(
-                    f"the line reaches {LONGEST_JSON_LINE:,} characters; "
+                    f"the line reaches {LONGEST_LINE:,} characters; "
                     "if the file is one document, say lines=False"
                 )
             yield self.decode_lines(lines, text + last)

@@ -64,7 +64,6 @@ class JsonWriter(TableWriter):
     ) -> None:
         super().__init__(flow, component, columns)
         self.is_lines = is_json_lines(file, lines)
-        self.is_packed = file.lower().endswith(".gz")
         self.file = opener(flow, component, file)
         if self.file.appends and not self.is_lines:
             raise JobFailure(f"{APPENDS_JSON_LINES}; say lines=True", component)
@@ -80,10 +79,9 @@ class JsonWriter(TableWriter):
         opening, self.closing = "[", "\n]\n"
         if block is not None:
             opening, self.closing = f"{{{encode_basestring(block)}:[", "\n]}\n"
-        preamble = self.packed("" if self.is_lines else opening)
-        self.file.start(preamble, b"" if self.is_packed else b"\n")
-        if not self.is_lines:
-            flow.finishers.append(lambda: self.file.write(self.packed(self.closing)))
+        if not self.is_lines:  # Before the start, so that it precedes an archive's end.
+            flow.finishers.append(lambda: self.file.write(self.closing.encode()))
+        self.file.start(b"" if self.is_lines else opening.encode(), b"\n")
 
     def write_columns(self, columns: list[list[Any]]) -> None:
         texts = []
@@ -95,12 +93,4 @@ class JsonWriter(TableWriter):
         pieces = [*self.pieces, "\n"] if self.is_lines else [",\n", *self.pieces]
         parts = (repeat(it) if isinstance(it, str) else texts[it] for it in pieces)
         text = "".join(chain.from_iterable(zip(*parts)))
-        self.file.write(self.packed(text if self.row_count else text.removeprefix(",")))
-
-    def packed(self, text: str) -> bytes:
-        """A gzip file may have many members, so each batch makes its own."""
-        if not self.is_packed:
-            return text.encode()
-        import gzip
-
-        return gzip.compress(text.encode(), 6, mtime=0)
+        self.file.write((text if self.row_count else text.removeprefix(",")).encode())

@@ -29,6 +29,12 @@ from tjc.components.json_templates import (
     write_field,
     written_keys,
 )
+from tjc.components.text_options import (
+    COMPRESSION,
+    OUTPUT_OPTIONS,
+    reading_options,
+    writing_options,
+)
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
 from tjc.functions.json_values import json_stream, json_writer, parsed_path
@@ -80,7 +86,7 @@ def _read_paths(site: "Site", schema: Schema) -> Arguments:
 
 def _read(site: "Site") -> None:
     schema = site.schema()
-    options = site.given(*site.options) + _read_paths(site, schema)
+    options = reading_options(site) + _read_paths(site, schema)
     add_scan(site, "JsonReader", schema, options)
 
 
@@ -93,7 +99,9 @@ def _write(site: "Site") -> None:
             if (keys := written_keys(column)) != [column.name]:
                 paths[column.name] = Items(OBJECT, tuple(map(literal, keys)))
     _check_form(site)
-    options = site.given(*site.options) + _as_option(paths)
+    # A text writer's other options cannot be written here, and keep their defaults.
+    site.options |= {it.name: it for it in OUTPUT_OPTIONS}
+    options = writing_options(site) + _as_option(paths)
     site.add(Sink(site.name, site.name, site.source, "JsonWriter", options))
 
 
@@ -156,7 +164,6 @@ _LINES = Option(
     "JSON Lines, a value on each line. If not given: whether the name ends in "
     "`.jsonl` or `.ndjson`.",
 )
-_FILE = replace(FILE, doc="The file's path. A name that ends in `.gz` means gzip.")
 _SPARSE = Option(
     "sparse",
     BOOL,
@@ -173,7 +180,7 @@ COMPONENTS = (
         "name, or by its `@path`.",
         _read,
         options=(
-            _FILE,
+            FILE,
             SCHEMA,
             Option(
                 "loop",
@@ -184,6 +191,7 @@ COMPONENTS = (
                 check=_check_loop,
             ),
             _LINES,
+            COMPRESSION,
             _SPARSE,
             ENCODING,
             *NUMBER_MARKS,
@@ -198,9 +206,10 @@ COMPONENTS = (
         _write,
         Input.REQUIRED,
         options=(
-            _FILE,
+            FILE,
             Option("block", STR, None, "Put the array in an object, under this key."),
             _LINES,
+            COMPRESSION,
             Option("append", BOOL, False, "Add to a file of JSON Lines."),
         ),
         ports=(MAIN,),
