@@ -230,13 +230,17 @@ def test_facts_about_the_machine_serve_as_context_defaults(project):
 
 
 def test_a_sequence_is_reset(project):
-    project.compile("""job Test(resumable=True) {
+    source = """job Test(resumable=True) { tRunJob(job=Child) }
+    job Child {
         tFixedFlowInput(rows=[{a = 1}]) -> tMap { output {
             a = reset_sequence("s"), b = sequence("s", 5), c = sequence("s", 5),
             d = reset_sequence("s"), e = sequence("s", 5),
             f = reset_sequence("s", 100, 10), g = sequence("s"), h = sequence("s"),
         } } -> tLogRow()
-    }""")
+    }"""
+    refusal, *_ = project.check(source.replace("Child {", "Child(resumable=True) {"))
+    assert refusal.message == "a resumable job cannot reset a sequence"
+    project.compile(source)
     assert project.run("Test").stdout == "false|5|6|true|5|true|100|110\n"
     done = project.run("Test", "--checkpoint", "state")
     assert done.returncode == 1 and "cannot be reset with --checkpoint" in done.stderr

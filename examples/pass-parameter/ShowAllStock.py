@@ -881,7 +881,9 @@ def check_encoding(component: str, encoding: str) -> None:
         raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
-def matching_paths(directory: str, masks: Sequence[str], recursive: bool) -> list[str]:
+def matching_paths(
+    directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
+) -> list[str]:
     def refuse(error: OSError) -> None:
         # A subfolder may go between being listed and being entered.
         if error.filename == directory or not isinstance(error, FileNotFoundError):
@@ -899,9 +901,9 @@ def matching_paths(directory: str, masks: Sequence[str], recursive: bool) -> lis
 
 
 def each_file(
-    run: JobRun, directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
+    run: JobRun, directory: str, find: Any = matching_paths, **options: Any
 ) -> Iterator[None]:
-    component, paths = run.component, matching_paths(directory, masks, recursive)
+    component, paths = run.component, find(directory, **options)
     set_variables(run, component, NB_FILE=0)
     for number, path in enumerate(paths, 1):
         run.check_stop()

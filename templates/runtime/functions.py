@@ -47,8 +47,9 @@ def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> i
 
 def reset_sequence(run: JobRun, name: str, *start_and_step: int) -> bool:
     # A worker has only a proxy of each, and resuming takes each to its furthest value.
-    if run.journal or type(run.sequences) is not dict:
-        where = "with --checkpoint" if run.journal else "from a worker process"
+    is_in_worker = type(run.sequences) is not dict
+    if is_in_worker or run.journal or run.root.journal:
+        where = "from a worker process" if is_in_worker else "with --checkpoint"
         remedy = 'give each series its own name, as in sequence(f"line {row.id}")'
         raise JobFailure(f"the sequence {name!r} cannot be reset {where}; {remedy}")
     was_in_use = run.sequences.pop(name, None) is not None

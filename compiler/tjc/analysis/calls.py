@@ -99,6 +99,9 @@ def call_function(name: str, where: tree.Name, given: Given, scope: Scope) -> Ex
     if name not in _SAFE_FOR_SECRETS and any(value.type.secret for value in values):
         message = f"`{where.text}` would change a secret into text that logs don't mask"
         raise Misuse(message, "if that is meant, write reveal(...)")
+    if name == "reset_sequence" and is_in_resumable_job(scope):
+        hint = 'give each series its own name, as in sequence(f"line {row.id}")'
+        raise Misuse("a resumable job cannot reset a sequence", hint)
     for function in FUNCTIONS[name]:
         if (bound := _bind(function, _completed(function, where, given))) is not None:
             for (argument, value), kind in zip(bound, function.parameters.values()):
@@ -113,6 +116,15 @@ def call_function(name: str, where: tree.Name, given: Given, scope: Scope) -> Ex
     found = ", ".join(str(value.type) for value in values) or "no arguments"
     signatures = "; ".join(map(str, FUNCTIONS[name]))
     raise Misuse(f"`{where.text}` cannot take {found}", f"it is {signatures}")
+
+
+def is_in_resumable_job(scope: Scope) -> bool:
+    """Read from the syntax, as a job's settings are checked after its components."""
+    job = getattr(scope.around, "syntax", None)
+    return isinstance(job, tree.Job) and any(
+        it.name and it.name.text == "resumable" and getattr(it.value, "value", False)
+        for it in job.settings
+    )
 
 
 def _hint(name: str) -> str:

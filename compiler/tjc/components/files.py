@@ -1,7 +1,9 @@
 """Components that find files."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
+from tjc.analysis.expressions import reported
 from tjc.components.declaration import (
     REQUIRED,
     Declaration,
@@ -11,17 +13,34 @@ from tjc.components.declaration import (
 )
 from tjc.components.formats import FILE
 from tjc.components.orchestration import check_positive, check_seconds
+from tjc.functions.declaration import proven
+from tjc.functions.support import regex_functions
 from tjc.ir.actions import Invoke
+from tjc.ir.expressions import Expr, Items, Spelling, call
 from tjc.ir.jobs import Loop
 from tjc.ir.operators import MAIN
-from tjc.ir.types import BOOL, FLOAT, INT, STR, list_of
+from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, list_of
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 
 def _list(site: "Site") -> None:
-    site.work = Loop(Invoke("each_file", site.given(*site.options)))
+    arguments = site.given(*site.options)
+    if site.given(*(option.name for option in _SEARCH_OPTIONS)):
+        # In brackets, the function is passed and not called.
+        arguments += (("find", call(Spelling("(selected_paths)"), OBJECT)),)
+    if site.constant("regex"):
+        for name, masks in site.given("masks", "exclude"):
+            reported(site.nodes[name], site.scope, partial(_checked_patterns, masks))
+    site.work = Loop(Invoke("each_file", arguments))
+
+
+def _checked_patterns(masks: Expr) -> Expr:
+    hint = r'with regex=True, "*.csv" is written r".*\.csv"'
+    for mask in masks.operands if isinstance(masks, Items) else ():
+        proven(regex_functions.compiled_regex, mask, hint=hint)
+    return masks
 
 
 def _wait(site: "Site") -> None:
@@ -33,21 +52,40 @@ _FOLDER_OPTIONS = (
     Option("masks", list_of(STR), ("*",), "Glob patterns; letter case counts."),
     Option("recursive", BOOL, False, "Look in subfolders too."),
 )
+EXCLUDE = Option("exclude", list_of(STR), (), "Masks of names to leave out.")
+_SEARCH_OPTIONS = (
+    Option(
+        "kind", STR, "files", "What to list.", choices=("files", "directories", "both")
+    ),
+    EXCLUDE,
+    Option("regex", BOOL, False, "The masks are regular expressions, for whole names."),
+    Option("ignore_case", BOOL, False, "Letter case doesn't count in the masks."),
+    Option(
+        "order",
+        STR,
+        "path",
+        "What to sort by; the path settles ties.",
+        choices=("path", "name", "size", "modified"),
+    ),
+    Option("descending", BOOL, False, "Reverse the order."),
+    Option("die_on_empty", BOOL, False, "Fail if nothing is found."),
+)
+CURRENT_FILE_VARIABLES = (
+    Variable("CURRENT_FILE", STR, "The file's name."),
+    Variable("CURRENT_FILEPATH", STR, "Its absolute path."),
+    Variable("CURRENT_FILEDIRECTORY", STR, "Its folder."),
+    Variable("CURRENT_FILEEXTENSION", STR, "Its extension, without the dot."),
+    Variable("NB_FILE", INT.or_none(), "Files so far."),
+)
 
 COMPONENTS = (
     Declaration(
         "tFileList",
         "Iterates over a folder's files, sorted by path. A missing folder is an error.",
         _list,
-        options=_FOLDER_OPTIONS,
+        options=(*_FOLDER_OPTIONS, *_SEARCH_OPTIONS),
         controls=("iterate",),
-        variables=(
-            Variable("CURRENT_FILE", STR, "The file's name."),
-            Variable("CURRENT_FILEPATH", STR, "Its absolute path."),
-            Variable("CURRENT_FILEDIRECTORY", STR, "Its folder."),
-            Variable("CURRENT_FILEEXTENSION", STR, "Its extension, without the dot."),
-            Variable("NB_FILE", INT.or_none(), "Files so far."),
-        ),
+        variables=CURRENT_FILE_VARIABLES,
     ),
     Declaration(
         "tWaitForFile",

@@ -138,7 +138,7 @@ FUNCTIONS = (
         BOOL,
         Spelling("reset_sequence(run, a)", fails=True, impure=True),
         "Makes a sequence begin again, or go on with `start`; gives whether it was in "
-        "use. It fails the job under `--checkpoint`, and in the process of a parallel "
+        "use. It is an error in a resumable job, and in the process of a parallel "
         "branch or an independent child.",
     ),
     Function(
