@@ -11,10 +11,12 @@ def test_positional_files_both_ways(each_engine):
     )
     styles = 'padding={id = "0", name = "*"}, align={name = "right", price = "center"}'
     each_engine.output(f"""
-        tFileInputPositional(file="in.txt", schema={LAYOUT})
+        tFileInputPositional(file="in.txt", schema={LAYOUT}, header=True)
             -> tFileOutputPositional(file="plain.txt", header=True)
             -> tFileOutputPositional(file="styled.txt", {styles})
             -> tFileOutputPositional(file="cut.txt", widths=[2, 2], truncate=True)
+        tFileInputPositional(file="plain.txt", schema={LAYOUT})
+            -> tFileOutputDelimited(file="again.csv")
         tFileInputPositional(file="styled.txt", schema={LAYOUT}, {styles})
             -> tFileOutputDelimited(file="back.csv")
         tFileInputPositional(file="cut.txt", schema={{a: str, b: str}}, widths=[2],
@@ -24,6 +26,7 @@ def test_positional_files_both_ways(each_engine):
     )
     assert each_engine.read("styled.txt") == "-001***Zoë 2.50 \n0002*****b      \n"
     assert each_engine.read("back.csv") == "id,name,price\n-1,Zoë,2.50\n2,b,\n"
+    assert each_engine.read("again.csv") == each_engine.read("back.csv")
     assert each_engine.read("rest.csv") == "a,b\n-1,Zo2.50\n"
 
 
@@ -124,3 +127,13 @@ def test_ini_files_feed_the_context(each_engine):
         tFileInputProperties(file="a.ini", section="DB") -> tLogRow()""")
     assert done.stdout == "top|1|\nPort|54|db\nd|C:\\x;y|db\nPort|80|web\n55 C:\\x;y\n"
     assert "no section DB; it has db, web" in done.stderr
+
+
+def test_an_ini_value_that_may_end_in_a_comment(project):
+    project.write("a.ini", 'a = "x #y" ; note\nb = 1 # more\n')
+    done = project.job("""
+        tFileInputProperties(file="a.ini", inline_comments=True) -> tLogRow()
+        tFileInputProperties(file="a.ini", inline_comments=False) -> tLogRow()
+        tFileInputProperties(file="a.ini") -> tLogRow()""")
+    assert done.stdout == "a|x #y|\nb|1|\na|x #y|\nb|1 # more|\n"
+    assert "a.ini, line 2: the # or ; here may start a comment" in done.stderr

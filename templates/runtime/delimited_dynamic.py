@@ -109,8 +109,9 @@ class DynamicReader(TableReader):
         found = [(at + 1, self.file.header[at]) for at in self.file.others]
         self.dynamic_names = distinct_names(found, declared)
         for (number, old), new in zip(found, self.dynamic_names):
-            if old and old != new:
-                message = f"{file} has {old} twice; column {number} is read as {new}"
+            if old != new and dialect.get("header", True):
+                fault = f"{old} twice" if old else "a column with no name"
+                message = f"{file} has {fault}; column {number} is read as {new}"
                 flow.run.log("warn", message, component)
             flow.dynamic_types[new] = StrType(optional=True)
         super().__init__(flow, component, columns, as_text, numbers)

@@ -38,7 +38,7 @@ class PositionalReader(LineReader):
         # Editors drop the spaces at a line's end, and with them columns that are empty.
         pairs = zip(self.spans, self.columns.values())
         self.shortest = max([0] + [it.start + 1 for it, k in pairs if not k.optional])
-        if header is not False:
+        if header or (header is None and len(self.columns) > 1):
             self.pass_header(is_required=bool(header))
 
     def pass_header(self, is_required: bool) -> None:
@@ -52,6 +52,11 @@ class PositionalReader(LineReader):
                 f"no header in the first {HEADER_LINES} lines names "
                 f"{', '.join(self.columns)} in their places; see the widths, and `skip`"
             )
+        if not is_required and passed and any(map(str.strip, lines[: passed - 1])):
+            message = (
+                "this is a header; say header=True to pass over the lines above it"
+            )
+            raise file.failure(message, file.lines_read + passed)
         file.lines_read += passed
         rest = "".join(lines[passed:]) + file.ahead.read()
         file.ahead = io.StringIO(rest, newline="")

@@ -80,10 +80,30 @@ def unescaped_property(text: str) -> str:
 
 class IniReader(SettingsReader):
     def __init__(
-        self, *arguments: Any, section: str | None = None, **options: Any
+        self,
+        *arguments: Any,
+        section: str | None = None,
+        inline_comments: bool | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(*arguments, **options)
-        self.section = section
+        self.section, self.inline_comments = section, inline_comments
+
+    def ini_value(self, text: str, number: int) -> str:
+        if quoted := re.fullmatch(
+            r"""\s*(?:"([^"]*)"|'([^']*)')(?:\s+[#;].*)?""", text
+        ):
+            return quoted[1] or quoted[2] or ""
+        comment = re.search(r"\s[#;]", text)
+        if comment and self.inline_comments is None:
+            raise self.file.failure(
+                "the # or ; here may start a comment; put the value in quotes, "
+                "or say inline_comments=True or False",
+                number,
+            )
+        return (
+            text[: comment.start()] if comment and self.inline_comments else text
+        ).strip()
 
     def settings(self) -> Iterator[tuple[int, tuple[str, ...]]]:
         sections = [""]
@@ -94,13 +114,12 @@ class IniReader(SettingsReader):
             if heading := re.fullmatch(r"\[([^\]]*)\]\s*(?:[#;].*)?", line):
                 sections.append(heading[1].strip())
                 continue
-            pair = [it.strip() for it in re.split("[=:]", line, maxsplit=1)]
+            pair = re.split("[=:]", line, maxsplit=1)
             if len(pair) != 2 or not pair[0]:
                 raise self.file.failure("expected KEY=VALUE or [SECTION]", number)
-            if self.section is None:
-                yield number, (*pair, sections[-1])
-            elif self.section == sections[-1]:
-                yield number, tuple(pair)
+            if self.section in (None, sections[-1]):
+                row = pair[0].strip(), self.ini_value(pair[1], number), sections[-1]
+                yield number, row[: len(self.columns)]
         if self.section is not None and self.section not in sections:
             known = ", ".join(dict.fromkeys(sections[1:])) or "none"
             raise self.file.failure(f"it has no section {self.section}; it has {known}")

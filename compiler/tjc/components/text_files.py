@@ -46,6 +46,7 @@ from tjc.syntax import tree
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
+_INI_ONLY = ("section", "inline_comments")
 _SIDES = ("left", "right", "center")
 
 
@@ -141,16 +142,17 @@ def _read_raw(site: "Site") -> None:
 
 def _read_properties(site: "Site") -> None:
     has_section, kind = "section" in site.values, site.constant("format")
+    ini_options = [it for it in _INI_ONLY if it in site.values]
     is_ini = (
-        kind == "ini" if kind else has_section or name_ending(site).endswith(".ini")
+        kind == "ini" if kind else ini_options or name_ending(site).endswith(".ini")
     )
-    if has_section and not is_ini:
-        message = "only an .ini file has sections"
-        site.report.error(site.nodes["section"].span, message, 'say format="ini"')
-    names = ["key", "value", *["section"] * (is_ini and not has_section)]
+    for name in () if is_ini else ini_options:
+        message = f"`{name}` is only for an .ini file"
+        site.report.error(site.nodes[name].span, message, 'say format="ini"')
+    names = ["key", "value", *["section"] * bool(is_ini and not has_section)]
     schema = tuple(Column(it, STR) for it in names)
     reader = "IniReader" if is_ini else "PropertiesReader"
-    options = site.given("file", "section", "encoding")
+    options = site.given("file", "encoding", *_INI_ONLY)
     site.add(Scan(site.name, site.name, schema, reader, options), schema)
 
 
@@ -281,6 +283,12 @@ COMPONENTS = (
                 STR,
                 None,
                 "The section to read; else all, with a column `section`.",
+            ),
+            Option(
+                "inline_comments",
+                BOOL,
+                None,
+                "Whether ` #` or ` ;` ends an .ini value. If not given, such a value is an error.",
             ),
             ENCODING,
         ),
