@@ -89,6 +89,18 @@ def test_inputs_that_share_a_source_or_wait_for_one(each_engine):
     assert each_engine.read("joined.csv") == 'n\n1\n2\n2\n""\n'
 
 
+def test_computed_columns_unite_with_plain_ones(each_engine):
+    printed = each_engine.output("""
+        rows = tFixedFlowInput(rows=[{s = "ab", day = "2024-01-31"}], schema={s: str, day: date})
+        all = tUnite()
+        rows -> tMap { output { a = len(row.s), b = row.day.year, c = row.day } } -> all
+        tFixedFlowInput(rows=[{a = 1.5, b = 3, c = "2024-01-01 10:00:00"}],
+            schema={a: float, b: int, c: datetime}) -> all
+        all -> tUniqRow(by=[row.b]) -> tLogRow()
+    """)
+    assert printed == "2.0|2024|2024-01-31T00:00:00\n1.5|3|2024-01-01T10:00:00\n"
+
+
 def test_text_from_one_input_and_values_from_another(project):
     project.write("a.csv", "day,price\n2024-01-31,1.5\n")
     project.write("b.csv", "day,price,extra\n2024/02/01,02,x\n")
@@ -118,6 +130,23 @@ def test_passes_are_gathered_without_those_that_failed(each_engine):
         path.unlink()
     assert each_engine.run("Test").stdout == "0\n"
     assert each_engine.read("out.csv") == "id,file\n"
+
+
+@pytest.mark.parametrize(
+    "row_by_row", ["{0} -> tUnite()", "tUnite() -> {0}", "tUnite()"]
+)
+def test_gathered_values_keep_their_types(each_engine, row_by_row):
+    each_engine.write("in/a.csv", "day,due,price\n2024/01/31,2024-03-01,1.5\n")
+    each_engine.write("in/b.csv", "day,due,price\n2024-02-01,,02\n")
+    middle = row_by_row.format("tSetGlobalVar(values={n = 1})")
+    each_engine.output(
+        FILES.replace("id: int", "day: date, due: date?, price: decimal(5, 2)")
+        + f"part -> {middle} -> tSortRow(by=[desc(row.day)])"
+        + ' -> tFileOutputDelimited(file="out.csv", header=False)'
+    )
+    assert (
+        each_engine.read("out.csv") == "2024-02-01,,2.00\n2024-01-31,2024-03-01,1.50\n"
+    )
 
 
 def test_which_loop_is_gathered(project):
@@ -187,6 +216,11 @@ def test_a_resumed_job_gathers_every_pass_again(project):
         (
             FILES + "part -> tUnite() -> tJoin(lookup=part, on=lookup.id == row.id)",
             ["also linked to what runs in it"],
+        ),
+        (
+            FILES + """part -> tUnite() -> tPythonRow(schema={id: int},
+                code="out.id = globalMap['files_NB_FILE']")""",
+            ["only the last `files_NB_FILE`"],
         ),
         ("u -> tUnite(gather=True)", ["no `.iterate` leads"]),
     ],

@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from .flow import FlowScope
-from .frame_relational import frame_of
+from .frame_relational import frame_of, with_no_lines
 from .frame_source import FRAME_ROWS
+from .spooled_rows import gathered_batches
 
 
 def frames_of(
@@ -24,3 +25,20 @@ def frames_of(
         height = frame.height
         yield frame
         flow.flush()
+
+
+def gathered_frames(
+    flow: FlowScope, key: str, schema: dict[str, Any]
+) -> Iterator[pl.DataFrame]:
+    """Small passes are put together, as each frame has a cost of its own."""
+    frames, height = [frame_of([], schema)], 0
+    for batch in gathered_batches(flow, key):
+        is_listed = isinstance(batch, list)
+        frames.append(frame_of(batch, schema) if is_listed else with_no_lines(batch))
+        height += len(batch)
+        if height >= max(FRAME_ROWS, flow.longest_lookup):
+            yield pl.concat(frames)
+            flow.flush()
+            del frames[1:]
+            height = 0
+    yield pl.concat(frames)

@@ -22,7 +22,7 @@ class RowSpool:
     def __init__(self, file: IO[bytes], size: int = 0) -> None:
         self.file, self.size = file, size
 
-    def extended(self, rows: list[Any]) -> RowSpool:
+    def extended(self, rows: Any) -> RowSpool:
         self.file.seek(self.size)
         pickle.dump(rows, self.file)
         return RowSpool(self.file, self.file.tell())
@@ -47,8 +47,12 @@ class SpooledRows:
 
     def flush(self) -> None:
         if self.rows:
-            self.spool = self.spool.extended(self.rows)
+            self.add_batch(self.rows)
             self.rows.clear()
+
+    def add_batch(self, rows: Any) -> None:
+        """A list of rows, or a data frame."""
+        self.spool = self.spool.extended(rows)
 
     def __iter__(self) -> Iterator[Any]:
         self.flush()
@@ -76,7 +80,14 @@ class PassRows(SpooledRows):
         )
 
 
-def gathered_rows(flow: FlowScope, key: str) -> Iterator[Any]:
+def gathered_batches(flow: FlowScope, key: str) -> Iterator[Any]:
     spool, dynamic_types = flow.run.globalMap[key]
     flow.dynamic_types.update(dynamic_types)
-    return chain.from_iterable(spool.stored_batches())
+    return filter(len, spool.stored_batches())
+
+
+def gathered_rows(flow: FlowScope, key: str) -> Iterator[Any]:
+    return chain.from_iterable(
+        it if isinstance(it, list) else it.iter_rows()
+        for it in gathered_batches(flow, key)
+    )

@@ -1,11 +1,12 @@
 """After a tUnite has gathered a loop's rows, what its passes set is the last pass's."""
 
+import re
 from collections.abc import Iterator
 
 from tjc.analysis.subjobs import Layout
 from tjc.ir.actions import Assign, PythonCode
 from tjc.ir.expressions import Global, State
-from tjc.ir.jobs import Job, Step
+from tjc.ir.jobs import Flow, Job, Step
 
 
 def refuse_stale_reads(job: Job, layout: Layout) -> None:
@@ -33,18 +34,20 @@ def _stale(after: Step, owners: set[str], passes: list[Step]) -> Iterator[str]:
         if isinstance(action, Assign)
         for variable, _ in action.values
     }
-    operators = getattr(after.work, "operators", ())
-    for value in (
-        it for op in operators for root in op.expressions for it in root.walk()
-    ):
-        is_variable = isinstance(value, Global) and _is_variable_of(value.name, owners)
-        if isinstance(value, State) and (
-            is_variable or (type(value), value.name) in assigned
+    for step in after.walk():
+        parts = step.work.operators if isinstance(step.work, Flow) else step.actions
+        for value in (
+            it for part in parts for root in part.expressions for it in root.walk()
         ):
-            yield value.name
-    for action in after.actions:
-        if isinstance(action, PythonCode):
-            yield from (it for it in action.components if it in owners)
+            if isinstance(value, State) and (
+                (type(value), value.name) in assigned
+                or (isinstance(value, Global) and _is_variable_of(value.name, owners))
+            ):
+                yield value.name
+        for code in (it for it in step.actions if isinstance(it, PythonCode)):
+            keys = re.findall(r"""globalMap(?:\[|\.get\()["']([^"']+)""", code.text)
+            yield from (it for it in keys if _is_variable_of(it, owners))
+            yield from (it for it in code.components if it in owners)
 
 
 def _is_variable_of(key: str, owners: set[str]) -> bool:

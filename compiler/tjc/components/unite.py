@@ -9,7 +9,7 @@ from tjc.diagnostics import closest
 from tjc.functions.conversions import common_type, literal, stored
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import ROW, Field
-from tjc.ir.operators import MAIN, Gathered, Keep, Output, Port, Select, Union
+from tjc.ir.operators import MAIN, Gather, Gathered, Output, Port, Select, Union
 from tjc.ir.types import BOOL, UNKNOWN, Column, Kind, Schema
 
 if TYPE_CHECKING:
@@ -94,9 +94,10 @@ def _gathered(site: "Site", link: "Edge", port: Port, name: str) -> Port:
     key = f"{name} gathered"
     arguments = (("key", literal(key)),)
     keeper, reader = Invoke("PassRows", arguments), Invoke("gathered_rows", arguments)
-    site.senders[link] = Keep(f"{name} kept", site.name, port, keeper)
-    site.operators.append(Gathered(key, site.name, port.schema, reader, key=key))
-    return Port(key, MAIN, port.schema)
+    gathered = Port(key, MAIN, port.schema)
+    site.senders[link] = Gather(f"{name} kept", site.name, port, keeper, gathered)
+    site.operators.append(Gathered(key, site.name, port.schema, reader))
+    return gathered
 
 
 def _converted(

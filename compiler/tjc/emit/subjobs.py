@@ -49,7 +49,7 @@ def _can_fail(value: Expr) -> bool:
 def _gathered_keys(step: Step) -> list[str]:
     """Where a loop's passes leave rows for it, if it runs only after that loop."""
     operators = step.work.operators if isinstance(step.work, Flow) else ()
-    return [it.key for it in operators if isinstance(it, Gathered)]
+    return [it.id for it in operators if isinstance(it, Gathered)]
 
 
 class SubjobBody(Body):

@@ -81,11 +81,11 @@ class Recall(Produce):
     """Rows that an earlier flow kept. Its function takes the flow, not the run."""
 
 
-@dataclass(frozen=True, eq=False)
 class Gathered(Recall):
-    """The rows of all the passes of a loop. Its flow runs once, after that loop."""
+    """The rows of all the passes of a loop, which wait in globalMap under its id.
 
-    key: str = ""  # In globalMap, while the loop runs.
+    Its flow runs once, after that loop.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -312,6 +312,13 @@ class Keep(Consumer):
     """Keeps each row for a later flow, if this one succeeds, and passes it on."""
 
     keeper: Invoke  # A class that takes the flow, and has a list of `rows`.
+
+
+@dataclass(frozen=True, eq=False)
+class Gather(Keep):
+    """Keeps one pass's rows, for the `Gathered` operator that has this port."""
+
+    port: Port
 
 
 class Iterate(Consumer):

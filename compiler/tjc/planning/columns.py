@@ -11,6 +11,7 @@ from tjc.ir.operators import (
     Consumer,
     Distinct,
     Each,
+    Gather,
     Join,
     Keyed,
     Let,
@@ -77,7 +78,10 @@ class Columns:
         self._need(
             source, {f.name: True for e in operator.expressions for f in e.fields}
         )
-        if not isinstance(operator, Keyed | Aggregate | Each):
+        if isinstance(operator, Gather) and operator.port in self.needs:
+            unread = {column.name: False for column in source.schema}
+            self._need(source, unread | self.needs[operator.port])
+        elif not isinstance(operator, Keyed | Aggregate | Each):
             as_text = operator.as_text if isinstance(operator, Sink) else ()
             self._need(source, {c.name: c.name not in as_text for c in source.schema})
         for port in _passing_ports(operator):
@@ -138,6 +142,8 @@ class Columns:
             self.written[port] = frozenset(
                 c.name for c in unread if c.type.kind not in (Kind.STR, Kind.DYNAMIC)
             )
+        elif isinstance(operator, Gather):
+            self.written[operator.port] = self.written[operator.source]
         elif isinstance(operator, Union):
             self.written[operator.port] = self.written[operator.sources[0]]
         elif isinstance(operator, Select):

@@ -8,6 +8,7 @@ from tjc.ir.jobs import Flow, Job
 from tjc.ir.operators import Consumer, Join, Operator, Port, Select, Sink, Union
 from tjc.planning.columns import columns_of_flow
 from tjc.planning.engines import FRAME_TWINS, polars_obstacle
+from tjc.planning.gathered import linked_flows
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
 
@@ -19,6 +20,8 @@ def plan_flow(
 ) -> FlowPlan:
     """`engine` is for a job that names none."""
     engine = job.engine or engine
+    # On Polars, flows may differ in their engines, so no text passes between them.
+    linked = linked_flows(flow, job) if engine == "python" else [flow]
     if engine == "polars" and (obstacle := polars_obstacle(flow.operators)):
         engine = "python"
         component, reason = obstacle
@@ -28,7 +31,15 @@ def plan_flow(
         report.note(job.components[component].span, message)
     scopes = _scopes([_fitted(it, engine) for it in flow.operators], None)
     operators = [it for own, _ in scopes.values() for it in own]
-    columns = columns_of_flow(operators, [port for _, port in flow.counters], engine)
+    columns = columns_of_flow(
+        [
+            it
+            for each in linked
+            for it in (operators if each is flow else each.operators)
+        ],
+        [port for each in linked for _, port in each.counters],
+        engine,
+    )
     uses = _uses(operators, job)
     plans: dict[Join, FlowPlan] = {}
     for join, (own, loops) in scopes.items():

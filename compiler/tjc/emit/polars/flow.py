@@ -33,7 +33,7 @@ class PolarsFlow(FlowBody):
             if isinstance(keep, ops.Keep):
                 self.handles[keep] = self.code.names.fresh(f"{keep.component}_kept")
                 keeper = self.invocation(keep.keeper, None, "flow")
-                self.code.line(f"{self.handles[keep]} = {keeper}.rows")
+                self.code.line(f"{self.handles[keep]} = {keeper}")
         for start in self.plan.loops:
             self.write_loop(start)
 
@@ -84,6 +84,10 @@ class PolarsFlow(FlowBody):
     def recall(self, source: ops.Recall) -> str:
         self.describe(source.component)
         self.code.working_on(source.component)
+        if isinstance(source, ops.Gathered):
+            return (
+                f"gathered_frames(flow, {quote(source.id)}, {_dtypes(source.schema)})"
+            )
         rows = self.invocation(source.call, None, "flow")
         return f"frames_of(flow, {rows}, {_dtypes(source.schema)})"
 
@@ -226,8 +230,10 @@ class PolarsFlow(FlowBody):
             whole = f"flow.paced({whole})" if isinstance(operator, ops.Sink) else whole
             with code.block(f"for {(row := code.names.fresh('row'))} in {whole}"):
                 code.line(f"{self.handles[operator]}.add({row})")
+        elif isinstance(operator, ops.Gather):
+            code.line(f"{self.handles[operator]}.add_batch({frame}.select({names}))")
         elif isinstance(operator, ops.Keep):
-            code.line(f"{self.handles[operator]}.extend({whole})")
+            code.line(f"{self.handles[operator]}.rows.extend({whole})")
         elif isinstance(operator, ops.Buffer):
             self.describe(name)
             code.line(f"run.buffer.extend({whole})")
