@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import database_servers
 import tjc
 
 
@@ -33,16 +34,16 @@ class Project:
     def check(self, source):
         return tjc.check(self.write("job.tdsl", source), engine=self.engine)
 
-    def command(self, job, *arguments):
+    def command(self, job, *arguments, bare=False):
         # A module that declares no package must run without any.
         module = self.folder / f"build/{job}.py"
         has_packages = module.exists() and "# /// script" in module.read_text("utf-8")
-        isolated = [] if has_packages else ["-I", "-S"]
+        isolated = [] if has_packages and not bare else ["-I", "-S"]
         return [sys.executable, *isolated, f"build/{job}.py", *arguments]
 
-    def run(self, job, *arguments, env=None, **options):
+    def run(self, job, *arguments, env=None, bare=False, **options):
         return subprocess.run(
-            self.command(job, *arguments),
+            self.command(job, *arguments, bare=bare),
             cwd=self.folder,
             env=os.environ | (env or {}),
             capture_output=True,
@@ -72,3 +73,41 @@ def project(tmp_path):
 @pytest.fixture(params=["python", "polars"])
 def each_engine(tmp_path, request):
     return Project(tmp_path, request.param)
+
+
+def _server(start):
+    try:
+        with start() as server:
+            yield server
+    except database_servers.MissingProgram as missing:
+        (pytest.fail if os.environ.get("TJC_NO_SKIPS") else pytest.skip)(str(missing))
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    yield from _server(database_servers.postgresql)
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    yield from _server(database_servers.mariadb)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return database_servers.Database("sqlite", str(tmp_path / "shop.db"))
+
+
+@pytest.fixture
+def postgresql(postgresql_server):
+    return postgresql_server.fresh()
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    return mariadb_server.fresh()
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
+def database(request):
+    return request.getfixturevalue(request.param)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tjc.runtime import DIALECTS
+
 
 @dataclass(frozen=True)
 class Package:
@@ -12,14 +14,15 @@ class Package:
 # By the name that is imported.
 PACKAGES = {
     "polars": Package("polars", "polars>=2.2"),
-    "psycopg": Package("postgresql", "psycopg[binary]>=3.2"),
-    "pymysql": Package("mysql", "PyMySQL>=1.1.1"),
-    "pymssql": Package("mssql", "pymssql>=2.3"),
-    "oracledb": Package("oracle", "oracledb>=2.4"),
     "python_calamine": Package("excel", "python-calamine>=0.12"),
     "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
     "openpyxl": Package("excel", "openpyxl>=3.1.5"),
     "pyarrow": Package("parquet", "pyarrow>=17"),
     "lxml": Package("xml", "lxml>=5.2"),
     "paramiko": Package("sftp", "paramiko>=3.4"),
+    **{
+        it.package: Package(name, it.requirement)
+        for name, it in DIALECTS.items()
+        if it.requirement and name != "mariadb"
+    },
 }

@@ -10,6 +10,12 @@ if TYPE_CHECKING:
         decimals,
         delimited_dialects,
         delimited_writer,
+        dialect,
+        dialect_mysql,
+        dialect_oracle,
+        dialect_postgresql,
+        dialect_sqlite,
+        dialect_sqlserver,
         failure,
         headers,
     )
@@ -20,11 +26,28 @@ else:
         decimals,
         delimited_dialects,
         delimited_writer,
+        dialect,
+        dialect_mysql,
+        dialect_oracle,
+        dialect_postgresql,
+        dialect_sqlite,
+        dialect_sqlserver,
         failure,
         headers,
     )
 
+# By the `type` of a tDBConnection.
+DIALECTS: dict[str, type[dialect.Dialect]] = {
+    "sqlite": dialect_sqlite.SQLite,
+    "postgresql": dialect_postgresql.PostgreSQL,
+    "mysql": dialect_mysql.MySQL,
+    "mariadb": dialect_mysql.MySQL,
+    "mssql": dialect_sqlserver.SQLServer,
+    "oracle": dialect_oracle.Oracle,
+}
+
 __all__ = [
+    "DIALECTS",
     "date_patterns",
     "dates",
     "decimals",

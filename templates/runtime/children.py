@@ -12,7 +12,7 @@ from .run import JobRun
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "secrets"),
-    *("sequences", "routines", "report", "stop"),
+    *("sequences", "routines", "report", "stop", "locks"),
 )
 
 

@@ -38,12 +38,38 @@ class Journal:
         self.before: JobState = {}
         self.rows_before, self.is_recorded = 0, False
         self.replays = False  # Whether it runs again, though finished, on resuming.
+        self.outer: Journal | None = None
+        # The open transactions that hold its writes, and its state until they commit.
+        self.awaited: set[object] = set()
+        self.withheld: dict[str, Any] = {}
 
     def inner(self, name: str, run: JobRun | None = None) -> Journal:
         self.seen[name] += 1
-        return Journal(
+        inner = Journal(
             run or self.run, self.file, f"{self.key}/{name}#{self.seen[name]}"
         )
+        inner.outer = self
+        return inner
+
+    def earlier(self) -> dict[str, Any]:
+        return self.file.records.get(self.key, {})
+
+    def await_commit(self, transaction: object) -> Callable[[str], None]:
+        """This work, and that around it, is done again unless the transaction is settled."""
+        waiting: list[Journal] = []
+        journal: Journal | None = self
+        while journal and transaction not in journal.awaited:
+            journal.awaited.add(transaction)
+            waiting.append(journal)
+            journal = journal.outer
+
+        def settle(how: str) -> None:
+            for it in waiting if how != "failed" else ():
+                it.awaited.discard(transaction)
+                if it.withheld and not it.awaited:
+                    it.file.add(it.key, **it.withheld, uncommitted=False)
+
+        return settle
 
     def named_by(self, name: str, values: object) -> str:
         """By its values, so that a row is known again if those before it have changed."""
@@ -79,12 +105,14 @@ class Journal:
         is_secret = any(("context", name) in changes for name in secret_names(run))
         is_unsaved = self.replays or is_secret or (rows and self.file.hides_rows)
         state = None if is_unsaved else self.saved([changes, rows])
+        self.withheld = {"state": state}
         return {
-            "state": state,
+            "state": None if self.awaited else state,
+            "uncommitted": bool(self.awaited),
             "sequences": {k: repr(v) for k, v in list(run.sequences.items())},
         }
 
-    def publish(self, files: list[Any]) -> None:
+    def publish(self, files: list[Any], commits: list[Callable[[], None]]) -> None:
         """The record of a flow and its files stand or fall together."""
 
         def prepared() -> None:
@@ -92,6 +120,7 @@ class Journal:
                 self.key,
                 publishing=True,
                 done=False,
+                committed=True,
                 appends=[
                     described_append(it) for it in files if it.appends and it.leads
                 ],
@@ -101,14 +130,15 @@ class Journal:
                 **self.outcome(),
             )
 
-        earlier = self.file.records.get(self.key, {})
+        earlier = self.earlier()
+        commits = [] if earlier.get("committed") else commits
         kept = earlier.get("kept", ())
         files = (
             [] if earlier.get("done") else [it for it in files if it.path not in kept]
         )
-        if files:
+        if files or commits:
             with signals_held():
-                publish_files(files, prepared)
+                publish_files(files, [*commits, prepared])
                 self.file.add(self.key, publishing=False, done=True)
             self.is_recorded = True
 
@@ -121,7 +151,8 @@ class Journal:
             child.run.buffer = from_json(rows)[0]
             return
         start(child)
-        if not child.run.exit_code and not (child.run.buffer and self.file.hides_rows):
+        is_hidden = child.run.buffer and self.file.hides_rows
+        if not (child.run.exit_code or is_hidden or journal.awaited):
             self.file.add(journal.key, rows=journal.saved([child.run.buffer]))
 
 

@@ -121,13 +121,16 @@ def publish_flow(flow: FlowScope) -> None:
     # Appends go first, as they can be undone. One order of locking for all flows
     # means that none waits for another in a circle.
     files = sorted(flow.files, key=lambda file: (not file.appends, file.path))
-    (flow.run.journal.publish if flow.run.journal else publish_files)(files)
+    (flow.run.journal.publish if flow.run.journal else publish_files)(
+        files, flow.commits
+    )
 
 
-def publish_files(files: list[Any], prepared: Callable[[], object] = str) -> None:
+def publish_files(files: list[Any], commits: list[Callable[[], None]]) -> None:
     for file in files:
         file.attempt(file.prepare)
-    prepared()
+    for commit in commits:
+        commit()
     for file in files:
         file.attempt(file.commit)
     for file in files:

@@ -35,7 +35,7 @@ def checkpoint(
         return
     journal = run.journal.inner(name)
     journal.replays = replays
-    earlier = journal.file.records.get(journal.key, {})
+    earlier = journal.earlier()
     if earlier.get("done") and earlier["state"]:
         changes, rows = from_json(earlier["state"])
         apply_state(run, changes)

@@ -1,5 +1,6 @@
 """A job's components and the links between them, before any has a type."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from itertools import pairwise
 
 from tjc.analysis.joblet_ends import INPUT, JOBLET_ENDS
 from tjc.analysis.joblet_uses import START, Use
-from tjc.components import COMPONENTS, PLANNED, REPLACED
+from tjc.components import COMPONENTS, REPLACED
 from tjc.components.declaration import Declaration, Input
 from tjc.components.joining import LOOKUP
 from tjc.diagnostics import Report, closest, suggestion
@@ -21,6 +22,7 @@ from tjc.syntax import tree
 SUCCESS_PORTS = ("on_component_ok", "run_if", "on_subjob_ok")
 ERROR_PORTS = ("on_component_error", "on_subjob_error")
 ITERATE = "iterate"
+_VENDORS = r"(?i)^t(mysql|postgresql|mssql|oracle|sqlite|jdbc)"
 RESERVED_NAMES = ("row", "context", "globalMap")
 
 
@@ -187,14 +189,11 @@ class Graph:
         return None
 
     def _refuse_kind(self, kind: tree.Name) -> None:
-        for prefix, meanwhile in PLANNED.items():
-            if kind.text.startswith(prefix):
-                self.report.unsupported(kind.span, f"`{kind.text}`", meanwhile)
-                return
         if self.may_be_skipped(f"joblet {kind.text}"):
             return
         # The names are so alike that only a near match means anything.
-        meant = closest(kind.text, COMPONENTS, likeness=0.8)
+        generic = re.sub(_VENDORS, "tDB", kind.text)
+        meant = closest(generic, COMPONENTS, likeness=0.8)
         hint = "see the component reference; `tPython` can do what no component does"
         hint = REPLACED.get(kind.text, f"did you mean `{meant}`?" if meant else hint)
         self.report.error(kind.span, f"unknown component `{kind.text}`", hint)

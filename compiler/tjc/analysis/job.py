@@ -77,6 +77,9 @@ class JobChecker:
         self.buffer: tuple[Schema, Span] | None = None
         self.keys_read: dict[str | None, Span] = {}  # None stands for a computed key.
         self.keys_written: set[str] = set()
+        self.checks: list[Expr] = []
+        self.packages: set[str] = set()
+        self.opens_transactions = False
 
     def _context_blocks(self) -> list[tree.ContextBlock]:
         blocks = []
@@ -305,6 +308,9 @@ class JobChecker:
             self.name,
             settings,
             catchers,
+            tuple(self.checks),
+            frozenset(self.packages),
+            self.opens_transactions,
         )
         refuse_stale_reads(job, self.layout)
         return job

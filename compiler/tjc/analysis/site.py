@@ -185,8 +185,8 @@ class Site:
             self.report.error(node.span, f"`{name}` takes a list", "put it in `[...]`")
         return node.items if isinstance(node, tree.Items) else ()
 
-    def schema(self) -> Schema:
-        match node := self.nodes.get("schema"):
+    def schema(self, option: str = "schema") -> Schema:
+        match node := self.nodes.get(option):
             case tree.Record():
                 return schema_of(node, self.report)
             case tree.Name():

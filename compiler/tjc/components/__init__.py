@@ -6,7 +6,9 @@ from tjc.components import (
     code,
     collect,
     combining,
-    databases,
+    db_connections,
+    db_statements,
+    db_tables,
     delimited,
     excel,
     file_management,
@@ -35,7 +37,11 @@ FAMILIES = {
     "JSON": json_documents.COMPONENTS,
     "XML": xml_documents.COMPONENTS,
     "File management": (*files.COMPONENTS, *file_management.COMPONENTS),
-    "Databases": databases.COMPONENTS,
+    "Databases": (
+        *db_connections.COMPONENTS,
+        *db_statements.COMPONENTS,
+        *db_tables.COMPONENTS,
+    ),
     "Processing": (
         *tmap.COMPONENTS,
         *processing.COMPONENTS,
@@ -60,8 +66,7 @@ REPLACED = {
     "tJava": "use `tPython`, with the code in Python",
     "tJavaRow": "use `tPythonRow`, with the code in Python",
     "tJavaFlex": "use `tPythonFlex`, with the code in Python",
-}
-# Components that the language has and this compiler lacks, by how their names start.
-PLANNED = {
-    "tDB": "reach the database from `tPython`",
+    "tELTInput": "name the table in the `query` of tELTOutput or tDBRow",
+    "tELTMap": "write the joins in the `query` of tELTOutput or tDBRow",
+    "tLibraryLoad": "import the package in Python code or a routine",
 }

@@ -16,6 +16,8 @@ def connection_option(kind: str) -> Option:
 def named_connection(site: "Site", kind: str) -> "Site | None":
     """The component of this kind that `connection` names; None after an error."""
     node, graph = site.nodes.get("connection"), site.job.graph
+    while isinstance(node, tree.OptionValue):
+        node = node.value
     if node is None:
         return None
     known = [name for name, it in graph.nodes.items() if it.kind == kind]

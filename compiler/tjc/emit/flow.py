@@ -10,6 +10,7 @@ from tjc.ir.expressions import Expr, Field, Literal
 from tjc.ir.operators import (
     MAIN,
     Consumer,
+    Load,
     Operator,
     Port,
     Produce,
@@ -86,20 +87,25 @@ class FlowBody(Body):
         kind = self.twins.get(kind, kind)
         listed = ", ".join(["flow", quote(operator.component), *arguments])
         if isinstance(operator, Writer) and has_dynamic(operator.source.schema):
-            kind, listed = "DynamicWriter", f"{kind}, {listed}"
+            spreader = (
+                "DynamicLoader" if isinstance(operator, Load) else "DynamicWriter"
+            )
+            kind, listed = spreader, f"{kind}, {listed}"
         self.code.line(f"{name} = {kind}({listed})")
 
     def file_argument(self, options: dict[str, Expr]) -> list[str]:
         return [self.python.text(options.pop("file"))] if "file" in options else []
 
+    def as_text(self, port: Port) -> list[str]:
+        names = [
+            quote(it.name) for it in port.schema if it.name in self.plan.written[port]
+        ]
+        return [f"as_text=[{', '.join(names)}]"] if names else []
+
     def open_reader(self, scan: Scan) -> None:
         options = dict(scan.options)
         arguments = [*self.file_argument(options), runtime_schema(scan.schema)]
-        written = self.plan.written[self.main_port(scan)]
-        if as_text := [
-            quote(column.name) for column in scan.schema if column.name in written
-        ]:
-            arguments.append(f"as_text=[{', '.join(as_text)}]")
+        arguments += self.as_text(self.main_port(scan))
         marks = tuple(
             (key, options.pop(key))
             for key in ("decimal_mark", "thousands")
@@ -116,9 +122,14 @@ class FlowBody(Body):
     def open_writer(self, writer: Writer) -> None:
         options = dict(writer.options)
         arguments = self.file_argument(options)
-        arguments.append(
-            runtime_schema(writer.source.schema, self.plan.written[writer.source])
-        )
+        source = writer.source
+        if isinstance(writer, Load):  # A new table needs the types of all.
+            arguments += [runtime_schema(source.schema), *self.as_text(source)]
+            arguments += ["rejects=True"] * bool(writer.reject)
+            if writer.waits and self.plan.is_live(Port(writer.id, MAIN, ())):
+                arguments.append("holds_accepted=True")
+        else:
+            arguments.append(runtime_schema(source.schema, self.plan.written[source]))
         append = options.pop("append", None)
         arguments += self.python.keywords(tuple(options.items()))
         if isinstance(append, Literal):
@@ -142,6 +153,16 @@ class FlowBody(Body):
             and (scan := _reader_of(writer.source, column.name, operators))
         )
         return [f"read_by={{{found}}}"] if found else []
+
+    def settled_rows(self, load: Load) -> list[tuple[Port, str]]:
+        """The ports that give rows once all are written, with the code for each's."""
+        main, writer = Port(load.id, MAIN, load.source.schema), self.handles[load]
+        ports = ((main, "accepted_rows"), (load.reject, "refused_rows"))
+        return [
+            (port, f"{writer}.{method}()")
+            for port, method in ports
+            if load.waits and port and self.plan.is_live(port)
+        ]
 
     def listed_rows(self, source: Values | Produce) -> str:
         """Code for a list of the source's rows, with all their columns."""

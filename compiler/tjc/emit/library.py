@@ -8,6 +8,8 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import NamedTuple
 
+from tjc.runtime import DIALECTS
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
@@ -25,6 +27,7 @@ class Import(NamedTuple):
 _OUR_IMPORTS = {
     "nullcontext": Import("contextlib", "nullcontext"),
     "defaultdict": Import("collections", "defaultdict"),
+    **{it.package: Import(it.package) for it in DIALECTS.values()},
 }
 
 

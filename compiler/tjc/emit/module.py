@@ -42,6 +42,8 @@ class JobClass:
     postjobs: list[str]
     catchers: dict[str, list[str]]
     context_file: str | None
+    checks: list[str]
+    has_transactions: bool
     uses_decimals: bool
     functions: list[Function]
     places: dict[str, str]
@@ -81,7 +83,7 @@ def emit_module(job: Job, planner: Planner) -> str:
     body = _render("body.py.j2", jobs=jobs, routines=loaders, checkpoints=checkpoints)
     linked = link(body + "\nrun_as_script")
     packages = {package for it in routines for package in it.packages}
-    packages.update(linked.requirements)
+    packages.update(linked.requirements, *(each.packages for each in family))
     head = _render(
         "head.py.j2",
         name=job.name,
@@ -117,6 +119,7 @@ def _job_class(
     names = methods.names
     prejobs = [it for it in job.roots if job.components[it].kind == "tPrejob"]
     file = job.settings.get("context_file")
+    python = PythonExpressions(Code(()), scope.module, "self.run.")
     return JobClass(
         job,
         scope.module.jobs[job.name],
@@ -127,11 +130,9 @@ def _job_class(
         [names[start] for start in job.roots if start not in prejobs],
         [names[start] for start in job.postjobs],
         {kind: [names[it] for it in starts] for kind, starts in job.catchers.items()},
-        (
-            PythonExpressions(Code(()), scope.module, "self.run.").text(file)
-            if isinstance(file, Expr)
-            else None
-        ),
+        python.text(file) if isinstance(file, Expr) else None,
+        list(dict.fromkeys(map(python.text, job.checks))),
+        any(each.opens_transactions for each in job.family),
         _computes_decimals(job),
         scope.functions,
         {

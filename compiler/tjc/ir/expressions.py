@@ -125,6 +125,11 @@ class JobClass(Expr):
 
 
 @dataclass(frozen=True)
+class SupportName(Expr):
+    name: str
+
+
+@dataclass(frozen=True)
 class Routine(Expr):
     module: str
     name: str
@@ -172,6 +177,23 @@ class Once(Compound):
     """Its one part, which reads no row, is made before the flow's loops."""
 
     name: str  # For the local that holds it.
+
+
+@dataclass(frozen=True)
+class Made(Compound):
+    """A call of support code. The last parts go by these keywords."""
+
+    function: str
+    keywords: tuple[str, ...] = ()
+    acts: bool = False  # It has an effect, and may be a row error.
+
+    @cached_property
+    def fails(self) -> bool:
+        return self.acts or any(part.fails for part in self.parts)
+
+    @cached_property
+    def impure(self) -> bool:
+        return self.acts or any(part.impure for part in self.parts)
 
 
 class If(Compound):

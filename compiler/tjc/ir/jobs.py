@@ -152,6 +152,9 @@ class Job:
     called: str  # Its `jobName`.
     settings: Mapping[str, object]
     catchers: Mapping[str, tuple[str, ...]]  # Their subjobs, by the kind of event.
+    checks: tuple[Expr, ...]  # Evaluated before any work, so that a fault shows early.
+    packages: frozenset[str]  # What it may import, though its code does not name it.
+    opens_transactions: bool
 
     @property
     def steps(self) -> list[Step]:

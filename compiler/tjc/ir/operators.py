@@ -299,6 +299,14 @@ class Sink(Writer):
     as_text: frozenset[str] = frozenset()  # The columns it can take in written form.
 
 
+@dataclass(frozen=True, eq=False)
+class Load(Sink):
+    """Writes a table. With `reject`, only the rows that it accepts go on by `main`."""
+
+    reject: Port | None = None
+    waits: bool = False  # Both ports give their rows after the last is written.
+
+
 class Print(Writer):
     pass
 

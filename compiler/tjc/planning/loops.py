@@ -9,6 +9,7 @@ from tjc.ir.operators import (
     MAIN,
     Aggregate,
     Consumer,
+    Load,
     Operator,
     Port,
     Select,
@@ -19,6 +20,8 @@ from tjc.ir.operators import (
 
 
 def starts_loop(operator: Operator) -> bool:
+    if isinstance(operator, Load):
+        return operator.waits
     return isinstance(operator, Source | Sort | Aggregate | Union)
 
 

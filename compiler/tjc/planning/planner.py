@@ -5,7 +5,21 @@ from dataclasses import replace
 
 from tjc.diagnostics import Report
 from tjc.ir.jobs import Flow, Job
-from tjc.ir.operators import Consumer, Join, Operator, Port, Select, Sink, Union
+from tjc.ir.operators import (
+    Consumer,
+    Each,
+    Generate,
+    Iterate,
+    Join,
+    Load,
+    Operator,
+    Port,
+    Print,
+    Script,
+    Select,
+    Sink,
+    Union,
+)
 from tjc.planning.columns import columns_of_flow
 from tjc.planning.engines import FRAME_TWINS, polars_obstacle
 from tjc.planning.gathered import linked_flows
@@ -29,7 +43,7 @@ def plan_flow(
             f"the flow of `{start}` stays on the Python engine: `{component}` {reason}"
         )
         report.note(job.components[component].span, message)
-    scopes = _scopes([_fitted(it, engine) for it in flow.operators], None)
+    scopes = _scopes([_fitted(it, engine, flow) for it in flow.operators], None)
     operators = [it for own, _ in scopes.values() for it in own]
     columns = columns_of_flow(
         [
@@ -96,15 +110,25 @@ def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
         each.sort(
             key=lambda use: exact.get(
                 (port.operator, port.name, use.operator.component),
-                written[use.operator.component],
+                written.get(use.operator.component, 0),
             )
         )
     return uses
 
 
-def _fitted(operator: Operator, engine: str) -> Operator:
-    """Of a frame's columns only some stay text, which only a frame's writer can tell."""
+def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
+    if isinstance(operator, Load) and operator.reject:
+        return replace(operator, waits=not _goes_row_by_row(flow))
+    # Of a frame's columns only some stay text, which only a frame's writer can tell.
     moves_rows = isinstance(operator, Sink) and operator.writer not in FRAME_TWINS
     if engine == "polars" and isinstance(operator, Sink) and moves_rows:
         return replace(operator, as_text=frozenset())
     return operator
+
+
+def _goes_row_by_row(flow: Flow) -> bool:
+    """Whether it could show if a row were not finished before the next is taken."""
+    acts = any(
+        isinstance(it, Each | Iterate | Script | Generate) for it in flow.operators
+    )
+    return acts or sum(isinstance(it, Print) for it in flow.operators) > 1

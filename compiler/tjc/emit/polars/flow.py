@@ -185,9 +185,13 @@ class PolarsFlow(FlowBody):
             )
 
     def produce(self, source: ops.Values | ops.Produce) -> None:
-        value = f"frame_of({self.listed_rows(source)}, {_dtypes(source.schema)})"
+        self.frame_of(
+            self.main_port(source), self.listed_rows(source), source.component
+        )
+
+    def frame_of(self, port: Port, rows: str, wish: str) -> None:
         self.code.line(
-            f"{self.name_frame(self.main_port(source), source.component)} = {value}"
+            f"{self.name_frame(port, wish)} = frame_of({rows}, {_dtypes(port.schema)})"
         )
 
     def name_frame(self, port: Port, wish: str) -> str:
@@ -230,6 +234,10 @@ class PolarsFlow(FlowBody):
             whole = f"flow.paced({whole})" if isinstance(operator, ops.Sink) else whole
             with code.block(f"for {(row := code.names.fresh('row'))} in {whole}"):
                 code.line(f"{self.handles[operator]}.add({row})")
+            for given, rows in (
+                self.settled_rows(operator) if isinstance(operator, ops.Load) else ()
+            ):
+                self.frame_of(given, f"list({rows})", f"{name}_{given.name}")
         elif isinstance(operator, ops.Gather):
             code.line(f"{self.handles[operator]}.add_batch({frame}.select({names}))")
         elif isinstance(operator, ops.Keep):

@@ -79,6 +79,8 @@ class PythonExpressions:
                 return atom(state(value))
             case ir.JobValue():
                 return atom(self.job_values + value.name)
+            case ir.SupportName():
+                return atom(value.name)
             case ir.JobClass():
                 return atom(self.module.jobs[value.name])
             case ir.Routine():
@@ -94,6 +96,11 @@ class PythonExpressions:
                 return atom(runtime_schema(value.of))
             case ir.Once(parts=(made,)):
                 return atom(self.constant(value.name, ast.unparse(self.tree(made))))
+            case ir.Made():
+                parts = list(map(self.tree, value.parts))
+                at = len(parts) - len(value.keywords)
+                named = list(map(ast.keyword, value.keywords, parts[at:]))
+                return ast.Call(atom(value.function), parts[:at], named)
             case ir.Call():
                 return self.call(value)
             case ir.If(parts=(condition, then, otherwise)):

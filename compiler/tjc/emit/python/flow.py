@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, lookups, unions
+from tjc.emit.python import blocking, loads, lookups, unions
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
@@ -16,7 +16,7 @@ from tjc.ir.actions import FlexCode, Invoke
 from tjc.ir.expressions import ROW, Expr, Field
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Join, Port
 from tjc.ir.types import Schema
-from tjc.planning.loops import feeding_loop
+from tjc.planning.loops import feeding_loop, starts_loop
 from tjc.planning.plan import FlowPlan
 
 # The local variable that holds each column of a row.
@@ -77,6 +77,8 @@ class PythonFlow(FlowBody):
             self.each_row(
                 self.main_port(operator), operator.schema, f"flow.paced({rows})"
             )
+        elif isinstance(operator, ops.Load):
+            loads.give_settled(self, operator)
         elif isinstance(operator, ops.Sort):
             blocking.give_sorted(self, operator)
         elif isinstance(operator, ops.Aggregate):
@@ -198,7 +200,10 @@ class PythonFlow(FlowBody):
         if len(takers) != 1 or not isinstance(writer := takers[0], ops.Writer):
             return None
         is_counted = any(counted == port for _, counted in self.plan.counters)
-        goes_on = self.plan.is_live(Port(writer.id, MAIN, ()))
+        goes_on = any(
+            self.plan.is_live(Port(writer.id, it, ())) for it in (MAIN, REJECT)
+        )
+        goes_on &= not starts_loop(writer)
         is_whole = columns == writer.source.schema
         return (
             self.handles[writer]
@@ -260,6 +265,8 @@ class PythonFlow(FlowBody):
                 return blocking.add_to_group(self, operator, row)
             case ops.Distinct():
                 return self.distinct(operator, row, last)
+            case ops.Load(reject=Port()):
+                return loads.add_row(self, operator, row, last)
             case ops.Writer():
                 code.line(f"{handle}.add({tuple_of(whole)})")
             case ops.Keep():

@@ -1,3 +1,0 @@
-from tjc.components.declaration import Declaration
-
-COMPONENTS: tuple[Declaration, ...] = ()

@@ -1,0 +1,214 @@
+"""tDBConnection, and the components that end its transactions."""
+
+from typing import TYPE_CHECKING
+
+from tjc.components.connections import (
+    connection_option,
+    is_description,
+    named_connection,
+)
+from tjc.components.declaration import Declaration, Input, Option
+from tjc.components.support import made, mapped, named_code
+from tjc.diagnostics import suggestion
+from tjc.functions.conversions import literal
+from tjc.functions.declaration import Misuse
+from tjc.ir.actions import Invoke
+from tjc.ir.expressions import POISON, ContextVariable, Expr, Literal
+from tjc.ir.jobs import Task
+from tjc.ir.operators import MAIN
+from tjc.ir.types import BOOL, INT, SECRET, STR
+from tjc.runtime import DIALECTS
+from tjc.syntax import tree
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
+
+KIND = "tDBConnection"
+CONNECTION = connection_option(KIND)
+_SETTINGS = (
+    "host",
+    "port",
+    "database",
+    "user",
+    "password",
+    "schema",
+    "options",
+    "auto_commit",
+    "shared",
+)
+
+
+def connection_of(site: "Site") -> tuple[Expr, list[str]]:
+    """What support code finds the connection by, and the types that it may have."""
+    found = named_connection(site, KIND)
+    if found is None:
+        return POISON, []
+    return _database(found) if is_description(found) else literal(found.name), _types(
+        found
+    )
+
+
+def _check_type(name: str) -> None:
+    if name not in DIALECTS:
+        raise Misuse(f"unknown database type {name!r}", suggestion(name, DIALECTS))
+
+
+def _types(site: "Site") -> list[str]:
+    if isinstance(fixed := site.values.get("type"), Literal):
+        return [name for name in DIALECTS if name == fixed.value]
+    among = site.nodes.get("among")
+    items = among.items if isinstance(among, tree.Items) else ()
+    named = [it.value for it in items if isinstance(it, tree.String)]
+    return [name for name in DIALECTS if name in named or not named]
+
+
+def _dialect(site: "Site") -> Expr:
+    kinds = {name: DIALECTS[name] for name in _types(site)}
+    if isinstance(site.values["type"], Literal):
+        return next(
+            (made(it.__name__, named_code(it.package)) for it in kinds.values()), POISON
+        )
+    among = mapped({name: named_code(it.__name__) for name, it in kinds.items()})
+    return made("chosen_dialect", site.values["type"], among)
+
+
+def _database(site: "Site") -> Expr:
+    dialect = [_dialect(site)] if "type" in site.values else []
+    return made(
+        "Database", literal(site.name), *dialect, **dict(site.given(*_SETTINGS))
+    )
+
+
+def _connect(site: "Site") -> None:
+    job, kind = site.job, site.values.get("type")
+    for item in site.items("among"):
+        if not (isinstance(item, tree.String) and item.value in DIALECTS):
+            site.report.unknown(
+                item.span, "database type", item.span.text.strip("\"'"), DIALECTS
+            )
+    if not site.failed:
+        if not kind and "shared" not in site.values:
+            hint = f'add `type="..."`, one of {", ".join(DIALECTS)}'
+            site.report.error(site.span, "tDBConnection needs the option `type`", hint)
+        elif kind and "database" not in site.values and _types(site) == ["sqlite"]:
+            hint = 'add `database="shop.db"`'
+            site.report.error(site.span, "SQLite needs the database's file", hint)
+    if kind and not isinstance(kind, Literal):
+        job.packages.update(
+            filter(None, (DIALECTS[it].requirement for it in _types(site)))
+        )
+        if (
+            isinstance(kind, ContextVariable)
+            and not kind.may_be_unset
+            and not _is_loaded_later(site)
+        ):
+            job.checks.append(_dialect(site))
+    if is_description(site):
+        site.work = Task(None)
+    else:
+        job.opens_transactions = True
+        site.act(Invoke("open_connection", (("database", _database(site)),)))
+
+
+def _is_loaded_later(site: "Site") -> bool:
+    """Whether the context may change once the job is at work."""
+    kinds = {node.kind for node in site.job.graph.nodes.values()}
+    return not kinds.isdisjoint(("tContextLoad", "tSetContext", "tPython"))
+
+
+def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration:
+    def lower(site: "Site") -> None:
+        found = named_connection(site, KIND)
+        if found and is_description(found) and "shared" not in found.values:
+            say = site.report.error if name == "tDBRollback" else site.report.warning
+            say(
+                site.nodes["connection"].span,
+                f"no link touches `{found.name}`, so each flow commits by itself",
+                f"for one transaction, start it by a trigger: `tPrejob().on_component_ok -> {found.name}`",
+            )
+        site.job.opens_transactions = True
+        connection = connection_of(site)[0] if found else POISON
+        site.act(Invoke(function, (("connection", connection), *site.given("close"))))
+
+    return Declaration(
+        name, doc, lower, Input.OPTIONAL, (CONNECTION, *options), (MAIN,)
+    )
+
+
+_CLOSE = Option("close", BOOL, False, "Close the connection afterwards.")
+
+COMPONENTS = (
+    Declaration(
+        KIND,
+        "Opens a connection, which is one transaction until tDBCommit or tDBRollback. "
+        "If no link touches it, it only describes one: each flow that names it connects, "
+        "and commits when it succeeds.",
+        _connect,
+        options=(
+            Option(
+                "type",
+                STR,
+                None,
+                f"One of {', '.join(f'`{it}`' for it in DIALECTS)}.",
+                check=_check_type,
+            ),
+            Option(
+                "among",
+                "list of types",
+                None,
+                "What a `type` that is no literal may be; if not given, any.",
+            ),
+            Option("host", STR.or_none(), None, "The server."),
+            Option("port", INT.or_none(), None, "If not given, the usual one."),
+            Option(
+                "database",
+                STR.or_none(),
+                None,
+                "Its name; SQLite's file; Oracle's service.",
+            ),
+            Option("user", SECRET.or_none(), None, "The account."),
+            Option("password", SECRET.or_none(), None, "The account's password."),
+            Option(
+                "schema",
+                STR.or_none(),
+                None,
+                "Where PostgreSQL and Oracle look for tables.",
+            ),
+            Option(
+                "options",
+                SECRET.or_none(),
+                None,
+                "[JDBC-style parameters](databases.md#connection-options), as in `a=1&b=2`.",
+            ),
+            Option(
+                "auto_commit",
+                BOOL,
+                False,
+                "Commit each flow and lone statement when it succeeds.",
+            ),
+            Option(
+                "shared",
+                STR,
+                None,
+                "A name by which the run's other jobs find it, while it is open.",
+            ),
+        ),
+    ),
+    _ending(
+        "tDBCommit",
+        "commit_connection",
+        "Commits a connection's transaction, and starts the next.",
+        _CLOSE,
+    ),
+    _ending(
+        "tDBRollback",
+        "roll_back_connection",
+        "Undoes what a connection has not committed.",
+        _CLOSE,
+    ),
+    _ending(
+        "tDBClose",
+        "close_connection",
+        "Closes a connection before the job ends. Uncommitted writes fail the job.",
+    ),
+)

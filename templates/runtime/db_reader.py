@@ -1,0 +1,153 @@
+"""tDBInput."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from .cells import CellParser, CellReader
+from .dates import parse_any_date, parse_any_datetime
+from .db_connections import flow_session, lasting_session
+from .db_session import Database
+from .failure import JobFailure
+from .flow import BATCH_ROWS, FlowScope
+from .spool import Spool
+from .sql_text import Sql, may_change, only_reads
+from .table_reader import Block
+from .values import ValueType
+
+
+class StoredValueParser(CellParser):
+    """A date held as ISO text is that date, whatever pattern its column is written in."""
+
+    def all_texts(self, found: type, cells: Sequence[Any]) -> Sequence[str] | None:
+        return (
+            None if hasattr(self.kind, "pattern") else super().all_texts(found, cells)
+        )
+
+    def read_one(self, cell: Any) -> Any:
+        if hasattr(self.kind, "pattern") and isinstance(cell, str):
+            if cell not in self.known and len(self.known) < self.capacity:
+                self.known[cell] = self.read_moment(cell)
+            return self.known.get(cell) or self.read_moment(cell)
+        return super().read_one(cell)
+
+    def read_moment(self, text: str) -> Any:
+        if not re.match(r"\d{4}-\d\d-\d\d", text):
+            return self.kind.read(text)
+        return (parse_any_date if self.kind.name == "date" else parse_any_datetime)(
+            text
+        )
+
+
+class DatabaseReader(CellReader):
+    """Streams a query's rows. With `at_once` they wait on disk, and free the connection."""
+
+    parser = StoredValueParser
+    origin = "the query's result"
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        columns: dict[str, ValueType],
+        connection: Database | str,
+        query: Sql,
+        at_once: bool = False,
+        trim: bool = False,
+    ) -> None:
+        super().__init__(flow, component, columns)
+        self.query, self.trim, self.spool = query, trim, Spool(flow)
+        self.cursor: Any = None
+        self.fetched_rows, self.is_fetched = 0, False
+        if at_once and lasting_session(flow.run, connection):
+            with FlowScope(flow.run) as briefly:
+                self.join(briefly, connection)
+                self.fetch_ahead()
+        else:
+            self.join(flow, connection)
+            if at_once:
+                self.fetch_ahead()
+
+    def join(self, flow: FlowScope, connection: Database | str) -> None:
+        self.session = flow_session(flow, connection)
+        self.session.readers.append(self)
+        flow.cleanup.callback(self.abandon)
+
+    def place(self, line: int, column: str = "") -> str:
+        return f"{self.origin}, row {line}"
+
+    def blocks(self) -> Iterator[Block]:
+        while not self.is_fetched:
+            if block := self.fetch():
+                yield self.as_block(block)
+        for block in self.spool.taken():
+            yield self.as_block(block)
+
+    def fetch_ahead(self) -> None:
+        while not self.is_fetched:
+            if block := self.fetch():
+                self.spool.put(block)
+            self.flow.run.check_stop()
+
+    def fetch(self) -> list[Sequence[Any]]:
+        """The next rows, by column; none at the end."""
+        session = self.session
+        with session.blamed("the query failed", self.component):
+            if self.cursor is None:
+                self.start()
+            if rows := self.cursor.fetchmany(BATCH_ROWS):
+                return session.dialect.fetched(self.cursor, list(zip(*rows)))
+            self.cursor.close()
+        self.is_fetched = True
+        session.readers.remove(self)
+        return []
+
+    def start(self) -> None:
+        session = self.session
+        text, values = self.query.spelt(session.dialect)
+        self.flow.run.globalMap[f"{self.component}_QUERY"] = self.flow.run.masked(text)
+        session.connect(creates=False)
+        session.readers.remove(self)
+        try:
+            session.make_way(for_reading=True)
+            if may_change(text):
+                session.start_writing()
+            elif session.is_dirty:
+                session.set_savepoints()
+        finally:
+            session.readers.append(self)
+        self.cursor = session.dialect.stream(
+            session.connection, text, values, only_reads(text)
+        )
+        self.check_columns([it[0] for it in self.cursor.description or ()])
+
+    def check_columns(self, names: list[str]) -> None:
+        if len(names) != len(self.columns):
+            self.refuse_columns(names)
+
+    def refuse_columns(self, names: list[str]) -> None:
+        found = f"{len(names)} columns ({', '.join(names)})" if names else "no rows"
+        message = f"the query gives {found}, and the schema has {len(self.columns)}"
+        raise JobFailure(message, self.component)
+
+    def as_block(self, columns: list[Sequence[Any]]) -> Block:
+        first, self.fetched_rows = self.fetched_rows + 1, self.fetched_rows + len(
+            columns[0]
+        )
+        if self.trim:
+            columns = [
+                [it.strip() if isinstance(it, str) else it for it in cells]
+                for cells in columns
+            ]
+        return columns, range(first, self.fetched_rows + 1), []
+
+    def abandon(self) -> None:
+        session = self.session
+        if self in session.readers:
+            session.readers.remove(self)
+            if self.cursor is not None:
+                with suppress(session.dialect.driver.Error):
+                    session.dialect.abandon(self.cursor, not session.loans)

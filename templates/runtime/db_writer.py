@@ -1,0 +1,212 @@
+"""tDBOutput."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import chain, filterfalse
+from typing import Any
+
+from .actions import set_variables
+from .db_connections import flow_session, is_written_already
+from .db_session import Database
+from .db_table import Table
+from .failure import BadValue, JobFailure
+from .flow import FlowScope, row_text
+from .spool import Spool
+from .table_writer import TableWriter
+from .values import ValueType
+
+WRITE_OUTCOMES = ("INSERTED", "UPDATED", "DELETED", "REJECTED")
+
+
+class DatabaseWriter(TableWriter):
+    """Inserts rows in bulk. A batch that is refused is halved until the culprits show."""
+
+    streams = True  # Whether no batch needs the answer to the one before.
+
+    def __init__(
+        self,
+        flow: FlowScope,
+        component: str,
+        columns: dict[str, ValueType],
+        connection: Database | str,
+        table: str,
+        table_action: str = "none",
+        rejects: bool = False,
+        holds_accepted: bool = False,
+        **layout: Any,
+    ) -> None:
+        super().__init__(flow, component, columns)
+        self.session = session = flow_session(flow, connection)
+        self.doing, self.rejects = f"cannot write the table {table}", rejects
+        self.refused, self.accepted = Spool(flow), (
+            Spool(flow) if holds_accepted else None
+        )
+        self.counts: Counter[str] = Counter()
+        self.stream: Any = None
+        self.stream_end = ExitStack()
+        self.table = self.described(table, layout)
+        self.report()
+        self.is_repeat = is_written_already(flow, session)
+        flow.finishers.append(self.finish)
+        flow.cleanup.callback(self.leave)
+        if not self.is_repeat:
+            with session.blamed(self.doing, component):
+                self.table.prepare(table_action, self)
+                session.writers.append(self)
+            if not self.table.can_undo:
+                message = f"{table} has no transactions, so a failure cannot be undone"
+                flow.run.log("warn", message, component)
+
+    def described(self, table: str, layout: dict[str, Any]) -> Table:
+        return Table(self.session, table, self.columns, **layout)
+
+    def write_columns(self, columns: list[list[Any]]) -> None:
+        session, table = self.session, self.table
+        if self.is_repeat:
+            self.accept(columns, {"INSERTED": len(columns[0])})
+            return
+        with session.blamed(self.doing, self.component):
+            session.start_writing(self)
+            if self.streams and table.streams and not self.rejects:
+                dialect: Any = session.dialect
+                self.stream = self.stream or dialect.open_stream(table, self.stream_end)
+                dialect.send(table, self.stream, columns)
+                self.counts["INSERTED"] += len(columns[0])
+            elif table.can_undo or not self.rejects:
+                self.settle(columns)
+            else:
+                for row in zip(*columns):
+                    self.settle([[value] for value in row])
+
+    def settle(self, columns: list[list[Any]]) -> None:
+        dialect, height = self.session.dialect, len(columns[0])
+        try:
+            with self.session.attempt():
+                counts = self.apply(columns)
+        except (dialect.driver.Error, BadValue, UnicodeError) as error:
+            is_ours = isinstance(error, ValueError)
+            if not (is_ours or dialect.is_row_error(error)):
+                raise
+            if height == 1:
+                code = "BAD_VALUE" if is_ours else dialect.error_code(error)
+                self.refuse([it[0] for it in columns], code, self.session.reason(error))
+            elif self.table.can_undo:
+                self.settle([it[: height // 2] for it in columns])
+                self.settle([it[height // 2 :] for it in columns])
+            else:
+                raise
+        else:
+            self.accept(columns, counts)
+
+    def apply(self, columns: list[list[Any]]) -> dict[str, int]:
+        self.session.dialect.insert(self.table, columns)
+        return {"INSERTED": len(columns[0])}
+
+    def accept(self, columns: list[list[Any]], counts: dict[str, int]) -> None:
+        self.counts.update(counts)
+        if self.accepted:
+            self.accepted.put(list(zip(*columns)))
+
+    def refuse(self, row: list[Any], code: str, reason: str) -> None:
+        if not self.rejects:
+            raise JobFailure(f"{self.doing}: {reason}{row_text(row)}", self.component)
+        self.counts["REJECTED"] += 1
+        self.refused.put([(*row, code, self.flow.run.masked(reason))])
+
+    def refusal(self) -> tuple[str, str] | None:
+        """The code and the reason, if the database refuses the row just added."""
+        self.flush()
+        return next((row[-2:] for row in self.refused_rows()), None)
+
+    def accepted_rows(self) -> Iterator[tuple[Any, ...]]:
+        self.flush()
+        return chain.from_iterable(self.accepted.taken() if self.accepted else ())
+
+    def refused_rows(self) -> Iterator[tuple[Any, ...]]:
+        self.flush()
+        return chain.from_iterable(self.refused.taken())
+
+    def end_stream(self) -> None:
+        if self.stream:
+            self.stream = None
+            with self.session.blamed(self.doing, self.component):
+                self.stream_end.close()
+
+    def finish(self) -> None:
+        self.end_stream()
+        self.report()
+
+    def report(self) -> None:
+        counts = {f"NB_LINE_{it}": self.counts[it] for it in WRITE_OUTCOMES}
+        set_variables(self.flow.run, self.component, **counts)
+
+    def leave(self) -> None:
+        if self in self.session.writers:
+            self.session.writers.remove(self)
+        if self.stream:  # An error that passes through it makes the driver cancel it.
+            with (
+                suppress(JobFailure, self.session.dialect.driver.Error),
+                self.stream_end,
+            ):
+                raise JobFailure("the flow failed")
+
+
+class KeyedWriter(DatabaseWriter):
+    """Finds each row by its key. The database compares keys, so no index is assumed."""
+
+    streams = False
+
+    def __init__(
+        self,
+        *arguments: Any,
+        action: str,
+        insert_only: Sequence[str] = (),
+        **options: Any,
+    ) -> None:
+        super().__init__(*arguments, **options)
+        self.action = action
+        kept = (*self.table.key, *insert_only)
+        self.changed = [name for name in self.columns if name not in kept]
+
+    def apply(self, columns: list[list[Any]]) -> dict[str, int]:
+        table, named = self.table, dict(zip(self.columns, columns))
+        key = key_columns(table, named)
+        if self.action == "delete":
+            return {"DELETED": sum(table.count_each("DELETE FROM", {}, key))}
+        updates = self.action != "insert_missing" and self.changed
+        values = {name: named[name] for name in self.changed} if updates else {}
+        found = table.count_each("UPDATE" if updates else "SELECT 1 FROM", values, key)
+        counts = Counter(UPDATED=sum(found) if updates else 0)
+        if self.action != "update" and not all(found):
+            first: dict[object, int] = {}
+            later = []
+            for at, parts in enumerate(zip(*key.values())):
+                if not found[at] and first.setdefault(loose_key(parts), at) != at:
+                    later.append(at)
+            counts.update(
+                super().apply([[it[at] for at in first.values()] for it in columns])
+            )
+            if later:
+                counts.update(self.apply([[it[at] for at in later] for it in columns]))
+        return counts
+
+
+def key_columns(table: Table, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    for name in table.key:
+        if None in columns[name]:
+            raise BadValue(f"the key {name} is None, which matches no row")
+    return {name: columns[name] for name in table.key}
+
+
+def loose_key(parts: Sequence[Any]) -> tuple[Any, ...]:
+    """Equal for keys that a collation might not tell apart."""
+    return tuple(loose_text(it) if isinstance(it, str) else it for it in parts)
+
+
+def loose_text(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold().rstrip())
+    return "".join(filterfalse(unicodedata.combining, letters))

@@ -1,0 +1,130 @@
+"""SQLite, which keeps dates as ISO text and decimals as floats."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from .cells import SURE_DIGITS
+from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
+from .failure import BadValue
+
+SQLITE_PRAGMAS = (
+    "busy_timeout",
+    "cache_size",
+    "foreign_keys",
+    "journal_mode",
+    "synchronous",
+)
+SQLITE_WAIT_SECONDS = 30
+
+
+class SQLite(Dialect):
+    package = "sqlite3"
+    sql_types = STANDARD_SQL_TYPES | {"int": "INTEGER", "decimal": "DECIMAL"}
+    mark = "?"
+    empty_table = "DELETE FROM {}"
+    release_savepoint = "RELEASE SAVEPOINT {}"
+
+    def connect(self, database: Any, creates: bool) -> Any:
+        path, options = database.database, connection_options(database.options)
+        refuse_options(options.keys() - SQLITE_PRAGMAS, SQLITE_PRAGMAS)
+        if not path:
+            raise BadValue("`database` must name a file")
+        if path != ":memory:":
+            path = os.path.abspath(path)
+            if creates:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+            elif not os.path.exists(path):
+                raise BadValue("there is no such file")
+        connection = self.driver.connect(
+            path, SQLITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        for name, value in options.items():
+            connection.execute(f"PRAGMA {name} = {self.quoted(value)}")
+        return connection
+
+    def begin(self, connection: Any) -> None:
+        # Taking the lock later would fail at once, where this waits its turn.
+        if not connection.in_transaction:
+            connection.execute("BEGIN IMMEDIATE")
+
+    def set_autocommit(self, connection: Any, is_on: bool) -> None:
+        """It is on whenever no transaction has begun."""
+
+    def parameter(self, value: Any) -> Any:
+        if isinstance(value, Decimal):  # As text, it would be larger than any number.
+            if value == int(value) and abs(value) < 2**63:
+                return int(value)
+            return float(value) if fits_a_float(value) else format(value, "f")
+        if isinstance(value, datetime):
+            return value.isoformat(" ")
+        return value.isoformat() if isinstance(value, date) else value
+
+    def run_script(self, connection: Any, text: str, values: Sequence[Any]) -> int:
+        """The driver takes one statement at a time, and its own scripts commit."""
+        before, start, cursor = connection.total_changes, 0, connection.cursor()
+        pending = iter(values)
+        for end in [*(it.end() for it in re.finditer(";", text)), len(text)]:
+            part = text[start:end]
+            if part.strip() and (
+                end == len(text) or self.driver.complete_statement(part)
+            ):
+                bare = re.sub(r"""(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", "", part)
+                own = [
+                    next(pending, None) for _ in range(bare.count("?") if values else 0)
+                ]
+                cursor.execute(part, own).fetchall()
+                start = end
+        return int(connection.total_changes - before)
+
+    def inspect(self, table: Any) -> None:
+        *schema, name = map(self.quoted, table.parts)
+        pragma = ".".join([*schema, f"table_info({name})"])
+        table.textual = {
+            column
+            for _, column, kind, *_ in table.session.connection.execute(
+                f"PRAGMA {pragma}"
+            )
+            if re.search("CHAR|CLOB|TEXT", kind.upper())
+        }
+
+    def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        kind, is_text = table.columns[name], name in table.as_text
+        is_decimal = kind.name.startswith("decimal")
+        if is_decimal and table.names[name] in table.textual:
+            return [it or None for it in (values if is_text else kind.texts(values))]
+        if is_text and kind.name == "date":
+            return [it or None for it in values] if kind.optional else values
+        is_short = is_decimal and getattr(kind, "precision", 38) <= SURE_DIGITS
+        if is_short or kind.name in ("int", "float"):
+            convert = int if kind.name == "int" else float
+            if kind.optional:
+                return [None if it in ("", None) else convert(it) for it in values]
+            return list(map(convert, values))
+        if kind.name in ("str", "bool", "bytes"):
+            return values
+        return [self.exact(name, it) for it in super().stored(table, name, values)]
+
+    def exact(self, name: str, value: Any) -> Any:
+        stored = self.parameter(value)
+        if isinstance(value, Decimal) and isinstance(stored, str):
+            limit = f"SQLite keeps {SURE_DIGITS} digits of a number"
+            raise BadValue(
+                f"{name}: {limit}, and {stored} has more; make its column TEXT"
+            )
+        return stored
+
+    def error_code(self, error: Exception) -> str:
+        return "23000" if isinstance(error, self.driver.IntegrityError) else "22000"
+
+    def is_missing_table(self, error: Exception) -> bool:
+        return str(error).startswith("no such table")
+
+
+def fits_a_float(value: Decimal) -> bool:
+    return len(format(value, "f").replace(".", "").strip("-0")) <= SURE_DIGITS

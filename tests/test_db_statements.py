@@ -1,0 +1,103 @@
+"""Bound values, statements for each row, and stored code."""
+
+import pytest
+
+
+def test_values_are_bound_and_names_are_checked(project, database):
+    database.sql(
+        "create table sales (name varchar(40), price decimal(6, 2), day date)",
+        "insert into sales values ('a%', 1.50, '2024-01-01'), ('b', 20, '2024-03-01')",
+    )
+    body = f"""
+        context {{ name: str = "b", table: str = "sales", order: str = "name desc" }}
+        db = tDBConnection({database.settings})
+        tDBInput(
+            connection=db, schema={{name: str}},
+            query=f"select name from {{context.table:ident}} -- it's {{{{here}}}}\\n"
+                + f"where name = {{context.name}} or name like 'a%' and name in ({{['a%', 'z']}}) "
+                + f"and price * 2 > {{2.5}} and day < {{date(2024, 2, 1)}} order by {{context.order:sql}}",
+        ) -> tLogRow()"""
+    assert project.output(body) == "b\na%\n"
+    for name in ("x' or '1'='1", "\\' or 1=1 -- ", "%s", "?", "{}"):
+        assert project.run("Test", "--context_param", f"name={name}").stdout == "a%\n"
+    done = project.run("Test", "--context_param", "table=sales; drop table sales")
+    assert "is not a plain or dotted name" in done.stderr
+
+
+def test_a_statement_for_each_row(project, database):
+    database.sql("create table notes (id int primary key)", "create table seen (n int)")
+    body = f"""
+        db = tDBConnection({database.settings})
+        tFixedFlowInput(rows=[{{id = 1}}, {{id = 1}}, {{id = 2}}])
+            -> add = tDBRow(connection=db, query=f"insert into seen values ({{row.id}}); insert into notes values ({{row.id}})")
+            -> tLogRow()
+    """
+    if database.type == "postgresql":  # It binds into one statement only.
+        body = body.replace(
+            "insert into seen values ({row.id});",
+            "with s as (insert into seen values ({row.id}))",
+        )
+    done = project.job(body)
+    assert done.returncode == 1 and "in the row 1" in done.stderr
+    assert database.sql("select * from notes") == []
+    printed = project.output(
+        f'{body}add.reject -> tMsgBox(message=f"refused {{row.id}}")'
+    )
+    assert printed == "1\nrefused 1\n2\n"
+    assert database.sql("select * from seen order by n") == [(1,), (2,)]
+
+
+def test_a_statement_sees_the_rows_written_before_it(project, database):
+    database.sql("create table notes (id int, seen int)")
+    project.output(f"""
+        db = tDBConnection({database.settings})
+        tFixedFlowInput(rows=[{{id = 1}}, {{id = 2}}]) -> tDBOutput(connection=db, table="notes")
+            -> tDBRow(connection=db, query=f"update notes set seen = 1 where id = {{row.id}}")
+    """)
+    assert database.sql("select * from notes order by id") == [(1, 1), (2, 1)]
+
+
+STORED_CODE = {
+    "postgresql": (
+        "create procedure tax(amount int, out due numeric, inout calls int) language sql "
+        "as 'select amount * 0.25, calls + 1'",
+        "create function twice(n int) returns int language sql as 'select n * 2'",
+    ),
+    "mysql": (
+        "create procedure tax(amount int, out due decimal(8, 2), inout calls int) "
+        "set due = amount * 0.25, calls = calls + 1",
+        "create function twice(n int) returns int deterministic return n * 2",
+    ),
+}
+
+
+@pytest.mark.parametrize("server", ["postgresql", "mariadb"])
+def test_procedures_and_functions(project, request, server):
+    database = request.getfixturevalue(server)
+    database.sql(*STORED_CODE[database.type])
+    printed = project.output(f"""
+        db = tDBConnection({database.settings})
+        tFixedFlowInput(rows=[{{amount = 10, calls = 0}}, {{amount = 3, calls = 5}}])
+            -> tDBSP(connection=db, name="tax", parameters={{row.amount, due: decimal(8, 2), calls: int = row.calls}})
+            -> tLogRow()
+        tDBSP(connection=db, name="twice", parameters={{n = 21}}, returns={{result: int}}) -> tLogRow()
+    """)
+    assert printed == "10|2.50|1\n3|0.75|6\n42\n"
+
+
+def test_a_joblet_uses_its_callers_connection_or_its_own(project, sqlite):
+    project.compile(f"""
+        joblet Note(target: object, text: str) {{
+            tDBRow(connection=target, query=f"insert into notes values ({{text}})")
+        }}
+        joblet Prepare {{
+            db = tDBConnection({sqlite.settings})
+            tDBRow(connection=db, query="create table notes (text)")
+        }}
+        job Test {{
+            shop = tDBConnection({sqlite.settings})
+            Prepare()
+            Note(target=shop, text="it's")
+        }}""")
+    assert project.run("Test").stderr == ""
+    assert sqlite.sql("select * from notes") == [("it's",)]
