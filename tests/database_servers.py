@@ -155,7 +155,7 @@ def postgresql(durable=False):
 def mariadb(durable=False):
     install, mariadbd = program("mariadb-install-db"), program("mariadbd")
     with _folder() as (folder, options):
-        common = ["--no-defaults", f"--datadir={folder}/data"]
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
         if not durable:
             common += [
                 "--innodb-flush-log-at-trx-commit=0",

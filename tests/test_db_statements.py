@@ -59,13 +59,11 @@ def test_a_statement_sees_the_rows_written_before_it(project, database):
 
 STORED_CODE = {
     "postgresql": (
-        "create procedure tax(amount int, out due numeric, inout calls int) language sql "
-        "as 'select amount * 0.25, calls + 1'",
+        "create procedure tax(amount int, out due numeric, inout calls int) language sql as 'select amount * 0.25, calls + 1'",
         "create function twice(n int) returns int language sql as 'select n * 2'",
     ),
     "mysql": (
-        "create procedure tax(amount int, out due decimal(8, 2), inout calls int) "
-        "set due = amount * 0.25, calls = calls + 1",
+        "create procedure tax(amount int, out due decimal(8, 2), inout calls int) set due = amount * 0.25, calls = calls + 1",
         "create function twice(n int) returns int deterministic return n * 2",
     ),
 }
@@ -101,3 +99,22 @@ def test_a_joblet_uses_its_callers_connection_or_its_own(project, sqlite):
         }}""")
     assert project.run("Test").stderr == ""
     assert sqlite.sql("select * from notes") == [("it's",)]
+
+
+def test_a_lookup_is_queried_for_each_row_and_sees_the_flows_writes(project, database):
+    database.sql(
+        "create table notes (id int)", "insert into notes values (1), (1), (2)"
+    )
+    printed = project.output(f"""
+        db = tDBConnection({database.settings})
+        tDBInput(connection=db, query="select id from notes order by id", schema={{id: int}})
+            -> tMap {{
+                inner join tDBInput(
+                    connection=db, schema={{n: int}},
+                    query=f"select count(*) from notes where id = {{globalMap['id']}}",
+                ) as found @reload(id = row.id)
+                output {{ row.id, found.n }}
+            }}
+            -> tLogRow() -> tFilterColumns(keep=[row.id]) -> tDBOutput(connection=db, table="notes")
+    """)
+    assert printed == "1|2\n1|3\n2|1\n"

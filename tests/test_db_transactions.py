@@ -258,15 +258,6 @@ def test_a_wrong_password_is_not_shown(project, postgresql):
     assert done.stderr.count("error: job") == 1
 
 
-def test_reading_a_missing_sqlite_file_does_not_make_it(project, sqlite):
-    done = project.job(f"""
-        db = tDBConnection({sqlite.settings})
-        tDBInput(connection=db, query="select 1", schema={{n: int}}) -> tLogRow()
-    """)
-    assert "there is no such file" in done.stderr
-    assert not (project.folder / "shop.db").exists()
-
-
 def test_a_missing_driver_is_named_before_any_work(project):
     body = """context { kind: str = "postgresql" }
         tMsgBox(message="working")

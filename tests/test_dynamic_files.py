@@ -1,7 +1,5 @@
 """Dynamic schemas, from a file through the row components and child jobs to a file."""
 
-import pytest
-
 PEOPLE = "city,ID,Full name\nOslo,2,Bo\n,1,Al\nRome,3,Cy\n"
 READ = 'tFileInputDelimited(file="in.csv", schema={id: int, rest: dynamic})'
 
@@ -80,7 +78,6 @@ def test_code_changes_the_columns(project):
     assert project.read("changed.csv") == changed
 
 
-@pytest.mark.xfail(reason="RowCode gives `out` the very dictionary that came in")
 def test_code_changes_only_its_own_copy(project):
     change_by_code(project)
     whole = "id,city,Full name\n2,Oslo,Bo\n1,,Al\n3,Rome,Cy\n"

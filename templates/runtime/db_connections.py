@@ -125,6 +125,8 @@ class Transactions:
 
 def flow_session(flow: FlowScope, connection: Database | str) -> Session:
     """The one session through which this flow reaches that database."""
+    while flow.outer:
+        flow = flow.outer
     name = connection if isinstance(connection, str) else connection.name
     if name not in flow.sessions:
         session = lasting_session(flow.run, connection)

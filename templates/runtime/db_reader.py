@@ -95,21 +95,22 @@ class DatabaseReader(CellReader):
     def fetch(self) -> list[Sequence[Any]]:
         """The next rows, by column; none at the end."""
         session = self.session
-        with session.blamed("the query failed", self.component):
+        with session.blamed(f"the query on {session.database} failed", self.component):
             if self.cursor is None:
                 self.start()
-            if rows := self.cursor.fetchmany(BATCH_ROWS):
-                return session.dialect.fetched(self.cursor, list(zip(*rows)))
-            self.cursor.close()
-        self.is_fetched = True
-        session.readers.remove(self)
-        return []
+            rows = self.cursor.fetchmany(BATCH_ROWS)
+            columns = rows and session.dialect.fetched(self.cursor, list(zip(*rows)))
+            if len(rows) < BATCH_ROWS:
+                self.cursor.close()
+                self.is_fetched = True
+                session.readers.remove(self)
+        return columns or []
 
     def start(self) -> None:
         session = self.session
         text, values = self.query.spelt(session.dialect)
         self.flow.run.globalMap[f"{self.component}_QUERY"] = self.flow.run.masked(text)
-        session.connect(creates=False)
+        session.connect()
         session.readers.remove(self)
         try:
             session.make_way(for_reading=True)

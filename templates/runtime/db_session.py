@@ -73,10 +73,10 @@ class Session:
         # Each is told how the transaction ends: "committed", "withdrawn" or "failed".
         self.endings: list[Callable[[str], None]] = []
 
-    def connect(self, creates: bool = True) -> Any:
+    def connect(self) -> Any:
         if self.connection is None:
             try:
-                self.connection = self.dialect.connect(self.database, creates)
+                self.connection = self.dialect.connect(self.database)
             except (self.dialect.driver.Error, OSError, ValueError) as error:
                 reason = self.reason(error)
                 raise JobFailure(

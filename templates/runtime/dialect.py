@@ -42,7 +42,7 @@ class Dialect:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         raise NotImplementedError
 
     def begin(self, connection: Any) -> None:

@@ -66,7 +66,7 @@ class MySQL(Dialect):
     no_permission = ("42000",)
     empty_table = "DELETE FROM {}"  # TRUNCATE could not be rolled back.
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         options, driver = connection_options(database.options), self.driver
         refuse_options(options.keys() - {*MYSQL_OPTIONS, *MYSQL_IGNORED}, MYSQL_OPTIONS)
         flags = driver.constants.CLIENT

@@ -31,7 +31,7 @@ class Oracle(Dialect):
     empty_table = "DELETE FROM {}"  # TRUNCATE could not be rolled back.
     missing_table = "ORA-00942"
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         options = connection_options(database.options)
         refuse_options(options.keys() - ORACLE_OPTIONS, ORACLE_OPTIONS)
         self.driver.defaults.fetch_decimals, self.driver.defaults.fetch_lobs = (

@@ -48,7 +48,7 @@ class PostgreSQL(Dialect):
     missing_table = "42P01"
     no_permission = ("42501",)
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         options = {
             POSTGRESQL_OPTIONS.get(name, name): value
             for name, value in connection_options(database.options).items()

@@ -30,17 +30,14 @@ class SQLite(Dialect):
     empty_table = "DELETE FROM {}"
     release_savepoint = "RELEASE SAVEPOINT {}"
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         path, options = database.database, connection_options(database.options)
         refuse_options(options.keys() - SQLITE_PRAGMAS, SQLITE_PRAGMAS)
         if not path:
             raise BadValue("`database` must name a file")
         if path != ":memory:":
             path = os.path.abspath(path)
-            if creates:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-            elif not os.path.exists(path):
-                raise BadValue("there is no such file")
+            os.makedirs(os.path.dirname(path), exist_ok=True)
         connection = self.driver.connect(
             path, SQLITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )

@@ -29,7 +29,7 @@ class SQLServer(Dialect):
     missing_table = "208"
     no_permission = ("229",)
 
-    def connect(self, database: Any, creates: bool) -> Any:
+    def connect(self, database: Any) -> Any:
         options = connection_options(database.options)
         refuse_options(options.keys() - SQLSERVER_OPTIONS, SQLSERVER_OPTIONS)
         encrypts = options.get("encrypt", "").lower() in ("true", "strict")

@@ -16,8 +16,8 @@ BATCH_ROWS = 2000
 class FlowScope:
     """Publishes the flow's files if its block succeeds, and drops them if not."""
 
-    def __init__(self, run: JobRun) -> None:
-        self.run = run
+    def __init__(self, run: JobRun, outer: FlowScope | None = None) -> None:
+        self.run, self.outer = run, outer  # A reloaded lookup is inside another flow.
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.finishers: list[Callable[[], None]] = []  # After the last flush.

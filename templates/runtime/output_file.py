@@ -6,7 +6,7 @@ import fcntl
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any
@@ -126,7 +126,7 @@ def publish_flow(flow: FlowScope) -> None:
     )
 
 
-def publish_files(files: list[Any], commits: list[Callable[[], None]]) -> None:
+def publish_files(files: list[Any], commits: Iterable[Callable[[], None]] = ()) -> None:
     for file in files:
         file.attempt(file.prepare)
     for commit in commits:

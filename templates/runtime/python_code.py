@@ -122,10 +122,14 @@ class RowCode:
         columns: dict[str, ValueType],
     ) -> None:
         self.run, self.code, self.names, self.columns = run, code, names, columns
+        self.dynamic = [it for it in columns if columns[it].name == "dynamic"]
 
     def __call__(self, *values: Any) -> list[Any]:
         given = dict(zip(self.names, values))
         out = Record(**{name: given.get(name) for name in self.columns})
+        for name in self.dynamic:  # Other branches hold the same dictionary.
+            out[name] = dict(given.get(name) or ())
+            given[name] = dict(out[name])
         run_python(self.code, self.run, Record(**given), out)
         held = vars(out)
         if held.keys() != self.columns.keys():

@@ -1,7 +1,7 @@
 """Checks one job."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -50,6 +50,8 @@ ANY_GLOBAL = Spelling("globalMap.get(a)", impure=True, on_none=OnNone.CALLED)
 
 
 class JobChecker:
+    option_names: Collection[str] = ()  # Of a joblet that is checked by itself.
+
     def __init__(self, syntax: tree.Job, namespace: "Namespace") -> None:
         self.syntax, self.namespace, self.report = syntax, namespace, namespace.report
         self.name, self.routines = syntax.name.text, namespace.routines

@@ -22,8 +22,17 @@ class ExpandedJobChecker(JobChecker):
     def check(self) -> Job:
         for use in self.graph.uses.values():
             for option in use.syntax.options:
-                self.job_value(option)
+                if not self._names_connection(option.value):
+                    self.job_value(option)
         return super().check()
+
+    def _names_connection(self, value: tree.Node) -> bool:
+        while isinstance(value, tree.OptionValue):
+            value = value.value
+        node = (
+            self.graph.nodes.get(value.text) if isinstance(value, tree.Name) else None
+        )
+        return node is not None and node.kind.endswith("Connection")
 
     def job_value(self, name: tree.Name) -> Expr | None:
         if not isinstance(name, tree.OptionValue):

@@ -23,6 +23,8 @@ def named_connection(site: "Site", kind: str) -> "Site | None":
     known = [name for name, it in graph.nodes.items() if it.kind == kind]
     if isinstance(node, tree.Name) and node.text in known:
         return site.job.site(graph.nodes[node.text])
+    if isinstance(node, tree.Name) and node.text in site.job.option_names:
+        return None
     if not isinstance(node, tree.Name) or node.text in graph.nodes or not known:
         if not site.job.may_be_skipped(node.span.text):
             hint = f"declare `name = {kind}(...)`, and write that name without quotes"

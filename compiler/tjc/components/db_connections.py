@@ -103,10 +103,10 @@ def _connect(site: "Site") -> None:
             and not _is_loaded_later(site)
         ):
             job.checks.append(_dialect(site))
+    job.opens_transactions |= "shared" in site.values or not is_description(site)
     if is_description(site):
         site.work = Task(None)
     else:
-        job.opens_transactions = True
         site.act(Invoke("open_connection", (("database", _database(site)),)))
 
 
@@ -126,7 +126,6 @@ def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration
                 f"no link touches `{found.name}`, so each flow commits by itself",
                 f"for one transaction, start it by a trigger: `tPrejob().on_component_ok -> {found.name}`",
             )
-        site.job.opens_transactions = True
         connection = connection_of(site)[0] if found else POISON
         site.act(Invoke(function, (("connection", connection), *site.given("close"))))
 

@@ -51,8 +51,8 @@ class FlowBody(Body):
         self.handles: dict[Operator, str] = {}
         self.parameters: list[str] = []
 
-    def write(self) -> None:
-        with self.code.block("with FlowScope(run) as flow"):
+    def write(self, *outer: str) -> None:
+        with self.code.block(f"with FlowScope({', '.join(['run', *outer])}) as flow"):
             for key, _ in self.plan.counters:
                 self.code.line(f"globalMap[{quote(key)}] = 0")
             places = self.scope.job.components

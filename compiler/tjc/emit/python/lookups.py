@@ -47,6 +47,8 @@ def _define_loader(flow: "PythonFlow", join: Join, reload: Reload) -> None:
     code, outer = flow.code, flow.plan
     flow.loaders[join] = name = code.names.fresh(f"load_{join.alias}")
     # The values reach the flow by globalMap; as parameters, they are the cache's key.
+    outer_flow = code.names.fresh("outer_flow")
+    code.line(f"{outer_flow} = flow")
     parameters = "*_values: object" * reload.cached
     code.gap()
     if reload.cached:
@@ -54,7 +56,7 @@ def _define_loader(flow: "PythonFlow", join: Join, reload: Reload) -> None:
     with code.block(f"def {name}({parameters}) -> Any"):
         _start_index(flow, join)
         flow.plan = outer.reloaded[join]
-        flow.write()
+        flow.write(outer_flow)
         flow.plan, flow.python.in_loop = outer, False
         code.line(f"return {flow.indexes[join]}")
     code.gap()

@@ -1,0 +1,153 @@
+"""Times loading a CSV file into each database, beside psql or pandas, and reading it back."""
+
+import argparse
+import filecmp
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+
+from data import write_orders
+from run import HERE, TJC, row, table
+from timing import Command, Timing, measure
+
+sys.path.append(str(HERE.parent / "tests"))
+import database_servers as servers
+
+ORDERS = """create table orders (
+    id bigint, customer_id bigint, day date, product varchar(20), qty bigint, price decimal(10, 2)
+)"""
+TOTALS = (
+    "select count(*), sum(id * qty), max(day), max(product), max(price) from orders"
+)
+PANDAS = """
+import os, sqlite3, sys
+import pandas
+
+source, kind, name, port = sys.argv[1:]
+if kind == "sqlite":
+    target = sqlite3.connect(name)
+else:
+    import sqlalchemy
+
+    password = os.environ["BENCHMARK_PASSWORD"].encode()
+    address = f"mysql+pymysql://etl@127.0.0.1:{port}/{name}"
+    target = sqlalchemy.create_engine(address, connect_args={"password": password})
+pandas.read_csv(source).to_sql("orders", target, if_exists="append", index=False)
+"""
+
+
+def iso_orders(folder: Path, rows: int) -> Path:
+    """With ISO dates, which every peer reads."""
+    write_orders(folder, rows)
+    with (folder / "orders.csv").open() as old, (folder / "iso.csv").open("w") as new:
+        while lines := old.readlines(1 << 20):
+            new.write(re.sub(r"(\d\d)/(\d\d)/(\d{4})", r"\3-\2-\1", "".join(lines)))
+    return folder / "iso.csv"
+
+
+def job(module: Path, source: Path, database: servers.Database) -> Command:
+    values = {
+        "source": source,
+        "type": database.type,
+        "database": database.name,
+        "port": database.port,
+    }
+    return [
+        sys.executable,
+        module,
+        *(f"--context_param={k}={v}" for k, v in values.items()),
+    ]
+
+
+def peer(source: Path, database: servers.Database) -> tuple[str, Command]:
+    if database.type != "postgresql":
+        return "pandas", [
+            sys.executable,
+            "-c",
+            PANDAS,
+            source,
+            database.type,
+            database.name,
+            str(database.port),
+        ]
+    address = f"host=127.0.0.1 port={database.port} user=etl dbname={database.name}"
+    return "psql", [
+        servers.program("psql"),
+        "-X",
+        address,
+        "-c",
+        f"\\copy orders from '{source}' csv header",
+    ]
+
+
+def loaded(database: servers.Database, command: Command) -> tuple[Timing, object]:
+    database.sql("drop table if exists orders", ORDERS)
+    return measure({"": command}, 1)[""], database.sql(TOTALS)
+
+
+def compare(
+    folder: Path, database: servers.Database, small: Path, full: Path, repeats: int
+) -> None:
+    name, theirs = peer(full, database)
+    ours = job(folder / "Load.py", full, database)
+    rounds = [[loaded(database, it) for it in (theirs, ours)] for _ in range(repeats)]
+    if len({repr(totals) for each in rounds for _, totals in each}) != 1:
+        raise SystemExit(f"{database.type}: the tables differ")
+    peers, own = (
+        statistics.median(it.seconds for it, _ in each) for each in zip(*rounds)
+    )
+    many = measure({"": job(folder / "Unload.py", full, database)}, 1)[""]
+    if not filecmp.cmp(full, f"{full}.out", shallow=False):
+        raise SystemExit(f"{database.type}: the rows came back changed")
+    loaded(database, job(folder / "Load.py", small, database))
+    few = measure({"": job(folder / "Unload.py", small, database)}, 1)[""]
+    row(
+        database.type,
+        f"{own / peers:.2f} of {name}'s ({own:.2f} s, {rounds[0][1][0].megabytes:.0f} MB)",
+        f"{many.seconds:.2f} s",
+        f"{few.megabytes:.0f} MB, {many.megabytes:.0f} MB",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    flags = parser.parse_args()
+    os.environ["BENCHMARK_PASSWORD"] = os.environ["PGPASSWORD"] = servers.PASSWORD
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        command: Command = [*TJC, "compile", HERE / "jobs/databases.tdsl", "-o", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        small, full = (
+            iso_orders(folder / str(it), it) for it in (flags.rows // 10, flags.rows)
+        )
+        table(
+            f"{flags.rows:,} rows",
+            "Time to load",
+            "Time to read",
+            "Memory to read a tenth, all",
+        )
+        sqlite = nullcontext(servers.Database("sqlite", str(folder / "shop.db")))
+        for server in (
+            servers.postgresql(durable=True),
+            servers.mariadb(durable=True),
+            sqlite,
+        ):
+            with server as database:
+                compare(
+                    folder,
+                    database.fresh() if database.port else database,
+                    small,
+                    full,
+                    flags.repeats,
+                )
+
+
+if __name__ == "__main__":
+    main()
