@@ -224,6 +224,7 @@ class JobRun:
     catchers: Any = None
     journal: Any = None
     find_secrets: Any = None
+    locks: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -388,8 +389,8 @@ BATCH_ROWS = 2000
 class FlowScope:
     """Publishes the flow's files if its block succeeds, and drops them if not."""
 
-    def __init__(self, run: JobRun) -> None:
-        self.run = run
+    def __init__(self, run: JobRun, outer: FlowScope | None = None) -> None:
+        self.run, self.outer = run, outer  # A reloaded lookup is inside another flow.
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.finishers: list[Callable[[], None]] = []  # After the last flush.
@@ -397,6 +398,10 @@ class FlowScope:
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
+        self.sessions: dict[str, Any] = (
+            {}
+        )  # Its databases, by their connections' names.
+        self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[Callable[[int], str]] = []
@@ -540,7 +545,7 @@ class RowPrinter:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "secrets"),
-    *("sequences", "routines", "report", "stop"),
+    *("sequences", "routines", "report", "stop", "locks"),
 )
 
 

@@ -338,6 +338,7 @@ class JobRun:
     catchers: Any = None
     journal: Any = None
     find_secrets: Any = None
+    locks: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -554,8 +555,8 @@ BATCH_ROWS = 2000
 class FlowScope:
     """Publishes the flow's files if its block succeeds, and drops them if not."""
 
-    def __init__(self, run: JobRun) -> None:
-        self.run = run
+    def __init__(self, run: JobRun, outer: FlowScope | None = None) -> None:
+        self.run, self.outer = run, outer  # A reloaded lookup is inside another flow.
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.finishers: list[Callable[[], None]] = []  # After the last flush.
@@ -563,6 +564,10 @@ class FlowScope:
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
+        self.sessions: dict[str, Any] = (
+            {}
+        )  # Its databases, by their connections' names.
+        self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[Callable[[int], str]] = []
@@ -897,13 +902,16 @@ def publish_flow(flow: FlowScope) -> None:
     # Appends go first, as they can be undone. One order of locking for all flows
     # means that none waits for another in a circle.
     files = sorted(flow.files, key=lambda file: (not file.appends, file.path))
-    (flow.run.journal.publish if flow.run.journal else publish_files)(files)
+    (flow.run.journal.publish if flow.run.journal else publish_files)(
+        files, flow.commits
+    )
 
 
-def publish_files(files: list[Any], prepared: Callable[[], object] = str) -> None:
+def publish_files(files: list[Any], commits: Iterable[Callable[[], None]] = ()) -> None:
     for file in files:
         file.attempt(file.prepare)
-    prepared()
+    for commit in commits:
+        commit()
     for file in files:
         file.attempt(file.commit)
     for file in files:

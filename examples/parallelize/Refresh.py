@@ -238,6 +238,7 @@ class JobRun:
     catchers: Any = None
     journal: Any = None
     find_secrets: Any = None
+    locks: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]

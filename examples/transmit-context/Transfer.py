@@ -217,6 +217,7 @@ class JobRun:
     catchers: Any = None
     journal: Any = None
     find_secrets: Any = None
+    locks: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -469,7 +470,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "secrets"),
-    *("sequences", "routines", "report", "stop"),
+    *("sequences", "routines", "report", "stop", "locks"),
 )
 
 
