@@ -1,0 +1,1 @@
+"""`tjc import`: a Talend project as .tdsl."""

@@ -1,0 +1,1 @@
+"""Talend's components as ours, by family."""
