@@ -241,9 +241,11 @@ def test_mariadb_makes_a_table_without_committing_the_rest(project, mariadb):
 def test_a_slow_statement_can_time_out(project, postgresql):
     done = project.job(f"""
         db = tDBConnection({postgresql.settings})
-        tDBRow(connection=db, query="select pg_sleep(100)", timeout=0.3)
+        tDBRow(connection=db, query="select pg_sleep(3600)", timeout=0.3)
     """)
     assert "timed out" in done.stderr
+    running = "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
+    assert postgresql.sql(running) == []
 
 
 def test_a_wrong_password_is_not_shown(project, postgresql):

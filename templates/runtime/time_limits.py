@@ -11,6 +11,8 @@ from .failure import JobFailure
 from .run import JobRun
 from .stopping import NUDGE_SECONDS, StopRequest
 
+LONGEST_NUDGE_SECONDS = 0.4
+
 
 def time_limit(run: JobRun, component: str, seconds: float) -> TimeLimit:
     """Stop the block as a signal would, and fail."""
@@ -56,13 +58,16 @@ class TimeLimit:
             return
         self.has_expired = True
         self.stop.send(self.cause)
+        pause = NUDGE_SECONDS
         while self.thread not in self.stop.heeded_by:
             if self.is_main:
                 signal.pthread_kill(self.thread.ident or 0, signal.SIGALRM)
             else:
                 self.stop.break_into(self.thread)
-            if self.finished.wait(NUDGE_SECONDS):
+            if self.finished.wait(pause):
                 return
+            # psycopg restarts its wait at each signal, and heeds one only after a lull.
+            pause = min(2 * pause, LONGEST_NUDGE_SECONDS)
 
     def on_alarm(self, number: int, frame: Any) -> None:
         if not self.has_expired:
