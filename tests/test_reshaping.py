@@ -383,7 +383,7 @@ def test_a_wrong_computed_option_is_no_reject(project):
         "regex=(": "is not a regular expression",
         "regex=(a)(b)": "has 2 groups",
         "ranges=1-5": "'1-5' is not a row's number",
-        "rows=3": "row 3: n: division by zero",
+        "rows=3": "n: division by zero\n  in the row 3",
         "rows=-1": "cannot make -1 rows",
     }.items():
         done = project.run("Test", "--context_param", setting)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tjc.runtime import DIALECTS
+from tjc.runtime import DIALECTS, dialect_of
 
 
 @dataclass(frozen=True)
@@ -11,18 +11,20 @@ class Package:
     requirement: str
 
 
-# By the name that is imported.
-PACKAGES = {
-    "polars": Package("polars", "polars>=2.2"),
-    "python_calamine": Package("excel", "python-calamine>=0.12"),
-    "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
-    "openpyxl": Package("excel", "openpyxl>=3.1.5"),
-    "pyarrow": Package("parquet", "pyarrow>=17"),
-    "lxml": Package("xml", "lxml>=5.2"),
-    "paramiko": Package("sftp", "paramiko>=3.4"),
-    **{
-        it.package: Package(name, it.requirement)
-        for name, it in DIALECTS.items()
-        if it.requirement and name != "mariadb"
-    },
-}
+def packages() -> dict[str, Package]:
+    """By the name that is imported."""
+    dialects = {name: dialect_of(name) for name in DIALECTS if name != "mariadb"}
+    return {
+        "polars": Package("polars", "polars>=2.2"),
+        "python_calamine": Package("excel", "python-calamine>=0.12"),
+        "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
+        "openpyxl": Package("excel", "openpyxl>=3.1.5"),
+        "pyarrow": Package("parquet", "pyarrow>=17"),
+        "lxml": Package("xml", "lxml>=5.2"),
+        "paramiko": Package("sftp", "paramiko>=3.4"),
+        **{
+            it.package: Package(name, it.requirement)
+            for name, it in dialects.items()
+            if it.requirement
+        },
+    }

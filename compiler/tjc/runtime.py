@@ -1,58 +1,87 @@
-"""The support code that the checker uses too, so that the two cannot disagree."""
+"""The support code that the checker uses too, so that the two cannot disagree.
 
-from typing import TYPE_CHECKING
+A module is loaded when a name in it is first used, so use none at import time.
+"""
+
+# ruff: noqa: TC004 (the names are bound below)
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 # Installed, `templates` lies inside this package; mypy sees it as in the checkout.
 if TYPE_CHECKING:
     from templates.runtime import (
+        date_functions,
+        date_languages,
         date_patterns,
         dates,
         decimals,
         delimited_dialects,
         delimited_writer,
-        dialect,
-        dialect_mysql,
-        dialect_oracle,
-        dialect_postgresql,
-        dialect_sqlite,
-        dialect_sqlserver,
+        excel_layout,
         failure,
         headers,
+        json_path,
+        json_stream,
+        json_writer,
+        number_functions,
+        regex_functions,
+        row_numbers,
+        text_functions,
+        text_pieces,
+        xml_names,
+        xml_paths,
+        xml_tree,
     )
-else:
-    from tjc.templates.runtime import (
-        date_patterns,
-        dates,
-        decimals,
-        delimited_dialects,
-        delimited_writer,
-        dialect,
-        dialect_mysql,
-        dialect_oracle,
-        dialect_postgresql,
-        dialect_sqlite,
-        dialect_sqlserver,
-        failure,
-        headers,
-    )
-
-# By the `type` of a tDBConnection.
-DIALECTS: dict[str, type[dialect.Dialect]] = {
-    "sqlite": dialect_sqlite.SQLite,
-    "postgresql": dialect_postgresql.PostgreSQL,
-    "mysql": dialect_mysql.MySQL,
-    "mariadb": dialect_mysql.MySQL,
-    "mssql": dialect_sqlserver.SQLServer,
-    "oracle": dialect_oracle.Oracle,
-}
+    from templates.runtime.dialect import Dialect
 
 __all__ = [
-    "DIALECTS",
+    "date_functions",
+    "date_languages",
     "date_patterns",
     "dates",
     "decimals",
     "delimited_dialects",
     "delimited_writer",
+    "excel_layout",
     "failure",
     "headers",
+    "json_path",
+    "json_stream",
+    "json_writer",
+    "number_functions",
+    "regex_functions",
+    "row_numbers",
+    "text_functions",
+    "text_pieces",
+    "xml_names",
+    "xml_paths",
+    "xml_tree",
 ]
+
+# By the `type` of a tDBConnection, its class.
+DIALECTS = {
+    "sqlite": "SQLite",
+    "postgresql": "PostgreSQL",
+    "mysql": "MySQL",
+    "mariadb": "MySQL",
+    "mssql": "SQLServer",
+    "oracle": "Oracle",
+}
+
+
+class _LoadedOnUse:
+    def __init__(self, module: str) -> None:
+        self._module = f"tjc.templates.runtime.{module}"
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(import_module(self._module), name)
+        return value
+
+
+globals().update({name: _LoadedOnUse(name) for name in __all__})
+
+
+def dialect_of(database_type: str) -> "type[Dialect]":
+    name = DIALECTS[database_type]
+    found: type[Dialect] = getattr(_LoadedOnUse(f"dialect_{name.lower()}"), name)
+    return found

@@ -48,6 +48,7 @@ class AsFrames(FrameSource):
 
     def __init__(self, reader: TableReader) -> None:
         self.reader, self.columns = reader, reader.columns
+        reader.as_text = ()  # A frame's writer formats values faster than Python.
 
     def frame_blocks(
         self, names: Sequence[str], rejects: bool

@@ -12,11 +12,12 @@ from typing import Any
 
 from .actions import set_variables
 from .failure import BadValue
+from .file_placing import lone_output
 from .ftp_sessions import FtpSession, remote_step
 from .loops import matching_paths
 from .output_file import WORK_SUFFIX
 from .run import JobRun
-from .services import downloaded_file, single_line
+from .services import single_line
 
 
 def plain_file_name(name: str) -> str:
@@ -137,7 +138,7 @@ def download_file(
         output.write(chunk)
         received += len(chunk)
 
-    with downloaded_file(run, target) as output:
+    with lone_output(run, target) as output:
         server.download(source, write)
         check_transferred(source, size, received)
 

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from .actions import set_variables
 from .failure import BadValue, explain
+from .file_placing import lone_output
 from .http_client import HTTP_ERRORS, HttpClient, response_chunks
 from .http_messages import (
     HttpRequest,
@@ -19,7 +20,7 @@ from .http_messages import (
     url_fields,
 )
 from .run import JobRun
-from .services import ServiceFailure, downloaded_file, service_error_columns
+from .services import ServiceFailure, service_error_columns
 
 
 def http_request(
@@ -134,7 +135,7 @@ def response_text(
 
 
 def save_response(run: JobRun, response: HTTPResponse, file: str) -> None:
-    with downloaded_file(run, file) as output:
+    with lone_output(run, file) as output:
         try:
             for chunk in response_chunks(run, response):
                 output.write(chunk)

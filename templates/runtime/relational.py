@@ -8,13 +8,14 @@ from typing import Any
 
 from .failure import JobFailure
 
+WHICH_MATCH = "choose by `match=`, or in a tMap by @first, @last or @all"
+
 
 def duplicate_key(component: str, alias: str, key: object) -> JobFailure:
     parts = key if isinstance(key, tuple) else (key,)
     shown = ", ".join(repr(p) if isinstance(p, str) else str(p) for p in parts)
     return JobFailure(
-        f"the lookup {alias} has the key {shown} more than once; end the join "
-        "with @first, @last or @all to say which rows to use",
+        f"the lookup {alias} has the key {shown} more than once; {WHICH_MATCH}",
         component,
     )
 
@@ -22,8 +23,7 @@ def duplicate_key(component: str, alias: str, key: object) -> JobFailure:
 def only_match(component: str, alias: str, matches: Sequence[Any]) -> Any:
     if len(matches) > 1:
         raise JobFailure(
-            f"{len(matches)} rows of the lookup {alias} match one row; end the join "
-            "with @first, @last or @all to say which to use",
+            f"{len(matches)} rows of the lookup {alias} match one row; {WHICH_MATCH}",
             component,
         )
     return matches[0] if matches else None

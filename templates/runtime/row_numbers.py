@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain, repeat
-from typing import Any
 
-from .failure import ROW_ERRORS, JobFailure, explain
+from .failure import JobFailure
 from .run import JobRun
 
 
-def generated_rows(
-    run: JobRun, rows: int, values: dict[str, Callable[[int], Any]]
-) -> Generator[tuple[Any, ...], None, None]:
+def numbered_rows(run: JobRun, rows: int) -> Generator[tuple[int], None, None]:
     if rows < 0:
         raise JobFailure(f"cannot make {rows} rows")
-    component, makers = run.component, values.values()
-    for number in range(1, rows + 1):
-        row = []
-        try:
-            for make in makers:
-                row.append(make(number))
-        except ROW_ERRORS as error:
-            fault = f"{list(values)[len(row)]}: {explain(error)}"
-            raise JobFailure(f"row {number}: {fault}", component) from error
-        yield tuple(row)
+    yield from zip(range(1, rows + 1))
 
 
 def sample_ranges(component: str, ranges: str) -> list[tuple[int, int]]:

@@ -5,13 +5,9 @@ from __future__ import annotations
 import re
 import ssl
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 
 from .failure import BadValue, JobFailure
-from .flow import FlowScope
-from .output_file import OutputFile, publish_files
 from .run import JobRun, conceal
 
 TRANSFER_BYTES = 1 << 16
@@ -65,14 +61,3 @@ def tls_context(ca_file: str | None, verify: bool) -> ssl.SSLContext:
 
 def concealed_base64(run: JobRun, text: str) -> str:
     return str(conceal(run, b64encode(text.encode()).decode()))
-
-
-@contextmanager
-def downloaded_file(run: JobRun, name: str) -> Iterator[OutputFile]:
-    """It appears when the block ends, so what follows in a flow can read it."""
-    scope = FlowScope(run)
-    with scope.cleanup:
-        output = OutputFile(scope, run.component, name)
-        output.start(b"", b"")
-        yield output
-        publish_files(scope.files)

@@ -3,36 +3,60 @@
 from __future__ import annotations
 
 import pickle
-import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from .flow import FlowScope
 
+SPOOLED_IN_MEMORY = 1_000_000  # Bytes, before a file is made.
+
+
+class RowSpool:
+    """The first `size` bytes of a file. It never changes, so an older one undoes a write."""
+
+    def __init__(self, file: IO[bytes], size: int = 0) -> None:
+        self.file, self.size = file, size
+
+    def extended(self, rows: Any) -> RowSpool:
+        self.file.seek(self.size)
+        pickle.dump(rows, self.file)
+        return RowSpool(self.file, self.file.tell())
+
+    def stored_batches(self) -> Iterator[Any]:
+        self.file.seek(0)
+        while self.file.tell() < self.size:
+            yield pickle.load(self.file)
+
+
+def spool_file(cleanup: ExitStack) -> IO[bytes]:
+    return cleanup.enter_context(SpooledTemporaryFile(SPOOLED_IN_MEMORY))
+
+
+def new_spool(cleanup: ExitStack) -> RowSpool:
+    return RowSpool(spool_file(cleanup))
+
 
 class Spool:
-    """Batches go in, and come out once, in order. The first stays in memory."""
+    """Batches go in, and come out once, in order. The first stays as it is."""
 
     def __init__(self, flow: FlowScope) -> None:
         self.flow = flow
         self.first: list[Any] = []
-        self.file: IO[bytes] | None = None
+        self.rest: RowSpool | None = None
 
     def put(self, batch: list[Any]) -> None:
-        if not self.first:
+        if self.first:
+            self.rest = (self.rest or new_spool(self.flow.cleanup)).extended(batch)
+        else:
             self.first = batch
-            return
-        if not self.file:
-            file = tempfile.TemporaryFile()  # noqa: SIM115
-            self.file = self.flow.cleanup.enter_context(file)
-        pickle.dump(batch, self.file, pickle.HIGHEST_PROTOCOL)
 
     def taken(self) -> Iterator[list[Any]]:
         first, self.first = self.first, []
         if first:
             yield first
-        if file := self.file:
-            end, self.file = file.tell(), None
-            file.seek(0)
-            while file.tell() < end:
-                yield pickle.load(file)
+        if rest := self.rest:
+            self.rest = None
+            with rest.file:
+                yield from rest.stored_batches()

@@ -2,40 +2,15 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from .flow import FlowScope
 from .kept_state import change_on_success
 from .run import JobRun
-
-SPOOLED_IN_MEMORY = 1_000_000  # Bytes, before a file is made.
-
-
-class RowSpool:
-    """The first `size` bytes of a file. It never changes, so an older one undoes a write."""
-
-    def __init__(self, file: IO[bytes], size: int = 0) -> None:
-        self.file, self.size = file, size
-
-    def extended(self, rows: Any) -> RowSpool:
-        self.file.seek(self.size)
-        pickle.dump(rows, self.file)
-        return RowSpool(self.file, self.file.tell())
-
-    def stored_batches(self) -> Iterator[Any]:
-        self.file.seek(0)
-        while self.file.tell() < self.size:
-            yield pickle.load(self.file)
-
-
-def new_spool(cleanup: ExitStack) -> RowSpool:
-    file = SpooledTemporaryFile(SPOOLED_IN_MEMORY)  # noqa: SIM115
-    return RowSpool(cleanup.enter_context(file))
+from .spool import RowSpool, new_spool
 
 
 class SpooledRows:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import pickle
-import tempfile
 import zlib
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -17,6 +16,7 @@ from .cells import CellReader
 from .delimited_writer import check_dialect
 from .failure import BadValue, JobFailure
 from .flow import BATCH_ROWS, FlowScope
+from .spool import spool_file
 from .table_reader import Block
 from .values import StrType, ValueType
 from .xml_columns import XmlColumns
@@ -31,7 +31,6 @@ from .xml_parsing import (
 from .xml_spelling import XmlSpelling
 
 XML_CHUNK_BYTES = 65_536
-WAITING_BYTES_IN_MEMORY = 4_000_000
 
 
 class LateCell:
@@ -193,8 +192,7 @@ class WaitingBlocks:
     """Blocks whose last rows lack an ancestor's field, kept on disk if they are many."""
 
     def __init__(self, flow: FlowScope) -> None:
-        spool = tempfile.SpooledTemporaryFile(WAITING_BYTES_IN_MEMORY)  # noqa: SIM115
-        self.spool = flow.cleanup.enter_context(spool)
+        self.spool = spool_file(flow.cleanup)
         # For each block: its offset, and each gap's column, first row and value.
         self.gaps: deque[tuple[int, list[tuple[int, int, LateCell]]]] = deque()
 

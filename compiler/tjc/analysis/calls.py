@@ -34,6 +34,8 @@ AGGREGATES = (
     "first",
     "last",
     "join",
+    "join_distinct",
+    "std_dev",
 )
 # These never show a secret in a form that a log would fail to mask.
 _SAFE_FOR_SECRETS = {

@@ -286,7 +286,12 @@ class JobChecker:
         postjobs = [node.name for node in roots if node.kind == "tPostjob"]
         others = [it.name for it in roots if it.kind not in ("tPrejob", "tPostjob")]
         components = {
-            name: jobs.Component(name, node.kind, node.span)
+            name: jobs.Component(
+                name,
+                node.kind,
+                node.span,
+                bool(node.declaration and node.declaration.ends_job),
+            )
             for name, node in self.graph.nodes.items()
         }
         job = jobs.Job(

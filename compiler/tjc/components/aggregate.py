@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 MOST_ROWS_BITS = 40
-_FUNCTIONS = (*AGGREGATES, "join_distinct", "std_dev")
 _FOR_ANY_TYPE = ("count", "first", "last", "first_row", "last_row")
 _JOINS = ("join", "join_distinct")
 
@@ -103,7 +102,7 @@ class _Aggregation:
     def intercept(self, node: tree.Node) -> Expr | None:
         match node:
             case tree.Call(callee=tree.Name(text=name), arguments=arguments) if (
-                name in _FUNCTIONS
+                name in AGGREGATES
             ):
                 if name not in ("min", "max") or len(arguments) == 1:
                     return reported(

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from tjc.components import support
 from tjc.components.columns import passed_on
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, counter
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
-from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Output, Produce, Select
-from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Type, list_of
+from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Type
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -36,7 +36,7 @@ def _type_of(column: str) -> Type:
 
 def _catcher(name: str, doc: str, columns: str) -> Declaration:
     def lower(site: "Site") -> None:
-        names = Items(list_of(STR), tuple(map(literal, columns.split())))
+        names = support.listed(columns.split())
         call = Invoke("caught_rows", (("columns", names),))
         site.add(Produce(site.name, site.name, schema, call), schema)
 

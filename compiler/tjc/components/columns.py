@@ -48,6 +48,7 @@ def _with_annotations_of(column: Column, source: Schema) -> Column:
         key=column.key or old.key,
         stored_as=column.stored_as or old.stored_as,
         length=column.length or old.length,
+        path=column.path or old.path,
     )
 
 

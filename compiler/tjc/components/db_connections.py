@@ -17,7 +17,7 @@ from tjc.ir.expressions import POISON, ContextVariable, Expr, Literal
 from tjc.ir.jobs import Task
 from tjc.ir.operators import MAIN
 from tjc.ir.types import BOOL, INT, SECRET, STR
-from tjc.runtime import DIALECTS
+from tjc.runtime import DIALECTS, dialect_of
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _types(site: "Site") -> list[str]:
 
 
 def _dialect(site: "Site") -> Expr:
-    kinds = {name: DIALECTS[name] for name in _types(site)}
+    kinds = {name: dialect_of(name) for name in _types(site)}
     if isinstance(site.values["type"], Literal):
         return next(
             (made(it.__name__, named_code(it.package)) for it in kinds.values()), POISON
@@ -95,7 +95,7 @@ def _connect(site: "Site") -> None:
             site.report.error(site.span, "SQLite needs the database's file", hint)
     if kind and not isinstance(kind, Literal):
         job.packages.update(
-            filter(None, (DIALECTS[it].requirement for it in _types(site)))
+            filter(None, (dialect_of(it).requirement for it in _types(site)))
         )
         if (
             isinstance(kind, ContextVariable)

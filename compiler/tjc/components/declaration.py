@@ -1,5 +1,6 @@
 """How a component is declared. The checker and the reference pages both read this."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tjc.functions.declaration import Misuse
 from tjc.ir.types import BOOL, FLOAT, INT, STR, Type
+from tjc.runtime import failure
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -54,6 +56,7 @@ class Declaration:
     controls: tuple[str, ...] = ()  # Its own ports that start other components.
     variables: tuple[Variable, ...] = ()
     adds_variables: bool = False  # Some variables depend on its options or its rows.
+    ends_job: bool = False  # A resumed job repeats the step whose condition led to it.
 
     @property
     def options_see_row(self) -> bool:
@@ -84,6 +87,18 @@ JOB_SETTINGS = (
     Option("resumable", BOOL, False, "Take `--checkpoint` and `--resume`.", fixed=True),
     Option("context_file", STR, None, "A file of `NAME=VALUE` lines to load first."),
 )
+
+
+def judged_by(judge: Callable[[Any], object], hint: str) -> Callable[[Any], None]:
+    """An option's `check` that tries a literal on support code."""
+
+    def check_literal(value: object) -> None:
+        try:
+            judge(value)
+        except (failure.BadValue, re.error) as error:
+            raise Misuse(str(error), hint) from None
+
+    return check_literal
 
 
 def check_not_negative(number: float) -> None:

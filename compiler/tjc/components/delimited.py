@@ -21,6 +21,7 @@ from tjc.components.formats import (
     add_scan,
     check_header_names,
 )
+from tjc.components.support import named_code
 from tjc.components.text_options import (
     APPEND,
     COMPRESSION,
@@ -30,7 +31,6 @@ from tjc.components.text_options import (
     SKIP,
     SLICE,
     reading_options,
-    support,
     writing_options,
 )
 from tjc.functions.conversions import literal
@@ -75,7 +75,7 @@ def _read(site: "Site") -> None:
         check_header_names(site, schema[:-1] if has_dynamic(schema) else schema)
     reader = "DynamicReader" if has_dynamic(schema) else "DelimitedReader"
     if not has_dynamic(schema) and not _is_plain(site, *_QUOTES, ROW_SEPARATOR, *SLICE):
-        options = (("cutter", support("DialectFile")), *options)
+        options = (("cutter", named_code("DialectFile")), *options)
     add_scan(site, reader, schema, options, True)
 
 

@@ -1,8 +1,7 @@
 """Components that read and write Excel workbooks."""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check
 from tjc.components.declaration import (
@@ -11,6 +10,7 @@ from tjc.components.declaration import (
     Input,
     Option,
     check_not_negative,
+    judged_by,
 )
 from tjc.components.formats import (
     FILE,
@@ -20,29 +20,14 @@ from tjc.components.formats import (
     add_scan,
     check_header_names,
 )
-from tjc.functions.declaration import Misuse
 from tjc.ir.expressions import Expr, Items, Literal
 from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, list_of
-from tjc.runtime import failure
+from tjc.runtime import excel_layout
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
-    from templates.runtime import excel_layout
-
     from tjc.analysis.site import Site
-else:
-    from tjc.templates.runtime import excel_layout
-
-
-def _judged_by(judge: Callable[[Any], object], hint: str) -> Callable[[Any], None]:
-    def check_literal(value: object) -> None:
-        try:
-            judge(value)
-        except (failure.BadValue, re.error) as error:
-            raise Misuse(str(error), hint) from None
-
-    return check_literal
 
 
 def _sheet(site: "Site", node: tree.Node) -> Expr:
@@ -83,7 +68,9 @@ def _write(site: "Site") -> None:
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
-_check_column = _judged_by(excel_layout.column_index, 'write letters, as in "C"')
+_check_column = judged_by(
+    lambda it: excel_layout.column_index(it), 'write letters, as in "C"'
+)
 
 COMPONENTS = (
     Declaration(
@@ -104,7 +91,7 @@ COMPONENTS = (
                 STR,
                 None,
                 "Read the sheets whose whole name matches this regular expression.",
-                check=_judged_by(re.compile, "see Python's `re` module"),
+                check=judged_by(re.compile, "see Python's `re` module"),
             ),
             Option("all_sheets", BOOL, False, "Read every sheet, hidden ones too."),
             Option(
@@ -186,7 +173,9 @@ COMPONENTS = (
                 STR,
                 "Sheet1",
                 "The sheet's name. One flow may write several sheets of a file.",
-                check=_judged_by(excel_layout.check_sheet_name, "choose another name"),
+                check=judged_by(
+                    lambda it: excel_layout.check_sheet_name(it), "choose another name"
+                ),
             ),
             Option(
                 "header",
@@ -199,7 +188,9 @@ COMPONENTS = (
                 STR,
                 "A1",
                 "The top left cell.",
-                check=_judged_by(excel_layout.cell_position, 'example: "B3"'),
+                check=judged_by(
+                    lambda it: excel_layout.cell_position(it), 'example: "B3"'
+                ),
             ),
             Option(
                 "mode",

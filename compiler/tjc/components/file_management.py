@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tjc.analysis.calls import is_in_resumable_job
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
-from tjc.components.files import CURRENT_FILE_VARIABLES, EXCLUDE
+from tjc.components.files import AS_FIRST_LISTED, CURRENT_FILE_VARIABLES, EXCLUDE
 from tjc.components.formats import ENCODING, FILE
 from tjc.components.orchestration import check_positive
 from tjc.functions.conversions import REQUIRED as NOT_NONE
@@ -96,7 +96,7 @@ def _archive(site: "Site") -> None:
 def _unarchive(site: "Site") -> None:
     arguments = site.given(*site.options)
     if site.is_linked("iterate"):
-        site.work = Loop(Invoke("each_unpacked_file", arguments))
+        site.work = Loop(Invoke("each_unpacked_file", arguments), AS_FIRST_LISTED)
     else:
         site.act(Invoke("unpack_archive", arguments))
 

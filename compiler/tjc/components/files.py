@@ -13,27 +13,30 @@ from tjc.components.declaration import (
 )
 from tjc.components.formats import FILE
 from tjc.components.orchestration import check_positive, check_seconds
+from tjc.components.support import named_code
 from tjc.functions.declaration import proven
-from tjc.functions.support import regex_functions
 from tjc.ir.actions import Invoke
-from tjc.ir.expressions import Expr, Items, Spelling, call
+from tjc.ir.expressions import Expr, Items
 from tjc.ir.jobs import Loop
 from tjc.ir.operators import MAIN
-from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, list_of
+from tjc.ir.types import BOOL, FLOAT, INT, STR, list_of
+from tjc.runtime import regex_functions
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 
+AS_FIRST_LISTED = Invoke("as_first_listed", ())
+
+
 def _list(site: "Site") -> None:
     arguments = site.given(*site.options)
     if site.given(*(option.name for option in _SEARCH_OPTIONS)):
-        # In brackets, the function is passed and not called.
-        arguments += (("find", call(Spelling("(selected_paths)"), OBJECT)),)
+        arguments += (("find", named_code("selected_paths")),)
     if site.constant("regex"):
         for name, masks in site.given("masks", "exclude"):
             reported(site.nodes[name], site.scope, partial(_checked_patterns, masks))
-    site.work = Loop(Invoke("each_file", arguments))
+    site.work = Loop(Invoke("each_file", arguments), AS_FIRST_LISTED)
 
 
 def _checked_patterns(masks: Expr) -> Expr:
@@ -44,7 +47,8 @@ def _checked_patterns(masks: Expr) -> Expr:
 
 
 def _wait(site: "Site") -> None:
-    site.work = Loop(Invoke("each_file_event", site.given(*site.options)))
+    replay = Invoke("as_first_seen", site.given("keep_going"))
+    site.work = Loop(Invoke("each_file_event", site.given(*site.options)), replay)
 
 
 _FOLDER_OPTIONS = (

@@ -97,6 +97,15 @@ def reject_schema(site: "Site") -> Schema:
     return (*kept, *ERROR_COLUMNS)
 
 
+def refuse_incoming_names(site: "Site", incoming: Schema, added: Schema) -> None:
+    for column in added:
+        if column.name and any(it.name == column.name for it in incoming):
+            message = f"the incoming rows already have `{column.name}`"
+            site.report.error(
+                column.span or site.span, message, "name the new column otherwise"
+            )
+
+
 def check_header_names(site: "Site", schema: Schema) -> None:
     seen: dict[str, Column] = {}
     for column in schema:

@@ -10,16 +10,17 @@ from tjc.components.connections import (
     named_connection,
 )
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.files import AS_FIRST_LISTED
 from tjc.components.formats import ENCODING
 from tjc.components.services import (
     CONNECT_TIMEOUT,
     PASSWORD,
     READ_TIMEOUT,
     TLS_OPTIONS,
-    mapping_of,
     refuse_together,
     require_with,
 )
+from tjc.components.support import made, mapped, named_code
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import POISON, Expr, Spelling, call
@@ -45,8 +46,8 @@ _FOREIGN_OPTIONS = {
 
 def _new_session(connection: "Site") -> Expr:
     server = "SftpServer" if connection.constant("protocol") == "sftp" else "FtpServer"
-    settings = mapping_of(dict(connection.given(*connection.options)))
-    return call(Spelling(f"FtpSession({server}, a)"), _SESSION, settings)
+    settings = mapped(dict(connection.given(*connection.options)))
+    return made("FtpSession", named_code(server), settings)
 
 
 def _require_one_of(site: "Site", *options: str) -> None:
@@ -96,7 +97,7 @@ def _invocation(function: str, site: "Site") -> Invoke:
 
 
 def _list(site: "Site") -> None:
-    site.work = Loop(_invocation("each_remote_file", site))
+    site.work = Loop(_invocation("each_remote_file", site), AS_FIRST_LISTED)
 
 
 def _act(function: str, needs: tuple[str, ...], site: "Site") -> None:

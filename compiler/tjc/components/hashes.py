@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference, is_unknown
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, counter
 from tjc.components.schemas import listed_columns
+from tjc.components.support import listed
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.expressions import Items
@@ -116,7 +117,7 @@ def _input(site: "Site") -> None:
     ]
     for output in outputs:
         _require_choice(site, output)
-    names = Items(list_of(STR), tuple(literal(it.name) for it in outputs))
+    names = listed(it.name for it in outputs)
     arguments: Arguments = (("outputs", names), *_keeping(owner), *site.given("clear"))
     # A loop that fills it may have had no pass.
     if any(getattr(it.option("append"), "value", False) for it in outputs):

@@ -29,12 +29,12 @@ from tjc.components.services import (
     answer_field,
     escaped_text,
     header_values,
-    mapping_of,
     passes_failures,
     refuse_together,
     require_with,
 )
 from tjc.components.state import assignments
+from tjc.components.support import mapped
 from tjc.functions.conversions import as_text, literal
 from tjc.ir.actions import Arguments
 from tjc.ir.expressions import POISON, Expr, Items, Once, OnNone, Spelling, call
@@ -82,7 +82,7 @@ def _fields(site: "Site", option: str) -> Arguments:
         name.text: reported(node, site.scope, partial(_field_text, value))
         for name, node, value in assignments(site, option)
     }
-    return ((option, mapping_of(values)),) if option in site.nodes else ()
+    return ((option, mapped(values)),) if option in site.nodes else ()
 
 
 def _json_value(site: "Site", node: tree.Node) -> Expr:
@@ -98,7 +98,7 @@ def _json_value(site: "Site", node: tree.Node) -> Expr:
         values[entry.name.text] = (
             _json_value(site, entry.value) if entry.value else POISON
         )
-    return mapping_of(values)
+    return mapped(values)
 
 
 def _json_body(site: "Site") -> Arguments:

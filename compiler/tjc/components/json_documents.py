@@ -20,24 +20,24 @@ from tjc.components.formats import (
     ROWS_READ,
     ROWS_WRITTEN,
     add_scan,
+    refuse_incoming_names,
     reject_schema,
 )
 from tjc.components.json_templates import (
     Members,
     add_member,
-    refuse_incoming_names,
     write_field,
     written_keys,
 )
+from tjc.components.support import listed, made, mapped
 from tjc.components.text_options import (
     COMPRESSION,
-    OUTPUT_OPTIONS,
     reading_options,
     writing_options,
 )
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
-from tjc.functions.json_values import json_stream, json_writer, parsed_path
+from tjc.functions.json_values import parsed_path
 from tjc.ir.actions import Arguments
 from tjc.ir.expressions import (
     POISON,
@@ -45,8 +45,6 @@ from tjc.ir.expressions import (
     Call,
     Expr,
     Field,
-    Items,
-    Mapping,
     Once,
     OnNone,
     RuntimeSchema,
@@ -54,9 +52,13 @@ from tjc.ir.expressions import (
 )
 from tjc.ir.operators import MAIN, REJECT, Output, Select, Sink, Unnest
 from tjc.ir.types import BOOL, OBJECT, STR, Kind, Schema
+from tjc.runtime import json_stream, json_writer
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
+
+
+_EXTRACT = Spelling("a(flow, b)", fails=True, on_none=OnNone.CALLED)
 
 
 def _check_loop(text: str) -> None:
@@ -66,8 +68,7 @@ def _check_loop(text: str) -> None:
 
 
 def _as_option(paths: dict[str, Expr]) -> Arguments:
-    mapping = Mapping(OBJECT, tuple(paths.values()), tuple(paths))
-    return (("paths", mapping),) if paths else ()
+    return (("paths", mapped(paths)),) if paths else ()
 
 
 def _read_paths(site: "Site", schema: Schema) -> Arguments:
@@ -97,10 +98,8 @@ def _write(site: "Site") -> None:
         if column.type.kind is not Kind.DYNAMIC:
             add_member(site, members, column, POISON)
             if (keys := written_keys(column)) != [column.name]:
-                paths[column.name] = Items(OBJECT, tuple(map(literal, keys)))
+                paths[column.name] = listed(keys)
     _check_form(site)
-    # A text writer's other options cannot be written here, and keep their defaults.
-    site.options |= {it.name: it for it in OUTPUT_OPTIONS}
     options = writing_options(site) + _as_option(paths)
     site.add(Sink(site.name, site.name, site.source, "JsonWriter", options))
 
@@ -118,23 +117,12 @@ def _check_form(site: "Site") -> None:
 
 
 def _extractor(site: "Site", schema: Schema) -> Expr:
-    given = _read_paths(site, schema) + site.given("loop")
-    keywords = [f"{name}={letter}" for (name, _), letter in zip(given, "cd")]
-    parts = [literal(site.name), RuntimeSchema(OBJECT, schema), *dict(given).values()]
-    keywords += [
-        f"{name}={site.constant(name)!r}"
-        for name, _ in site.given("unmatched", "sparse")
-    ]
-    if site.given("decimal_mark", "thousands"):
-        marks = site.value("decimal_mark"), site.values.get("thousands", literal(""))
-        keywords.append(f"numbers={'abcde'[len(parts)]}")
-        parts.append(_plain_call("NumberMarks", *marks))
-    made = _plain_call(f"JsonExtractor({', '.join(['a, b', *keywords])})", *parts)
-    return Once(OBJECT, (made,), site.name)
-
-
-def _plain_call(python: str, *parts: Expr, fails: bool = False) -> Expr:
-    return Call(OBJECT, parts, Spelling(python, fails=fails, on_none=OnNone.CALLED))
+    given = dict(_read_paths(site, schema) + site.given("loop", "unmatched", "sparse"))
+    if marks := site.given("decimal_mark", "thousands"):
+        given["numbers"] = made("NumberMarks", **dict(marks))
+    columns = RuntimeSchema(OBJECT, schema)
+    extractor = made("JsonExtractor", literal(site.name), columns, **given)
+    return Once(OBJECT, (extractor,), site.name)
 
 
 def _extract(site: "Site") -> None:
@@ -145,7 +133,7 @@ def _extract(site: "Site") -> None:
         message = f"`field` takes JSON text or an object, not {field.type}"
         site.report.error(node.span, message, "name a column, as in `field=row.body`")
     refuse_incoming_names(site, incoming, schema)
-    rows = _plain_call("a(flow, b)", _extractor(site, schema), field, fails=True)
+    rows = Call(OBJECT, (_extractor(site, schema), field), _EXTRACT)
     # Messages about a bad row start with this name.
     alias = field.name if isinstance(field, Field) and field.name != ROW else "field"
     values = passed_on(incoming) + passed_on(schema, alias)

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 from tjc.analysis.declarations import annotated
 from tjc.analysis.expressions import check, reported
 from tjc.components.columns import computed, key_value, passed_on
-from tjc.components.formats import reject_schema
+from tjc.components.formats import refuse_incoming_names, reject_schema
+from tjc.components.support import listed
 from tjc.functions.conversions import literal, retyped
 from tjc.functions.declaration import Misuse
-from tjc.functions.json_values import json_writer, parsed_path, to_json
+from tjc.functions.json_values import parsed_path, to_json
 from tjc.ir.expressions import (
     POISON,
     ROW,
     Expr,
     Field,
     Format,
-    Items,
     Literal,
     Spelling,
     call,
 )
 from tjc.ir.operators import MAIN, REJECT, Aggregate, Let, Measure, Output, Port, Select
-from tjc.ir.types import OBJECT, STR, Column, Kind, Schema
-from tjc.runtime import failure
+from tjc.ir.types import STR, Column, Kind, Schema
+from tjc.runtime import failure, json_writer
 from tjc.source import Span
 from tjc.syntax import tree
 
@@ -50,15 +50,6 @@ def add_member(site: "Site", members: Members, column: Column, text: Expr) -> No
         if column.name:
             hint = "give one of them another name or @path"
             site.report.error(column.span or site.span, str(error), hint)
-
-
-def refuse_incoming_names(site: "Site", incoming: Schema, added: Schema) -> None:
-    for column in added:
-        if column.name and any(it.name == column.name for it in incoming):
-            message = f"the incoming rows already have `{column.name}`"
-            site.report.error(
-                column.span or site.span, message, "name the new column otherwise"
-            )
 
 
 def _joined(*pieces: str | Expr) -> Expr:
@@ -164,7 +155,7 @@ class _Template:
             if it.type.kind is Kind.DYNAMIC
         ]
         if has_rest and dynamic:
-            declared = Items(OBJECT.never_none(), tuple(map(literal, members)))
+            declared = listed(members)
             pieces.append(
                 call(Spelling("json_members", fails=True), STR, declared, *dynamic)
             )

@@ -83,6 +83,7 @@ COMPONENTS = (
         "Fails the job, with a message and an exit status.",
         lambda site: site.act(site.invoke("die", "message", "code")),
         Input.OPTIONAL,
+        ends_job=True,
         options=(
             _message("the end is near"),
             Option(

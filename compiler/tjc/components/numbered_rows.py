@@ -1,10 +1,8 @@
 """tRowGenerator and tSampleRow, which know rows by their numbers."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
-from tjc.analysis.expressions import check
 from tjc.components.columns import computed
 from tjc.components.declaration import (
     REQUIRED,
@@ -14,54 +12,40 @@ from tjc.components.declaration import (
     check_not_negative,
 )
 from tjc.components.reshape_steps import ROWS_GIVEN, Reshaping, literal_text, tried_now
-from tjc.components.reshape_support import row_numbers
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import (
-    POISON,
-    Expr,
-    Mapping,
     Once,
-    OnNone,
     Spelling,
     State,
     call,
 )
-from tjc.ir.operators import MAIN, Produce
+from tjc.ir.operators import MAIN, Output, Port, Produce, Select
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Column
-from tjc.syntax import tree
+from tjc.runtime import row_numbers
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
-_NUMBER = call(Spelling("(number)"), INT)
-_FOR_NUMBER = Spelling("lambda number: a", on_none=OnNone.CALLED)
+_NUMBERS = (Column("number", INT),)
 
 
 def _generate(site: "Site") -> None:
-    def row_number(node: tree.Node) -> Expr | None:
-        match node:
-            case tree.Attribute(owner=tree.Name(text="row")) | tree.Index(
-                owner=tree.Name(text="row")
-            ):
-                return POISON if check(node, numbered).type.unknown else _NUMBER
-        return None
-
-    numbered = site.plain_scope.with_row((Column("number", INT),))
-    scope, record = replace(numbered, intercept=row_number), site.record("values")
+    scope, record = site.plain_scope.with_row(_NUMBERS), site.record("values")
     entries = entries_of(record, "column", site.report) if record else []
     if not entries and not site.failed:
         site.report.error(site.span, "this needs a column", "write `{id = row.number}`")
     made = [computed(entry, scope) for entry in entries]
-    schema = tuple(column for column, _ in made)
-    makers = tuple(call(_FOR_NUMBER, OBJECT, value) for _, value in made)
-    values = Mapping(OBJECT, makers, tuple(column.name for column in schema))
-    invoke = Invoke(
-        "generated_rows", (("rows", site.value("rows")), ("values", values))
-    )
+    values = tuple(value for _, value in made)
+    numbers = Port(f"{site.name} numbers", MAIN, _NUMBERS)
+    invoke = Invoke("numbered_rows", (("rows", site.value("rows")),))
     # Made ahead, a row would miss what those before it changed downstream.
-    streams = values.impure or any(isinstance(it, State) for it in values.walk())
-    site.add(Produce(site.name, site.name, schema, invoke, streams), schema)
+    streams = any(isinstance(it, State) for value in values for it in value.walk())
+    output = Output(site.port(tuple(column for column, _ in made)), values)
+    site.operators += [
+        Produce(numbers.operator, site.name, _NUMBERS, invoke, streams),
+        Select(site.name, site.name, numbers, (), (output,), is_continuation=True),
+    ]
 
 
 def _sample(site: "Site") -> None:

@@ -6,10 +6,11 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference
 from tjc.analysis.expressions import check_as
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
 from tjc.components.state import assigned, assignments
+from tjc.components.support import mapped
 from tjc.diagnostics import suggestion
 from tjc.functions.conversions import WIDENINGS, literal
 from tjc.ir.actions import Arguments, Invoke
-from tjc.ir.expressions import POISON, Call, Expr, JobClass, Literal, Mapping, Spelling
+from tjc.ir.expressions import POISON, Call, Expr, JobClass, Literal, Spelling
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
 from tjc.ir.operators import MAIN, Each, Produce
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, Schema, Type, list_of
@@ -109,7 +110,7 @@ class _JobCall:
             self.report.unknown(node.span, "job", str(name.value), among)
         return Call(
             _CLASS,
-            (name, Mapping(_CLASS, tuple(among.values()), tuple(among))),
+            (name, mapped(among)),
             _CHOSEN,
         )
 
@@ -131,7 +132,7 @@ class _JobCall:
         self.given = set(values)
         if not values:
             return ()
-        return (("params", Mapping(_CLASS, tuple(values.values()), tuple(values))),)
+        return (("params", mapped(values)),)
 
     def refuse_param(self, child: Job, name: tree.Name) -> None:
         if self.is_known(child) and not self.site.job.may_be_skipped(name.text):

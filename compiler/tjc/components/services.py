@@ -12,6 +12,7 @@ from tjc.components.declaration import Option
 from tjc.components.formats import reject_schema
 from tjc.components.orchestration import check_positive
 from tjc.components.state import assignments
+from tjc.components.support import mapped
 from tjc.functions.conversions import as_text, literal
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Arguments, Invoke
@@ -22,7 +23,6 @@ from tjc.ir.expressions import (
     Field,
     Format,
     Items,
-    Mapping,
     Spelling,
     call,
 )
@@ -133,11 +133,7 @@ def header_values(site: "Site", reserved: Collection[str], secrets: bool) -> Arg
             message = f"the header {name.text} is set by `{site.name}` itself"
             site.report.error(name.span, message, "remove it")
         values[name.text] = reported(node, site.scope, partial(text_of, value))
-    return (("headers", mapping_of(values)),) if values else ()
-
-
-def mapping_of(values: dict[str, Expr]) -> Expr:
-    return Mapping(OBJECT.never_none(), tuple(values.values()), tuple(values))
+    return (("headers", mapped(values)),) if values else ()
 
 
 def refuse_together(site: "Site", *options: str) -> None:
@@ -206,9 +202,6 @@ def add_service_call(
             Output(port, (*passed_on(port.schema[:-2]), *errors), "where", failed),
             replace(outputs[0], mode="otherwise"),
         ]
-    # The planner orders what takes rows by the link to its component; a start has none.
-    links = (it for it in site.node.outgoing if it.port in (MAIN, REJECT))
-    owner = site.name if site.is_fed else next(links).target.name
     site.operators.append(
-        Select(site.name, owner, answers, (), tuple(outputs), is_continuation=True)
+        Select(site.name, site.name, answers, (), tuple(outputs), is_continuation=True)
     )

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from tjc.components.declaration import Option
 from tjc.components.reshape_steps import flag, literal_text, tried_now
-from tjc.components.reshape_support import text_pieces
 from tjc.ir.expressions import Expr
 from tjc.ir.types import STR
+from tjc.runtime import text_pieces
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site

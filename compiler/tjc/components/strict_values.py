@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from tjc.components.formats import check_number_marks
 from tjc.functions import FUNCTIONS
 from tjc.functions.conversions import as_text, literal, stored
 from tjc.functions.declaration import Misuse
@@ -65,10 +66,7 @@ class Converter:
         if not site.given("decimal_mark", "thousands"):
             return Converter()
         mark, thousands = site.value("decimal_mark"), site.values.get("thousands")
-        if mark == thousands:
-            message = "the thousands mark is also the decimal mark"
-            hint = 'say decimal_mark=","'
-            site.report.error(site.nodes["thousands"].span, message, hint)
+        check_number_marks(site)
         return Converter((mark, thousands or literal("")))
 
     def field(self, text: Expr, target: Type) -> Expr:

@@ -15,10 +15,11 @@ from tjc.components.declaration import (
 )
 from tjc.components.orchestration import check_positive
 from tjc.components.state import assignments
+from tjc.components.support import mapped
 from tjc.functions.conversions import as_text
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Arguments, Invoke
-from tjc.ir.expressions import Items, Mapping
+from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Each, Produce
 from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, SECRET, STR, Column, list_of
 from tjc.syntax import tree
@@ -47,7 +48,7 @@ def _environment(site: "Site") -> Arguments:
             message = "an environment variable's name cannot hold `=`"
             site.report.error(name.span, message, "remove it")
         values[name.text] = reported(node, site.scope, partial(as_text, value))
-    mapping = Mapping(OBJECT, tuple(values.values()), tuple(values))
+    mapping = mapped(values)
     return (("env", mapping),) if values else ()
 
 

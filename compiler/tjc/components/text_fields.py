@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.components.columns import passed_on
 from tjc.components.declaration import REQUIRED, SCHEMA, Declaration, Input, Option
-from tjc.components.formats import NUMBER_MARKS
-from tjc.components.json_templates import refuse_incoming_names
+from tjc.components.formats import NUMBER_MARKS, refuse_incoming_names
 from tjc.components.reshape_steps import (
     ROWS_GIVEN,
     ROWS_REJECTED,
@@ -24,7 +23,6 @@ from tjc.components.reshape_steps import (
     tried_now,
     value_of,
 )
-from tjc.components.reshape_support import text_pieces
 from tjc.components.splitting import PLAIN_SPLIT, separator_options, splitting
 from tjc.components.strict_values import Converter
 from tjc.functions import FUNCTIONS
@@ -34,6 +32,7 @@ from tjc.functions.operators import IS_NOT_NONE
 from tjc.ir.expressions import Expr, OnNone, Spelling, call
 from tjc.ir.operators import MAIN, REJECT, Output, Port, Select
 from tjc.ir.types import BOOL, OBJECT, STR, Column, Kind
+from tjc.runtime import text_pieces
 from tjc.syntax import tree
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from tjc.components.formats import (
     add_scan,
 )
 from tjc.components.orchestration import check_positive
+from tjc.components.support import mapped
 from tjc.components.text_options import (
     APPEND,
     COMPRESSION,
@@ -28,13 +29,12 @@ from tjc.components.text_options import (
 )
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Arguments, Invoke
-from tjc.ir.expressions import Items, Literal, Mapping
+from tjc.ir.expressions import Items, Literal
 from tjc.ir.operators import MAIN, REJECT, Produce, Scan, Sink
 from tjc.ir.types import (
     BOOL,
     BYTES,
     INT,
-    OBJECT,
     STR,
     Column,
     Schema,
@@ -107,18 +107,14 @@ def _layout(site: "Site", schema: Schema) -> Arguments:
             message = f"this padding would change the number in `{column.name}`"
             hint = 'pad a number with spaces, or with "0" and aligned right'
             site.report.error(site.nodes["padding"].span, message, hint)
-    given = (
-        (name, Mapping(OBJECT, tuple(map(literal, it.values())), tuple(it)))
-        for name, it in settings.items()
-        if it
-    )
+    given = ((name, mapped(it)) for name, it in settings.items() if it)
     return (("widths", Items(list_of(INT), widths)), *given)
 
 
 def _read_positional(site: "Site") -> None:
     schema = site.schema()
     options = (*_layout(site, schema), *reading_options(site, "widths"))
-    add_scan(site, "PositionalReader", schema, options)
+    add_scan(site, "PositionalReader", schema, options, gives_text=True)
 
 
 def _write_positional(site: "Site") -> None:

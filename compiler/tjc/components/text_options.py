@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from tjc.components.declaration import Option, Variable, check_not_negative
 from tjc.components.formats import NUMBER_MARKS, check_number_marks
 from tjc.components.orchestration import check_positive
+from tjc.components.support import made, named_code
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Arguments
-from tjc.ir.expressions import Call, Expr, Format, If, Literal, Spelling
-from tjc.ir.types import BOOL, INT, OBJECT, STR
+from tjc.ir.expressions import Call, Expr, Format, If, Literal
+from tjc.ir.types import BOOL, INT, STR
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -73,11 +74,6 @@ OUTPUT_OPTIONS = (
 FILE_NAME = Variable("FILE_NAME", STR, "The file's path, as given.")
 
 
-def support(code: str, *arguments: Expr) -> Expr:
-    """Support code as an option's value; `a` and `b` stand for the arguments."""
-    return Call(OBJECT.never_none(), arguments, Spelling(f"({code})"))
-
-
 def name_ending(site: "Site") -> str:
     """As much of the end of the file's name as the source shows."""
     name = site.value("file")
@@ -95,16 +91,16 @@ def _packing(site: "Site", plain: str, packed: str) -> Expr:
     """The opener. That for archives is linked only if the file may be one."""
     compression, ending = site.constant("compression"), name_ending(site)
     if compression in ("gzip", "zip"):
-        return support(f"partial({packed}, compression=a)", literal(compression))
+        return made("partial", named_code(packed), compression=literal(compression))
     may_be = any(it.endswith(ending) or ending.endswith(it) for it in _PACKED_ENDINGS)
-    return support(packed if may_be and compression != "none" else plain)
+    return named_code(packed if may_be and compression != "none" else plain)
 
 
 def reading_options(site: "Site", *leaving: str) -> Arguments:
     left = ("schema", "compression", *leaving)
     options = site.given(*(it for it in site.options if it not in left))
     opener = _packing(site, "open", "open_packed")
-    return options if opener == support("open") else (*options, ("opener", opener))
+    return options if opener == named_code("open") else (*options, ("opener", opener))
 
 
 def writing_options(site: "Site", *leaving: str) -> Arguments:
@@ -113,11 +109,10 @@ def writing_options(site: "Site", *leaving: str) -> Arguments:
     left = ("compression", "append", "split_every", *dict(marks), *leaving)
     options = dict(site.given(*(it for it in site.options if it not in left)))
     if marks:
-        named = ", ".join(f"{name}={at}" for name, at in zip(dict(marks), "ab"))
-        options["respell"] = support(f"NumberSpelling({named})", *dict(marks).values())
+        options["respell"] = made("NumberSpelling", **dict(marks))
     if "split_every" in site.values:
-        options["parts"] = support("FileParts(a)", site.value("split_every"))
-    if (opener := _output_opener(site)) != support("OutputFile"):
+        options["parts"] = made("FileParts", site.value("split_every"))
+    if (opener := _output_opener(site)) != named_code("OutputFile"):
         options["opener"] = opener
     return tuple(options.items())
 
@@ -131,7 +126,10 @@ def _output_opener(site: "Site") -> Expr:
     )
     for clashes, other in (
         ("split_every" in site.values, "`split_every`"),
-        (site.constant("overwrite") is False, "overwrite=False"),
+        (
+            "overwrite" in site.values and site.constant("overwrite") is False,
+            "overwrite=False",
+        ),
         (is_zip, "a zip"),
     ):
         if clashes:

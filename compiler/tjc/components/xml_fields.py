@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.analysis.expressions import check, check_condition, reported
+from tjc.components import support
 from tjc.components.columns import Computed, computed_columns, key_value, passed_on
 from tjc.components.declaration import (
     REQUIRED,
@@ -55,15 +56,7 @@ def _method(name: str) -> Spelling:
 
 
 def _made_once(name: str, kind: str, first: list[Expr], options: Arguments) -> Expr:
-    """A support object. A spelling has six parameters, so the last may hold several."""
-    letters, room = iter("abcdef"), 5 - len(first)
-    named, rest = dict(options[:room]), dict(options[room:])
-    written = [next(letters) for _ in first]
-    written += [f"{option}={next(letters)}" for option in named] + ["**f"] * bool(rest)
-    more = [ir.Mapping(OBJECT, tuple(rest.values()), tuple(rest))] * bool(rest)
-    spelling = Spelling(f"{kind}({', '.join(written)})", on_none=OnNone.CALLED)
-    made = ir.Call(OBJECT, (*first, *named.values(), *more), spelling)
-    return ir.Once(OBJECT, (made,), name)
+    return ir.Once(OBJECT, (support.made(kind, *first, **dict(options)),), name)
 
 
 def _copied(schema: Schema, scope: str = ROW) -> list[Computed]:

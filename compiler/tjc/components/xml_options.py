@@ -1,40 +1,27 @@
 """The options that XML components share, checked by the code that will use them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, is_unknown
-from tjc.components.declaration import REQUIRED, Option
+from tjc.components.declaration import REQUIRED, Option, judged_by
+from tjc.components.support import mapped
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
 from tjc.ir import expressions as ir
 from tjc.ir.actions import Arguments
-from tjc.ir.types import BOOL, OBJECT, STR, Kind, Schema, list_of
-from tjc.runtime import failure
+from tjc.ir.types import BOOL, STR, Kind, Schema, list_of
+from tjc.runtime import failure, xml_names, xml_paths, xml_tree
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
-    from templates.runtime import xml_names, xml_paths, xml_tree
-
     from tjc.analysis.site import Site
-else:
-    from tjc.templates.runtime import xml_names, xml_paths, xml_tree
 
 _WRITTEN_PATHS = 'a path to write is like "address/city", "@id" or "../@number"'
 
 
-def _checked(check: Callable[[str], object], hint: str) -> Callable[[str], None]:
-    def run(text: str) -> None:
-        try:
-            check(text)
-        except failure.BadValue as error:
-            raise Misuse(str(error), hint) from None
-
-    return run
-
-
-_check_xpath = _checked(
-    xml_paths.check_xpath, 'paths are XPath 1.0, as "/orders/order"'
+_check_xpath = judged_by(
+    lambda it: xml_paths.check_xpath(it), 'paths are XPath 1.0, as "/orders/order"'
 )
 
 
@@ -83,7 +70,7 @@ WRITING = (
 
 
 def _mapping(name: str, texts: Mapping[str, str | None]) -> Arguments:
-    value = ir.Mapping(OBJECT, tuple(map(literal, texts.values())), tuple(texts))
+    value = mapped(texts)
     return ((name, value),) if texts else ()
 
 

@@ -1,14 +1,20 @@
 """The support code, cut into definitions that can be linked one by one."""
 
 import ast
+import os
+import pickle
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
+from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
 
-from tjc.runtime import DIALECTS
+from tjc.cache_folder import cache_folder
+from tjc.runtime import DIALECTS, dialect_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -21,14 +27,6 @@ class Import(NamedTuple):
     @property
     def package(self) -> str:
         return self.module.partition(".")[0]
-
-
-# What generated code may use, besides what the support code imports.
-_OUR_IMPORTS = {
-    "nullcontext": Import("contextlib", "nullcontext"),
-    "defaultdict": Import("collections", "defaultdict"),
-    **{it.package: Import(it.package) for it in DIALECTS.values()},
-}
 
 
 @dataclass
@@ -87,6 +85,9 @@ class Definition:
     def references(self) -> References:
         return References().add(self.nodes)
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"references": self.references, "nodes": []}
+
 
 @dataclass(frozen=True)
 class Library:
@@ -97,11 +98,41 @@ class Library:
 
 @cache
 def library() -> Library:
+    """Kept between runs, as parsing it all takes longer than most compilations."""
     texts = {
         file.name.removesuffix(".py"): file.read_text(encoding="utf-8")
         for file in files("tjc.templates.runtime").iterdir()
         if file.name.endswith(".py")
     }
+    if not (folder := cache_folder()):
+        return _parsed(texts)
+    own = files("tjc.emit").joinpath("library.py").read_text(encoding="utf-8")
+    digest = sha256("\0".join([sys.version, own, *texts, *texts.values()]).encode())
+    # One file for each installation, so that old ones don't pile up.
+    path = folder / f"library-{sha256(os.fsencode(__file__)).hexdigest()[:16]}.cache"
+    with suppress(OSError, EOFError, pickle.UnpicklingError), path.open("rb") as file:
+        if file.read(digest.digest_size) == digest.digest():
+            kept: Library = pickle.load(file)
+            return kept
+    found = _parsed(texts)
+    with suppress(OSError):
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(digest.digest() + pickle.dumps(found))
+        draft.replace(path)
+    return found
+
+
+def _our_imports() -> dict[str, Import]:
+    """What generated code may use, besides what the support code imports."""
+    drivers = (dialect_of(name).package for name in DIALECTS)
+    return {
+        "nullcontext": Import("contextlib", "nullcontext"),
+        "defaultdict": Import("collections", "defaultdict"),
+        **{name: Import(name) for name in drivers},
+    }
+
+
+def _parsed(texts: dict[str, str]) -> Library:
     trees = {name: ast.parse(texts[name]) for name in sorted(texts)}
     needs = {
         name: [
@@ -111,7 +142,7 @@ def library() -> Library:
         ]
         for name, tree in trees.items()
     }
-    found = Library({}, dict(_OUR_IMPORTS))
+    found = Library({}, _our_imports())
     for name in TopologicalSorter(needs).static_order():
         for alias, origin in _imports(trees[name]):
             assert found.imports.setdefault(alias, origin) == origin, alias
@@ -165,3 +196,7 @@ def _definitions(statements: list[ast.stmt], lines: list[str]) -> Iterator[Defin
                     False,
                     methods,
                 )
+            case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
+                pass
+            case _:
+                raise AssertionError(f"the linker cannot copy: {text}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tjc.emit.library import Definition, Import, References, library
-from tjc.packages import PACKAGES
+from tjc.packages import packages
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def link(code: str) -> Linked:
         _import_lines([it for it in standard if it.module != "typing"]),
         _import_lines([it for it in standard if it.module == "typing"]),
         _import_lines(foreign),
-        sorted({PACKAGES[it.package].requirement for it in foreign}),
+        sorted({packages()[it.package].requirement for it in foreign}),
         support + "\n",
     )
 

@@ -229,7 +229,7 @@ class SubjobBody(Body):
             if trigger.condition
             else nullcontext()
         ):
-            dies = self.scope.job.components[trigger.target].kind == "tDie"
+            dies = self.scope.job.components[trigger.target].ends_job
             if dies and trigger.condition and self.owner.resumable:
                 steps = (it for it in self.root.walk() if trigger in it.triggers)
                 code.line(f"check_again(run, {quote(next(steps).start)})")
@@ -251,16 +251,12 @@ class SubjobBody(Body):
                 elif isinstance(action, PythonCode) and self.owner.forks:
                     code.line("run.check_stop()")
                 self.act(name, action)
-            case Loop(call):
+            case Loop(call, replay):
                 code.working_on(name)
                 passes = self.invocation(call)
-                if self.owner.resumable and call.function == "each_file":
-                    passes = f"as_first_listed(run, {passes})"
-                elif self.owner.resumable and call.function == "each_file_event":
-                    goes_on = tuple(
-                        it for it in call.arguments if it[0] == "keep_going"
-                    )
-                    passes = f"as_first_seen({', '.join(['run', passes, *self.python.keywords(goes_on)])})"
+                if replay and self.owner.resumable:
+                    given = ["run", passes, *self.python.keywords(replay.arguments)]
+                    passes = f"{replay.function}({', '.join(given)})"
                 with code.block(f"for _ in {passes}"):
                     self.iterate(step, name, "continue", pools)
             case Fork(call):

@@ -2,9 +2,9 @@
 
 from tjc.functions.dates import SMALL_INT
 from tjc.functions.declaration import Function, failing, proven
-from tjc.functions.support import date_functions
 from tjc.ir.expressions import Expr, Spelling, call
 from tjc.ir.types import DATE, DATETIME, FLOAT, INT, STR, Type
+from tjc.runtime import date_functions
 
 _MOMENTS = (DATE, DATETIME)
 # The name, the result, the Python spelling, Polars' method on a date, and the meaning.

@@ -30,6 +30,7 @@ WIDENINGS = {
 
 SAME = Spelling("a", "a", on_none=OnNone.CALLED)  # Only the type changes.
 TO_FLOAT = Spelling("float(a)", "exact.to_float(a)")
+DECIMAL_TO_FLOAT = replace(TO_FLOAT, python="float(a or 0)")  # -0.00 is just 0.
 WIDE_TO_FLOAT = replace(TO_FLOAT, fails=True)
 INT_TO_DECIMAL = Spelling("Decimal(a)", "a.cast(dtype)")
 FLOAT_TO_DECIMAL = Spelling("fit_any_scale(float_to_decimal(a))", fails=True)
@@ -177,6 +178,8 @@ def widened(value: Expr, target: Type) -> Expr:
         return retyped(value, result.or_none())
     if isinstance(value, Literal) and value.value is not None:
         return _converted_literal(value, result)
+    if (source.kind, target.kind) == (Kind.DECIMAL, Kind.FLOAT):
+        return call(DECIMAL_TO_FLOAT, result, value)
     if target.kind is Kind.FLOAT and source.kind is not Kind.FLOAT:
         return call(WIDE_TO_FLOAT if source.bits >= 1000 else TO_FLOAT, result, value)
     if (source.kind, target.kind) == (Kind.DATE, Kind.DATETIME):

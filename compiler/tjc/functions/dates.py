@@ -6,9 +6,9 @@ from functools import partial
 
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import PATTERN, Function, failing, proven
-from tjc.functions.support import date_languages
 from tjc.ir.expressions import Expr, Literal, Spelling, call
 from tjc.ir.types import DATE, DATETIME, INT, STR, Type
+from tjc.runtime import date_languages
 
 SMALL_INT = replace(INT, bits=32)
 _DAY = {"year": INT, "month": INT, "day": INT}
@@ -95,8 +95,8 @@ FUNCTIONS = (
         {"text": STR, **_IN_LANGUAGE},
         DATE,
         _parse_translated,
-        "The `language` of the names of months and days is one of "
-        f"en, {', '.join(date_languages.CALENDAR_NAMES)}.",
+        "The `language` of the names of months and days is one of those under "
+        "[date patterns](#date-patterns).",
     ),
     Function(
         "parse_datetime",

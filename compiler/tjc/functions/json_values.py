@@ -1,22 +1,13 @@
 """Functions that read and write JSON text."""
 
-from typing import TYPE_CHECKING
-
 from tjc.functions.conversions import column_type, stored
 from tjc.functions.declaration import Function, Misuse
 from tjc.ir.expressions import Expr, Literal, OnNone, RuntimeType, Spelling, call
 from tjc.ir.types import OBJECT, STR, Kind
-from tjc.runtime import failure
-
-if TYPE_CHECKING:
-    from templates.runtime import json_path, json_stream, json_writer
-else:
-    from tjc.templates.runtime import json_path, json_stream, json_writer
-
-__all__ = ["FUNCTIONS", "json_stream", "json_writer", "parsed_path", "to_json"]
+from tjc.runtime import failure, json_path
 
 
-def parsed_path(text: str) -> json_path.JsonPath:
+def parsed_path(text: str) -> "json_path.JsonPath":
     try:
         return json_path.JsonPath(text)
     except failure.BadValue as error:

@@ -8,10 +8,10 @@ from tjc.functions.conversions import FLOAT_TO_DECIMAL, as_text, literal
 from tjc.functions.declaration import Function, Misuse, failing, proven, whole_number
 from tjc.functions.numbers import whole_part
 from tjc.functions.operators import COMPUTED_FLOAT
-from tjc.functions.support import number_functions
 from tjc.ir import types
 from tjc.ir.expressions import Expr, Literal, Spelling, call
 from tjc.ir.types import DECIMAL, FLOAT, INT, MOST_DIGITS, STR, WIDE_INT, Kind, Type
+from tjc.runtime import number_functions
 
 MODES = ("half_up", "half_even", "half_down", "up", "down", "ceiling", "floor")
 _NUMBERS = (INT, DECIMAL, FLOAT)

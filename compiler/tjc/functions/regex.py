@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 
 from tjc.functions.declaration import Function, Misuse, proven
-from tjc.functions.support import regex_functions
 from tjc.functions.text import TEXTS
 from tjc.ir.expressions import Expr, Spelling, call
 from tjc.ir.types import BOOL, INT, STR, Type
+from tjc.runtime import regex_functions
 
 _HINT = r"the syntax is Python's: (?P<name>...) names a group, and [^\W\d_] is a letter"
 
@@ -42,7 +41,9 @@ def _regex(
     return Function(name, {"text": STR, "pattern": STR, **more}, result, rule, doc)
 
 
-_check_group = partial(regex_functions.regex_group, "")
+def _check_group(pattern: str, group: int | str) -> None:
+    regex_functions.regex_group("", pattern, group)
+
 
 FUNCTIONS = (
     _regex(

@@ -5,9 +5,9 @@ from typing import TypeGuard
 from tjc.functions.conversions import as_text
 from tjc.functions.declaration import Function, failing, proven
 from tjc.functions.general import MORE
-from tjc.functions.support import text_functions
 from tjc.ir.expressions import Expr, Literal, Spelling, call
 from tjc.ir.types import BYTES, INT, OBJECT, STR
+from tjc.runtime import text_functions
 
 _TEXT = {"text": STR}
 

@@ -41,6 +41,8 @@ class Task:
 @dataclass(frozen=True)
 class Loop:
     call: Invoke
+    # In a resumable job: given its passes, this gives them as the first run had them.
+    replay: Invoke | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Component:
     name: str
     kind: str
     span: Span
+    ends_job: bool = False
 
 
 @dataclass(frozen=True)

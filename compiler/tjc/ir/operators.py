@@ -241,7 +241,8 @@ class Measure:
     """One running figure of a group. None values are skipped."""
 
     name: str
-    function: str  # count, count_distinct, sum, min, max, first, last or join
+    # An aggregate function but avg; or first_row or last_row, which do take None.
+    function: str
     value: Expr | None
     type: Type
     separator: str = ""

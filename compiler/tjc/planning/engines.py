@@ -37,7 +37,7 @@ def _obstacles(operator: ops.Operator) -> Iterator[str]:
         yield "runs Python code for each row"
     is_per_row = not isinstance(operator, ops.Source | ops.Writer)
     if is_per_row and any(value.impure for value in operator.expressions):
-        yield "calls a routine, sequence() or now(), whose results depend on order"
+        yield "uses a routine, sequence(), now() or a random value, which depend on order"
     parts = (part for value in operator.expressions for part in value.walk())
     if is_per_row and any(isinstance(part, Once) for part in parts):
         yield "works on one row at a time"

@@ -20,7 +20,7 @@ from tjc.functions.declaration import Function
 from tjc.functions.general import MORE
 from tjc.ir.operators import MAIN
 from tjc.ir.types import Type
-from tjc.runtime import date_patterns
+from tjc.runtime import date_languages, date_patterns
 
 _NOTICE = "<!-- Written by `make generated` from the declarations. Do not edit. -->"
 _SAMPLE_MOMENT = "2025-03-07T16:05:09.012345"
@@ -158,8 +158,10 @@ def _functions() -> Iterator[str]:
     yield (
         "The fields are Java's, and are read strictly: `dd` needs two digits, and `d` "
         "takes one or two. Letters that stand for themselves go in single quotes, as in "
-        "`yyyy-MM-dd'T'HH:mm`. Names are English. `yy` is read as a year from 80 years "
-        "ago to 19 ahead. Likely slips, such as `YYYY`, or `mm` for the month, are errors."
+        "`yyyy-MM-dd'T'HH:mm`. Names are English, unless a `language` is given: "
+        f"en, {', '.join(date_languages.CALENDAR_NAMES)}. `yy` is "
+        "read as a year from 80 years ago to 19 ahead. Likely slips, such as "
+        "`YYYY`, or `mm` for the month, are errors."
     )
     moment = datetime.fromisoformat(_SAMPLE_MOMENT)
     yield _table(
