@@ -8,15 +8,17 @@ demo: .venv/compiler
 	cd examples/orders && ../../$(BIN)/python ../../build/DailyOrders.py
 
 test: .venv/everything
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -rs
 
 lint: .venv/everything
 	$(BIN)/ruff check .
 	$(BIN)/black --check -q .
 	$(BIN)/mypy
 
-benchmark: .venv/everything
-	$(BIN)/python benchmarks/run.py
+benchmark: .venv/benchmark
+	for name in run databases json_files xml_files spreadsheets; do \
+		$(BIN)/python benchmarks/$$name.py $(FLAGS) || exit; \
+	done
 
 generated: .venv/compiler
 	$(BIN)/python -m tjc.tools.generated
@@ -31,3 +33,7 @@ $(BIN)/python:
 .venv/everything: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[all,dev]"
 	touch $@ .venv/compiler
+
+.venv/benchmark: .venv/everything
+	$(BIN)/python -m pip install -q -e ".[all,benchmark]"
+	touch $@

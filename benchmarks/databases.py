@@ -1,18 +1,16 @@
 """Times loading a CSV file into each database, beside psql or pandas, and reading it back."""
 
-import argparse
 import filecmp
 import os
 import re
 import statistics
-import subprocess
 import sys
-import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
+import harness
 from data import write_orders
-from run import HERE, TJC, row, table
+from harness import HERE, prepared, row, table
 from timing import Command, Timing, measure
 
 sys.path.append(str(HERE.parent / "tests"))
@@ -51,17 +49,13 @@ def iso_orders(folder: Path, rows: int) -> Path:
 
 
 def job(module: Path, source: Path, database: servers.Database) -> Command:
-    values = {
-        "source": source,
-        "type": database.type,
-        "database": database.name,
-        "port": database.port,
-    }
-    return [
-        sys.executable,
+    return harness.job(
         module,
-        *(f"--context_param={k}={v}" for k, v in values.items()),
-    ]
+        source=source,
+        type=database.type,
+        database=database.name,
+        port=database.port,
+    )
 
 
 def peer(source: Path, database: servers.Database) -> tuple[str, Command]:
@@ -90,6 +84,23 @@ def loaded(database: servers.Database, command: Command) -> tuple[Timing, object
     return measure({"": command}, 1)[""], database.sql(TOTALS)
 
 
+def keyed_load(
+    database: servers.Database, command: Command, step: int, totals: object
+) -> Timing:
+    """Into the loaded table, keyed and cut down to one row in `step`."""
+    database.sql(
+        "drop table if exists kept",
+        f"create table kept as select * from orders where id % {step} = 0",
+        "drop table orders",
+        ORDERS.replace("id bigint", "id bigint primary key", 1),
+        "insert into orders select * from kept",
+    )
+    timing = measure({"": command}, 1)[""]
+    if database.sql(TOTALS) != totals:
+        raise SystemExit(f"{database.type}: a keyed load gave other rows")
+    return timing
+
+
 def compare(
     folder: Path, database: servers.Database, small: Path, full: Path, repeats: int
 ) -> None:
@@ -104,32 +115,35 @@ def compare(
     many = measure({"": job(folder / "Unload.py", full, database)}, 1)[""]
     if not filecmp.cmp(full, f"{full}.out", shallow=False):
         raise SystemExit(f"{database.type}: the rows came back changed")
+    upsert, rejects = (
+        keyed_load(
+            database, job(folder / module, full, database), step, rounds[0][0][1]
+        )
+        for module, step in (("Upsert.py", 2), ("LoadWithRejects.py", 100))
+    )
     loaded(database, job(folder / "Load.py", small, database))
     few = measure({"": job(folder / "Unload.py", small, database)}, 1)[""]
     row(
         database.type,
         f"{own / peers:.2f} of {name}'s ({own:.2f} s, {rounds[0][1][0].megabytes:.0f} MB)",
+        f"{upsert.seconds:.1f} s",
+        f"{rejects.seconds:.1f} s",
         f"{many.seconds:.2f} s",
         f"{few.megabytes:.0f} MB, {many.megabytes:.0f} MB",
     )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    flags = parser.parse_args()
     os.environ["BENCHMARK_PASSWORD"] = os.environ["PGPASSWORD"] = servers.PASSWORD
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        command: Command = [*TJC, "compile", HERE / "jobs/databases.tdsl", "-o", folder]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    with prepared(__doc__, "databases.tdsl") as (folder, flags):
         small, full = (
             iso_orders(folder / str(it), it) for it in (flags.rows // 10, flags.rows)
         )
         table(
             f"{flags.rows:,} rows",
             "Time to load",
+            "Upsert, half new",
+            "Insert, 1% refused",
             "Time to read",
             "Memory to read a tenth, all",
         )

@@ -3,21 +3,18 @@
 import argparse
 import filecmp
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from data import write_orders
+from harness import HERE, TJC, compile_jobs, row, table
 from timing import Command, measure
 
-HERE = Path(__file__).parent
 ORDERS_EXAMPLE = HERE.parent / "examples/orders/orders.tdsl"
 SOURCES = (HERE / "jobs/workloads.tdsl", HERE / "jobs/orchestration.tdsl")
 WORKLOADS = ("Map", "Join", "Aggregate", "Sort")
 ENGINES = ("python", "polars")
-# The compiler runs apart: a child's peak memory starts from its parent's.
-TJC = [sys.executable, "-m", "tjc"]
 
 
 class Bench:
@@ -25,16 +22,7 @@ class Bench:
         self.folder, self.rows, self.repeats = folder, rows, repeats
         for engine in ENGINES:
             for source in (*SOURCES, ORDERS_EXAMPLE):
-                command: Command = [
-                    *TJC,
-                    "compile",
-                    source,
-                    "-o",
-                    folder / engine,
-                    "--engine",
-                    engine,
-                ]
-                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+                compile_jobs(source, folder / engine, engine)
 
     def data(self, rows: int, bad_share: float = 0.0) -> Path:
         folder = self.folder / f"data-{rows}-{bad_share}"
@@ -180,16 +168,6 @@ class Bench:
             each = (many.seconds - few.seconds) / (times - times // 10) * 1e6
             memory = f"{few.megabytes:.0f} MB for {times // 10:,}, {many.megabytes:.0f} MB for {times:,}"
             row(what, f"{each:,.0f} microseconds; {memory}")
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
-def row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

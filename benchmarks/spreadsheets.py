@@ -1,14 +1,13 @@
 """Times Excel and Parquet jobs beside pandas, and prints a Markdown table."""
 
-import argparse
 import filecmp
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import harness
 from data import write_orders
-from run import HERE, TJC, row, table
+from harness import prepared, row, table
 from timing import Command, measure
 
 FROM_CSV = "pd.read_csv(source, parse_dates=['day'], date_format='%d/%m/%Y')"
@@ -42,8 +41,7 @@ WORKLOADS = {
 
 
 def generated(build: Path, job: str, source: Path, target: Path) -> Command:
-    flags = [f"--context_param=source={source}", f"--context_param=target={target}"]
-    return [sys.executable, build / f"{job}.py", *flags]
+    return harness.job(build / f"{job}.py", source=source, target=target)
 
 
 def by_pandas(code: str, source: Path, target: Path) -> Command:
@@ -82,14 +80,7 @@ def compare(folder: Path, job: str, repeats: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=1)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        command = [*TJC, "compile", HERE / "jobs/spreadsheets.tdsl", "-o", folder]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    with prepared(__doc__, "spreadsheets.tdsl", repeats=1) as (folder, options):
         write_orders(folder / "full", options.rows)
         write_orders(folder / "tenth", options.rows // 10)
         table(

@@ -1,14 +1,22 @@
 """Times whole processes."""
 
-import os
 import statistics
 import subprocess
-import time
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
+# A process's peak memory starts from its parent's size, so the parent must be small.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,8 @@ def measure(commands: Mapping[str, Command], repeats: int) -> dict[str, Timing]:
 
 
 def _once(command: Command) -> Timing:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Timing(seconds, usage.ru_maxrss / 1024)
+    launcher: Command = [sys.executable, "-I", "-S", "-c", _LAUNCHER, *command]
+    seconds, kilobytes, status = subprocess.check_output(launcher).split()
+    if int(status):
+        raise subprocess.CalledProcessError(int(status), command)
+    return Timing(float(seconds), int(kilobytes) / 1024)

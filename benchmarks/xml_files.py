@@ -1,15 +1,13 @@
 """Times tFileInputXML beside pandas.read_xml, and prints a Markdown table."""
 
-import argparse
 import filecmp
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import harness
+from harness import prepared, row, table
 from timing import Command, Timing, measure
 
-SOURCE = Path(__file__).parent / "jobs/xml_files.tdsl"
 JOBS = {"ReadXml": "Columns by name", "ReadXmlPaths": "By path, one after the rows"}
 PANDAS = """import sys, pandas
 frame = pandas.read_xml(sys.argv[1], xpath="/orders/order")
@@ -35,9 +33,8 @@ def timings(folder: Path, rows: int, repeats: int) -> dict[str, Timing]:
         "pandas": [sys.executable, "-c", PANDAS, document, expected]
     }
     for job in JOBS:
-        files = {"file": document, "out": folder / f"{job}.csv"}
-        flags = [f"--context_param={name}={path}" for name, path in files.items()]
-        commands[job] = [sys.executable, folder / f"{job}.py", *flags]
+        out = folder / f"{job}.csv"
+        commands[job] = harness.job(folder / f"{job}.py", file=document, out=out)
     found = measure(commands, repeats)
     for job in JOBS:
         if not filecmp.cmp(expected, folder / f"{job}.csv", shallow=False):
@@ -46,33 +43,18 @@ def timings(folder: Path, rows: int, repeats: int) -> dict[str, Timing]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    rows, fewer = options.rows, options.rows // 10
-    with tempfile.TemporaryDirectory() as folder:
-        command: Command = [
-            sys.executable,
-            "-m",
-            "tjc",
-            "compile",
-            SOURCE,
-            "-o",
-            folder,
-        ]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        small = timings(Path(folder), fewer, 1)
-        large = timings(Path(folder), rows, options.repeats)
-    print(
-        f"| XML to CSV | Seconds | Of pandas' | MB, {fewer:,} rows | MB, {rows:,} rows |"
-    )
-    print("| --- | ---: | ---: | ---: | ---: |")
+    with prepared(__doc__, "xml_files.tdsl") as (folder, flags):
+        rows, fewer = flags.rows, flags.rows // 10
+        small = timings(folder, fewer, 1)
+        large = timings(folder, rows, flags.repeats)
+    table(f"XML, {rows:,} rows", "Time", "Ratio to pandas", "Memory for a tenth, all")
     for name, label in {"pandas": "`pandas.read_xml`", **JOBS}.items():
         seconds = large[name].seconds
-        print(
-            f"| {label} | {seconds:.1f} | {seconds / large['pandas'].seconds:.2f} "
-            f"| {small[name].megabytes:.0f} | {large[name].megabytes:.0f} |"
+        row(
+            label,
+            f"{seconds:.1f} s",
+            f"{seconds / large['pandas'].seconds:.2f}",
+            f"{small[name].megabytes:.0f} MB, {large[name].megabytes:.0f} MB",
         )
 
 
