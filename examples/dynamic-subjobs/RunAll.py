@@ -505,9 +505,7 @@ class FlowScope:
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
-        self.sessions: dict[str, Any] = (
-            {}
-        )  # Its databases, by their connections' names.
+        self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.

@@ -292,12 +292,14 @@ def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
 
+WHICH_MATCH = "choose by `match=`, or in a tMap by @first, @last or @all"
+
+
 def duplicate_key(component: str, alias: str, key: object) -> JobFailure:
     parts = key if isinstance(key, tuple) else (key,)
     shown = ", ".join(repr(p) if isinstance(p, str) else str(p) for p in parts)
     return JobFailure(
-        f"the lookup {alias} has the key {shown} more than once; end the join "
-        "with @first, @last or @all to say which rows to use",
+        f"the lookup {alias} has the key {shown} more than once; {WHICH_MATCH}",
         component,
     )
 
@@ -564,9 +566,7 @@ class FlowScope:
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.
         self.describe_row: Callable[[], str] = str
-        self.sessions: dict[str, Any] = (
-            {}
-        )  # Its databases, by their connections' names.
+        self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
         # For data frames: the files read so far, and the rows of the longest lookup.
