@@ -308,3 +308,14 @@ def test_a_context_loader_opens_a_mysql_connection(project, mariadb, parameters,
     done = project.run("Test")
     assert done.returncode == bool(fault) and fault in done.stderr
     assert done.stdout.endswith("password=****\n" + "etl@127.0.0.1\n" * (not fault))
+
+
+def test_a_failed_flow_lets_go_of_the_sqlite_file(project, sqlite):
+    sqlite.sql(NOTES)
+    done = project.job(f"""
+        db = tDBConnection({sqlite.settings}, options="busy_timeout=10")
+        {insert(1, 1, name="twice")}
+        twice.on_subjob_error(recover=True) -> again = tDBRow(connection=db, query="insert into notes values (2), (2)")
+        again.on_subjob_error -> {insert(3)}
+    """)
+    assert (done.returncode, saved(sqlite)) == (1, [3])

@@ -236,7 +236,7 @@ class Session:
         connection, self.connection = self.connection, None
         if connection is not None:
             with suppress(self.dialect.driver.Error):
-                connection.close()
+                self.dialect.disconnect(connection)
 
     def close(self) -> None:
         """What is not committed is dropped."""

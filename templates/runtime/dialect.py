@@ -45,6 +45,9 @@ class Dialect:
     def connect(self, database: Any) -> Any:
         raise NotImplementedError
 
+    def disconnect(self, connection: Any) -> None:
+        connection.close()
+
     def begin(self, connection: Any) -> None:
         """Start a transaction, if none is open and the driver would not."""
 

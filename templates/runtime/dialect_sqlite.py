@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -44,6 +45,11 @@ class SQLite(Dialect):
         for name, value in options.items():
             connection.execute(f"PRAGMA {name} = {self.quoted(value)}")
         return connection
+
+    def disconnect(self, connection: Any) -> None:
+        # Closing alone keeps the lock for as long as a traceback holds a cursor.
+        with closing(connection):
+            connection.rollback()
 
     def begin(self, connection: Any) -> None:
         # Taking the lock later would fail at once, where this waits its turn.
