@@ -319,3 +319,15 @@ def test_a_failed_flow_lets_go_of_the_sqlite_file(project, sqlite):
         again.on_subjob_error -> {insert(3)}
     """)
     assert (done.returncode, saved(sqlite)) == (1, [3])
+
+
+def test_two_descriptions_of_one_database_do_not_wait(project, database):
+    database.sql(NOTES, "insert into notes values (1)")
+    project.output(f"""
+        source = tDBConnection({database.settings})
+        target = tDBConnection({database.settings})
+        tDBInput(connection=source, query="select id + 1 from notes", schema={{id: int}}, timeout=20)
+            -> tDBOutput(connection=target, table="notes", table_action="truncate")
+            -> tDBOutput(connection=source, table="copies", table_action="create")
+    """)
+    assert (saved(database), database.sql("select * from copies")) == ([2], [(2,)])

@@ -139,14 +139,24 @@ def flow_session(flow: FlowScope, connection: Database | str) -> Session:
         elif isinstance(connection, str):
             raise not_open(connection)
         else:
-            session = Session(connection)
-            flow.cleanup.callback(session.close)
+            session = own_session(flow, connection)
         flow.sessions[name] = session
         if commits_with_flow(session):
             flow.commits.append(session.commit)
             flow.publish = partial(publish_flow, flow)
     found: Session = flow.sessions[name]
     return found
+
+
+def own_session(flow: FlowScope, database: Database) -> Session:
+    """Two connections to one database could wait for each other's locks for ever."""
+    session: Session
+    for session in flow.sessions.values():
+        if not session.loans and session.database.target() == database.target():
+            return session
+    session = Session(database)
+    flow.cleanup.callback(session.close)
+    return session
 
 
 def commits_with_flow(session: Session) -> bool:

@@ -39,6 +39,12 @@ class Database:
         self.schema, self.options = schema, options
         self.auto_commit, self.shared = auto_commit, shared
 
+    def target(self) -> tuple[object, ...]:
+        """Equal for two descriptions of the same connection."""
+        place = self.dialect and self.dialect.located(self)
+        account = self.user, self.password, self.schema, self.options
+        return type(self.dialect), self.host, self.port, place, *account
+
     def __str__(self) -> str:
         server = ":".join(map(str, filter(None, [self.host, self.port])))
         return " on ".join(filter(None, [self.database, server])) or self.name

@@ -45,6 +45,9 @@ class Dialect:
     def connect(self, database: Any) -> Any:
         raise NotImplementedError
 
+    def located(self, database: Any) -> object:
+        return database.database
+
     def disconnect(self, connection: Any) -> None:
         connection.close()
 

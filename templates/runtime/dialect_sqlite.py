@@ -46,6 +46,10 @@ class SQLite(Dialect):
             connection.execute(f"PRAGMA {name} = {self.quoted(value)}")
         return connection
 
+    def located(self, database: Any) -> object:
+        path = database.database or ""
+        return database if path == ":memory:" else os.path.realpath(path)
+
     def disconnect(self, connection: Any) -> None:
         # Closing alone keeps the lock for as long as a traceback holds a cursor.
         with closing(connection):
