@@ -331,3 +331,15 @@ def test_two_descriptions_of_one_database_do_not_wait(project, database):
             -> tDBOutput(connection=source, table="copies", table_action="create")
     """)
     assert (saved(database), database.sql("select * from copies")) == ([2], [(2,)])
+
+
+def test_an_iteration_can_replace_the_table_that_it_came_from(project, database):
+    database.sql(NOTES, "insert into notes values (1)")
+    project.output(f"""
+        db = tDBConnection({database.settings})
+        tDBInput(connection=db, query="select id from notes", schema={{id: int}}, timeout=20)
+            -> each = tFlowToIterate()
+        each.iterate -> tFixedFlowInput(rows=[{{id = each.id + 1}}])
+            -> tDBOutput(connection=db, table="notes", table_action="recreate")
+    """)
+    assert saved(database) == [2]

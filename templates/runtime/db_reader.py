@@ -70,6 +70,8 @@ class DatabaseReader(CellReader):
             self.join(flow, connection)
             if at_once:
                 self.fetch_ahead()
+                if not self.session.has_changes():  # Let go of the tables it read.
+                    self.session.commit()
 
     def join(self, flow: FlowScope, connection: Database | str) -> None:
         self.session = flow_session(flow, connection)
