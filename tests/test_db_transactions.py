@@ -343,3 +343,13 @@ def test_an_iteration_can_replace_the_table_that_it_came_from(project, database)
             -> tDBOutput(connection=db, table="notes", table_action="recreate")
     """)
     assert saved(database) == [2]
+
+
+def test_sqlite_does_not_wait_for_the_flow_around_it(project, sqlite):
+    sqlite.sql(NOTES)
+    done = project.job(f"""
+        db = tDBConnection({sqlite.settings})
+        {insert(1)} -> each = tFlowToIterate()
+        each.iterate -> tDBRow(connection=db, query="delete from notes")
+    """)
+    assert "uncommitted writes on another connection" in done.stderr

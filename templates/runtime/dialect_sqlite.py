@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import date, datetime
@@ -22,6 +23,12 @@ SQLITE_PRAGMAS = (
     "synchronous",
 )
 SQLITE_WAIT_SECONDS = 30
+SQLITE_ONE_WRITER = (
+    "SQLite has one writer at a time: commit first, or use one connection "
+    "that a trigger starts for both"
+)
+# By open connection: its file, and the thread that last began to write through it.
+SQLITE_CONNECTIONS: dict[Any, tuple[object, object]] = {}
 
 
 class SQLite(Dialect):
@@ -44,6 +51,7 @@ class SQLite(Dialect):
         )
         for name, value in options.items():
             connection.execute(f"PRAGMA {name} = {self.quoted(value)}")
+        SQLITE_CONNECTIONS[connection] = self.located(database), None
         return connection
 
     def located(self, database: Any) -> object:
@@ -52,13 +60,21 @@ class SQLite(Dialect):
 
     def disconnect(self, connection: Any) -> None:
         # Closing alone keeps the lock for as long as a traceback holds a cursor.
+        del SQLITE_CONNECTIONS[connection]
         with closing(connection):
             connection.rollback()
 
     def begin(self, connection: Any) -> None:
+        if connection.in_transaction:
+            return
+        mine = SQLITE_CONNECTIONS[connection][0], threading.current_thread()
+        for other, use in list(SQLITE_CONNECTIONS.items()):
+            if use == mine and other.in_transaction:  # Waiting would not help.
+                problem = "the job has uncommitted writes on another connection"
+                raise BadValue(f"{problem}; {SQLITE_ONE_WRITER}")
+        SQLITE_CONNECTIONS[connection] = mine
         # Taking the lock later would fail at once, where this waits its turn.
-        if not connection.in_transaction:
-            connection.execute("BEGIN IMMEDIATE")
+        connection.execute("BEGIN IMMEDIATE")
 
     def set_autocommit(self, connection: Any, is_on: bool) -> None:
         """It is on whenever no transaction has begun."""
@@ -128,6 +144,12 @@ class SQLite(Dialect):
 
     def error_code(self, error: Exception) -> str:
         return "23000" if isinstance(error, self.driver.IntegrityError) else "22000"
+
+    def error_text(self, error: Exception) -> str:
+        if str(error) != "database is locked":
+            return str(error)
+        longer = 'to wait longer, say options="busy_timeout=600000"'
+        return f"{error}; {SQLITE_ONE_WRITER}; {longer}"
 
     def is_missing_table(self, error: Exception) -> bool:
         return str(error).startswith("no such table")
