@@ -302,3 +302,13 @@ def test_postgresql_schemas_views_and_own_types(project, postgresql):
             -> tLogRow()
     """)
     assert printed == '{"a": 0.10}|2024-01-01T10:00:00|nightly\n'
+
+
+def test_a_new_table_refuses_a_key_of_none(project, database):
+    printed = project.output(f"""
+        db = tDBConnection({database.settings})
+        {given((None, "a"), (1, "b"), schema="{id: int? @key, name: str}")}
+            -> save = tDBOutput(connection=db, table="people", table_action="create")
+        save.reject -> tMap {{ output {{ row.name }} }} -> tLogRow()
+    """)
+    assert (printed, database.sql("select * from people")) == ("a\n", [(1, "b")])

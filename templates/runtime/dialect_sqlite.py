@@ -14,6 +14,7 @@ from typing import Any
 from .cells import SURE_DIGITS
 from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
 from .failure import BadValue
+from .values import ValueType
 
 SQLITE_PRAGMAS = (
     "busy_timeout",
@@ -78,6 +79,11 @@ class SQLite(Dialect):
 
     def set_autocommit(self, connection: Any, is_on: bool) -> None:
         """It is on whenever no transaction has begun."""
+
+    def sql_type(self, kind: ValueType, length: int | None, is_key: bool) -> str | None:
+        if is_key and kind.name == "int" and kind.optional:
+            return "BIGINT"  # An INTEGER key would turn None into the next free number.
+        return super().sql_type(kind, length, is_key)
 
     def parameter(self, value: Any) -> Any:
         if isinstance(value, Decimal):  # As text, it would be larger than any number.
