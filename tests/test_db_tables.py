@@ -312,3 +312,41 @@ def test_a_new_table_refuses_a_key_of_none(project, database):
         save.reject -> tMap {{ output {{ row.name }} }} -> tLogRow()
     """)
     assert (printed, database.sql("select * from people")) == ("a\n", [(1, "b")])
+
+
+def test_changes_to_one_key_keep_their_order(each_engine, database):
+    database.sql(PEOPLE, "insert into people values (1, 'old'), (2, 'old')")
+    each_engine.write(
+        "in.csv", "op,id,name\nD,1,\nI,1,a\nI,3,b\nD,3,\nU,4,c\nI,4,d\nU,1,e\n"
+    )
+    each_engine.output(f"""
+        db = tDBConnection({database.settings})
+        tFileInputDelimited(file="in.csv", schema={{op: str, id: int @key, name: str}}) -> sort = tMap {{
+            output added where row.op == "I" {{ row.id, row.name }}
+            output changed where row.op == "U" {{ row.name, row.id }}
+            output gone where row.op == "D" {{ row.id }}
+        }}
+        sort.added -> tDBOutput(connection=db, table="people")
+        sort.changed -> tDBOutput(connection=db, table="people", action="update")
+        sort.gone -> tDBOutput(connection=db, table="people", action="delete")
+    """)
+    left = database.sql("select * from people order by id")
+    assert left == [(1, "e"), (2, "old"), (4, "d")]
+
+
+def test_foreign_keys_decide_which_table_is_written_first(each_engine, database):
+    database.sql(
+        PEOPLE,
+        "create table pets (id int, foreign key (id) references people (id))",
+    )
+    checks = ', options="foreign_keys=on"' * (database.type == "sqlite")
+    printed = each_engine.output(f"""
+        db = tDBConnection({database.settings}{checks})
+        rows = {given((1, "a"), (2, "b"))}
+        rows -> tMap {{ output {{ row.id }} }} -> tDBOutput(connection=db, table="pets")
+        rows -> tDBOutput(connection=db, table="people")
+        {given((1, "a"))} -> tDBOutput(connection=db, table="people", action="delete")
+            -> tMap {{ output {{ row.id }} }} -> tDBOutput(connection=db, table="pets", action="delete")
+        tDBInput(connection=db, query="select id from pets", schema={{id: int}}) -> tLogRow()
+    """)
+    assert printed == "2\n"

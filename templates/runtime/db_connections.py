@@ -150,8 +150,8 @@ def flow_session(flow: FlowScope, connection: Database | str) -> Session:
 
 def own_session(flow: FlowScope, database: Database) -> Session:
     """Two connections to one database could wait for each other's locks for ever."""
-    session: Session
-    for session in flow.sessions.values():
+    others: list[Session] = list(flow.sessions.values())
+    for session in others:
         if not session.loans and session.database.target() == database.target():
             return session
     session = Session(database)

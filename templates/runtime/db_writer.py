@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, filterfalse
 from typing import Any
@@ -26,6 +26,7 @@ class DatabaseWriter(TableWriter):
     """Inserts rows in bulk. A batch that is refused is halved until the culprits show."""
 
     streams = True  # Whether no batch needs the answer to the one before.
+    action = "insert"
 
     def __init__(
         self,
@@ -37,6 +38,7 @@ class DatabaseWriter(TableWriter):
         table_action: str = "none",
         rejects: bool = False,
         holds_accepted: bool = False,
+        ordered_by: Callable[[Any], None] | None = None,
         **layout: Any,
     ) -> None:
         super().__init__(flow, component, columns)
@@ -57,6 +59,8 @@ class DatabaseWriter(TableWriter):
             with session.blamed(self.doing, component):
                 self.table.prepare(table_action, self)
                 session.writers.append(self)
+                if ordered_by:
+                    ordered_by(self)
             if not self.table.can_undo:
                 message = f"{table} has no transactions, so a failure cannot be undone"
                 flow.run.log("warn", message, component)
@@ -167,8 +171,8 @@ class KeyedWriter(DatabaseWriter):
         insert_only: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        super().__init__(*arguments, **options)
         self.action = action
+        super().__init__(*arguments, **options)
         kept = (*self.table.key, *insert_only)
         self.changed = [name for name in self.columns if name not in kept]
 

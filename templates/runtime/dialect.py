@@ -118,6 +118,10 @@ class Dialect:
     def inspect(self, table: Any) -> None:
         """Note on the table what decides how it is written."""
 
+    def parents(self, table: Any) -> list[str]:
+        """The tables that its foreign keys refer to."""
+        return []
+
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
         """One column's values as parameters."""
         if name not in table.as_text:

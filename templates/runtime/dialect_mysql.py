@@ -137,6 +137,15 @@ class MySQL(Dialect):
         )
         table.can_undo = not found.fetchall()
 
+    def parents(self, table: Any) -> list[str]:
+        found = self.run_sql(
+            table.session.connection,
+            "SELECT referenced_table_name FROM information_schema.referential_constraints "
+            "WHERE constraint_schema = COALESCE(%s, DATABASE()) AND table_name = %s",
+            [None, *table.parts][-2:],
+        )
+        return [name for (name,) in found]
+
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
         if name in table.as_text and table.columns[name].name != "int":
             return [it or None for it in values]  # The driver quotes text fastest.

@@ -107,6 +107,14 @@ class PostgreSQL(Dialect):
         ).fetchone()
         table.streams = table.copies
 
+    def parents(self, table: Any) -> list[str]:
+        found = table.session.connection.execute(
+            "SELECT relname FROM pg_constraint JOIN pg_class c ON c.oid = confrelid "
+            "WHERE conrelid = %s::regclass",
+            [table.sql],
+        )
+        return [name for (name,) in found]
+
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         if table.copies:
             with ExitStack() as stack:

@@ -112,15 +112,19 @@ class SQLite(Dialect):
         return int(connection.total_changes - before)
 
     def inspect(self, table: Any) -> None:
-        *schema, name = map(self.quoted, table.parts)
-        pragma = ".".join([*schema, f"table_info({name})"])
         table.textual = {
             column
-            for _, column, kind, *_ in table.session.connection.execute(
-                f"PRAGMA {pragma}"
-            )
+            for _, column, kind, *_ in self.pragma_rows(table, "table_info")
             if re.search("CHAR|CLOB|TEXT", kind.upper())
         }
+
+    def parents(self, table: Any) -> list[str]:
+        return [row[2] for row in self.pragma_rows(table, "foreign_key_list")]
+
+    def pragma_rows(self, table: Any, pragma: str) -> Any:
+        *schema, name = map(self.quoted, table.parts)
+        asked = ".".join([*schema, f"{pragma}({name})"])
+        return table.session.execute(f"PRAGMA {asked}").fetchall()
 
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
         kind, is_text = table.columns[name], name in table.as_text

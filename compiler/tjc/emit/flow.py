@@ -126,6 +126,8 @@ class FlowBody(Body):
         if isinstance(writer, Load):  # A new table needs the types of all.
             arguments += [runtime_schema(source.schema), *self.as_text(source)]
             arguments += ["rejects=True"] * bool(writer.reject)
+            if sum(isinstance(it, Load) for it in self.plan.operators) > 1:
+                arguments.append("ordered_by=order_writers")
             if writer.waits and self.plan.is_live(Port(writer.id, MAIN, ())):
                 arguments.append("holds_accepted=True")
         else:

@@ -19,7 +19,8 @@ def polars_holds(kind: Type) -> bool:
 
 def polars_obstacle(operators: Sequence[ops.Operator]) -> tuple[str, str] | None:
     """The first component that keeps a flow off Polars, and why."""
-    for kind, doing in ((ops.Print, "print"), (ops.Buffer, "buffer")):
+    in_turn = ((ops.Print, "print"), (ops.Buffer, "buffer"), (ops.Load, "store"))
+    for kind, doing in in_turn:
         if several := [
             operator for operator in operators if isinstance(operator, kind)
         ][1:]:
