@@ -350,3 +350,40 @@ def test_foreign_keys_decide_which_table_is_written_first(each_engine, database)
         tDBInput(connection=db, query="select id from pets", schema={{id: int}}) -> tLogRow()
     """)
     assert printed == "2\n"
+
+
+def test_a_text_column_in_sqlite_keeps_a_whole_float(project, sqlite):
+    sqlite.sql("create table rates (rate text)")
+    project.output(f"""
+        db = tDBConnection({sqlite.settings})
+        tFixedFlowInput(rows=[{{rate = 1 / 3}}]) -> tDBOutput(connection=db, table="rates")
+    """)
+    assert sqlite.sql("select * from rates") == [(repr(1 / 3),)]
+
+
+def test_mariadb_neither_rounds_nor_compares_text_as_numbers(project, mariadb):
+    mariadb.sql(
+        "create table stock (id varchar(9), n int)",
+        "insert into stock values ('007', 0), ('7', 0), ('8', 0)",
+    )
+    printed = project.output(f"""
+        db = tDBConnection({mariadb.settings})
+        tFixedFlowInput(schema={{id: int @key, n: decimal}}, rows=[{{id = 7, n = 2.0}}, {{id = 8, n = 1.5}}])
+            -> save = tDBOutput(connection=db, table="stock", action="update")
+        save.reject -> tLogRow()
+    """)
+    assert printed.startswith("8|1.5|BAD_VALUE|n: its column holds whole numbers")
+    assert mariadb.sql("select * from stock") == [("007", 0), ("7", 2), ("8", 0)]
+
+
+def test_dynamic_values_of_other_types_are_stored_as_text(
+    project, postgresql, database
+):
+    query = "select time '10:00' as at, array[1, 2] as pair"
+    project.output(f"""
+        source = tDBConnection({postgresql.settings})
+        target = tDBConnection({database.settings})
+        tDBInput(connection=source, query="{query}", schema={{rest: dynamic}})
+            -> tDBOutput(connection=target, table="odd", table_action="create")
+    """)
+    assert database.sql("select * from odd") == [("10:00:00", "[1, 2]")]

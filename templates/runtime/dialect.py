@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from importlib import import_module
 from typing import Any
 from urllib.parse import unquote
 
+from .cells import raw_text
 from .failure import JobFailure
 from .values import ValueType
 
+PLAIN_PARAMETERS = (str, int, float, bytes, Decimal, date)
 STANDARD_SQL_TYPES = {
     "str": "TEXT",
     "sized str": "VARCHAR({})",
@@ -173,6 +177,12 @@ class Dialect:
     def is_row_error(self, error: Exception) -> bool:
         """Whether another row might pass."""
         return isinstance(error, (self.driver.IntegrityError, self.driver.DataError))
+
+
+def plain_parameter(value: Any) -> Any:
+    """What has no type of ours, such as a UUID or a JSON array, goes as its text."""
+    is_plain = value is None or isinstance(value, PLAIN_PARAMETERS)
+    return value if is_plain else raw_text(value)
 
 
 def decimal_size(decimal: Any) -> tuple[int, int]:

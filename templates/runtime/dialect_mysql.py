@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
-from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
+from .cells import raw_text
+from .dialect import (
+    STANDARD_SQL_TYPES,
+    Dialect,
+    connection_options,
+    plain_parameter,
+    refuse_options,
+)
 from .failure import BadValue, JobFailure
 from .values import ValueType
 
@@ -136,6 +144,13 @@ class MySQL(Dialect):
             [None, *table.parts][-2:],
         )
         table.can_undo = not found.fetchall()
+        found = self.run_sql(
+            table.session.connection,
+            "SELECT column_name, data_type FROM information_schema.columns "
+            "WHERE table_schema = COALESCE(%s, DATABASE()) AND table_name = %s",
+            [None, *table.parts][-2:],
+        )
+        table.stored_types = dict(found.fetchall())
 
     def parents(self, table: Any) -> list[str]:
         found = self.run_sql(
@@ -147,8 +162,18 @@ class MySQL(Dialect):
         return [name for (name,) in found]
 
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
-        if name in table.as_text and table.columns[name].name != "int":
+        kind, held = table.columns[name].name, table.stored_types.get(
+            table.names[name], ""
+        )
+        if kind == "int" and held.endswith(("char", "text")) and name in table.key:
+            # As a number, the key 7 would also find '007'.
+            return [raw_text(it) or None for it in values]
+        if held.endswith("int") and kind != "int":
+            refuse_fractions(name, super().stored(table, name, values))
+        if name in table.as_text and kind != "int":
             return [it or None for it in values]  # The driver quotes text fastest.
+        if kind == "object":
+            return list(map(plain_parameter, values))
         return super().stored(table, name, values)
 
     def count_each(self, connection: Any, text: str, rows: Sequence[Any]) -> list[int]:
@@ -199,6 +224,13 @@ class MySQL(Dialect):
 
     def is_row_error(self, error: Exception) -> bool:
         return super().is_row_error(error) or error.args[0] in MYSQL_ROW_ERRORS
+
+
+def refuse_fractions(name: str, values: Sequence[Any]) -> None:
+    """Even a strict server would round them."""
+    for value in values:
+        if isinstance(value, (float, Decimal)) and value != int(value):
+            raise BadValue(f"{name}: its column holds whole numbers, and not {value}")
 
 
 def mysql_tls(options: Mapping[str, str]) -> dict[str, Any]:

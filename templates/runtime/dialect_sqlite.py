@@ -12,7 +12,13 @@ from decimal import Decimal
 from typing import Any
 
 from .cells import SURE_DIGITS
-from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
+from .dialect import (
+    STANDARD_SQL_TYPES,
+    Dialect,
+    connection_options,
+    plain_parameter,
+    refuse_options,
+)
 from .failure import BadValue
 from .values import ValueType
 
@@ -92,7 +98,7 @@ class SQLite(Dialect):
             return float(value) if fits_a_float(value) else format(value, "f")
         if isinstance(value, datetime):
             return value.isoformat(" ")
-        return value.isoformat() if isinstance(value, date) else value
+        return value.isoformat() if isinstance(value, date) else plain_parameter(value)
 
     def run_script(self, connection: Any, text: str, values: Sequence[Any]) -> int:
         """The driver takes one statement at a time, and its own scripts commit."""
@@ -129,7 +135,8 @@ class SQLite(Dialect):
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
         kind, is_text = table.columns[name], name in table.as_text
         is_decimal = kind.name.startswith("decimal")
-        if is_decimal and table.names[name] in table.textual:
+        # Turned into text by SQLite, either would keep only 15 digits.
+        if (is_decimal or kind.name == "float") and table.names[name] in table.textual:
             return [it or None for it in (values if is_text else kind.texts(values))]
         if is_text and kind.name == "date":
             return [it or None for it in values] if kind.optional else values
