@@ -387,3 +387,13 @@ def test_dynamic_values_of_other_types_are_stored_as_text(
             -> tDBOutput(connection=target, table="odd", table_action="create")
     """)
     assert database.sql("select * from odd") == [("10:00:00", "[1, 2]")]
+
+
+def test_a_new_table_of_rejects_takes_them_all(project, database):
+    project.write("in.csv", "id,name\nx,too long\nx,b\n")
+    project.output(f"""
+        db = tDBConnection({database.settings})
+        rows = tFileInputDelimited(file="in.csv", schema={{id: int @key, name: str @length(2)}})
+        rows.reject -> tDBOutput(connection=db, table="bad", table_action="create")
+    """)
+    assert database.sql("select name from bad") == [("too long",), ("b",)]

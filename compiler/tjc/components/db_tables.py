@@ -97,6 +97,12 @@ def _load(site: "Site", writer: str, options: Arguments, needs_key: str = "") ->
     ):
         hint = "mark a column with `@key`, or add `key=[row.id]`"
         site.report.error(site.span, f"{needs_key} needs a key", hint)
+    if not needs_key and {it.name for it in ERROR_COLUMNS} <= {
+        it.name for it in schema
+    }:
+        # A table of rejects must take the very rows that broke a key or a length.
+        dropped = {"key", "lengths"} - site.nodes.keys()
+        layout = tuple(it for it in layout if it[0] not in dropped)
     if site.is_linked(REJECT):
         reject = site.port(with_error_columns(site, schema, ERROR_COLUMNS), REJECT)
     as_text = frozenset(
