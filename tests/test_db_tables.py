@@ -397,3 +397,14 @@ def test_a_new_table_of_rejects_takes_them_all(project, database):
         rows.reject -> tDBOutput(connection=db, table="bad", table_action="create")
     """)
     assert database.sql("select name from bad") == [("too long",), ("b",)]
+
+
+def test_parallel_flows_may_all_find_a_table_missing(project, database):
+    project.output(f"""
+        db = tDBConnection({database.settings})
+        loop = tLoop(start=1, stop=3)
+        loop.iterate(parallel=3) -> tFixedFlowInput(rows=[{{id = loop.CURRENT_VALUE}}])
+            -> tDBOutput(connection=db, table="people", table_action="create_if_missing")
+            -> tSleep(seconds=0.3)
+    """)
+    assert database.sql("select count(*) from people") == [(3,)]

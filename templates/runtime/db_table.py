@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 
 from .db_session import Session
@@ -93,7 +93,13 @@ class Table:
         if exists and action == "recreate":
             self.session.execute(f"DROP TABLE {self.sql}")
         if not exists or action == "recreate":
-            self.session.execute(self.create_sql())
+            session, can_undo = self.session, not self.dialect.ddl_commits
+            try:
+                with session.attempt() if can_undo else nullcontext():
+                    session.execute(self.create_sql())
+            except self.dialect.driver.Error:  # A parallel flow may have made it.
+                if action != "create_if_missing" or self.find() is None:
+                    raise
 
     def define_apart(self, action: str, user: object) -> None:
         """On another connection, where it commits nothing else.
