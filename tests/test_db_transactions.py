@@ -2,6 +2,7 @@
 
 import pytest
 
+import tjc
 from database_servers import PASSWORD
 
 NOTES = "create table notes (id int primary key)"
@@ -353,3 +354,10 @@ def test_sqlite_does_not_wait_for_the_flow_around_it(project, sqlite):
         each.iterate -> tDBRow(connection=db, query="delete from notes")
     """)
     assert "uncommitted writes on another connection" in done.stderr
+
+
+def test_a_commit_for_each_row_cannot_close(project, sqlite):
+    with pytest.raises(tjc.CompileError, match="after the first row"):
+        project.job(
+            f"{opened(sqlite)}\n{insert(1, 2)} -> tDBCommit(connection=db, close=True)"
+        )

@@ -126,6 +126,16 @@ def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration
                 f"no link touches `{found.name}`, so each flow commits by itself",
                 f"for one transaction, start it by a trigger: `tPrejob().on_component_ok -> {found.name}`",
             )
+        if (
+            site.is_fed
+            and "close" in site.nodes
+            and site.values.get("close") != literal(False)
+        ):
+            site.report.error(
+                site.nodes["close"].span,
+                "this would close the connection after the first row",
+                "link it by `.on_component_ok`, so that it runs once, after the last",
+            )
         connection = connection_of(site)[0] if found else POISON
         site.act(Invoke(function, (("connection", connection), *site.given("close"))))
 
