@@ -118,3 +118,21 @@ def test_a_lookup_is_queried_for_each_row_and_sees_the_flows_writes(project, dat
             -> tLogRow() -> tFilterColumns(keep=[row.id]) -> tDBOutput(connection=db, table="notes")
     """)
     assert printed == "1|2\n1|3\n2|1\n"
+
+
+def test_an_error_quotes_no_part_of_a_secret(project, database):
+    done = project.job(
+        f"""context {{ key: secret }}
+        db = tDBConnection({database.settings})
+        first = tDBRow(connection=db, query=f"selec {{context.key}}")
+        first.on_subjob_error -> tDBInput(connection=db, query=f"select 1 a {{context.key:sql}}", schema={{a: int}})
+            -> tLogRow()""",
+        *(
+            "--context_param",
+            "key=hunter2 o'clock " + "zq" * 60,
+            "--log4jLevel",
+            "debug",
+        ),
+    )
+    assert done.stderr.count("error: job") == 2
+    assert not any(part in done.stderr for part in ("hunter", "clock", "zqzq"))

@@ -14,7 +14,7 @@ from .db_session import Database
 from .failure import JobFailure
 from .flow import BATCH_ROWS, FlowScope
 from .spool import Spool
-from .sql_text import Sql, may_change, only_reads
+from .sql_text import Sql, may_change, only_reads, secrets_withheld
 from .table_reader import Block
 from .values import ValueType
 
@@ -122,9 +122,10 @@ class DatabaseReader(CellReader):
                 session.set_savepoints()
         finally:
             session.readers.append(self)
-        self.cursor = session.dialect.stream(
-            session.connection, text, values, only_reads(text)
-        )
+        with secrets_withheld(self.flow.run, text, values):
+            self.cursor = session.dialect.stream(
+                session.connection, text, values, only_reads(text)
+            )
         self.check_columns([it[0] for it in self.cursor.description or ()])
 
     def check_columns(self, names: list[str]) -> None:

@@ -14,7 +14,7 @@ from .db_table import Table
 from .failure import BadValue, JobFailure
 from .flow import FlowScope
 from .run import JobRun
-from .sql_text import Pasted, Sql, may_change, sql_name
+from .sql_text import Pasted, Sql, may_change, secrets_withheld, sql_name
 from .values import ValueType
 
 
@@ -41,7 +41,7 @@ def execute_for_row(
     if not is_written_already(flow, session):
         with session.blamed("the statement failed", component):
             session.start_writing(changes=rejects or may_change(text))
-        with row_statement(session, rejects):
+        with row_statement(session, rejects), secrets_withheld(run, text, values):
             changed = session.dialect.run_script(session.connection, text, values)
         run.globalMap[f"{component}_NB_LINE_AFFECTED"] = changed
 
@@ -55,7 +55,10 @@ def execute_sql(run: JobRun, connection: Database | str, query: Sql) -> None:
         # Outside any transaction, as VACUUM and CREATE DATABASE must be.
         dialect = session.dialect
         text, values = query.spelt(dialect)
-        with session.blamed("the statement failed"):
+        with (
+            session.blamed("the statement failed"),
+            secrets_withheld(run, text, values),
+        ):
             session.commit()
             dialect.set_autocommit(link := session.connect(), True)
             try:

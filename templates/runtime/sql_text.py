@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .dialect import Dialect
 from .failure import BadValue
+from .run import JobRun
 
 PLAIN_SQL_NAME = r"[^\W\d][\w$]*(\.[^\W\d][\w$]*)*"
 READING_SQL = r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|values|table)\b"
@@ -46,6 +49,31 @@ class Sql:
             bound += map(dialect.parameter, items)
         text = dialect.escaped(self.text) if binds else self.text
         return text.format(*marks), bound
+
+
+@contextmanager
+def secrets_withheld(run: JobRun, text: str, values: list[Any]) -> Iterator[None]:
+    """A database quotes a statement cut short or escaped, where masking finds no secret."""
+    try:
+        yield
+    except Exception as error:
+        sent = "\n".join(map(str, [text, *values]))
+        if run.masked(sent) != sent:
+            used = [it for it in run.secrets if it in sent]
+            error.args = tuple(
+                without_parts(it, used) if isinstance(it, str) else it
+                for it in error.args
+            )
+        raise
+
+
+def without_parts(message: str, secrets: list[str]) -> str:
+    """Masks any four characters in a row that a secret has too."""
+    letters = list(message)
+    for at in range(len(message) - 3):
+        if any(message[at : at + 4] in it for it in secrets):
+            letters[at : at + 4] = "\0" * 4
+    return re.sub("\0+", "****", "".join(letters))
 
 
 def only_reads(text: str) -> bool:
