@@ -129,3 +129,12 @@ def test_with_no_rows_each_output_has_its_own_readers_columns(project):
         map.both -> tFileOutputDelimited(file="both.csv")""")
     assert project.read("own.csv") == "id,city\n" and "city" in printed
     assert project.read("both.csv") == "id,age,city\n"
+
+
+def test_looking_for_the_separator_loses_no_row(project):
+    text = "a,b\n" + "".join(f"{number},x\n" for number in range(100))
+    project.write("in.csv", text)
+    project.output("""
+        tFileInputDelimited(file="in.csv", schema={rest: dynamic}) -> tFileOutputDelimited(file="out.csv")
+    """)
+    assert project.read("out.csv") == text

@@ -1373,7 +1373,7 @@ class DelimitedFile(TextFile):
                         self.padded = gaps == len(found) - 1 > 0
                     self.lines_read += start + records.line_num
                     rest = "".join(lines[start + records.line_num :])
-                    self.ahead = io.StringIO(rest, newline="")
+                    self.ahead = io.StringIO(rest + self.ahead.read(), newline="")
                     return
                 if len(missing) < len(closest[1]):
                     closest = (line, missing, fields)
