@@ -136,3 +136,19 @@ def test_an_error_quotes_no_part_of_a_secret(project, database):
     )
     assert done.stderr.count("error: job") == 2
     assert not any(part in done.stderr for part in ("hunter", "clock", "zqzq"))
+
+
+def test_a_statement_counts_and_names_only_its_own_doing(project, sqlite):
+    sqlite.sql(
+        "create table t (id int unique)",
+        "create table audit (id int)",
+        "create trigger noted after insert on t begin insert into audit values (1); end",
+    )
+    printed = project.output(f"""
+        db = tDBConnection({sqlite.settings})
+        tFixedFlowInput(rows=[{{id = 1}}, {{id = 1}}])
+            -> add = tDBRow(connection=db, query=f"insert into t values ({{row.id}})")
+        add.reject -> tMap {{ output {{ row.errorMessage }} }} -> tLogRow()
+        tMsgBox(message=f"{{add.NB_LINE_AFFECTED}}")
+    """)
+    assert printed == "the statement failed: UNIQUE constraint failed: t.id\n1\n"

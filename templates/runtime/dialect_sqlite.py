@@ -102,7 +102,7 @@ class SQLite(Dialect):
 
     def run_script(self, connection: Any, text: str, values: Sequence[Any]) -> int:
         """The driver takes one statement at a time, and its own scripts commit."""
-        before, start, cursor = connection.total_changes, 0, connection.cursor()
+        changed, start, cursor = 0, 0, connection.cursor()
         pending = iter(values)
         for end in [*(it.end() for it in re.finditer(";", text)), len(text)]:
             part = text[start:end]
@@ -113,9 +113,11 @@ class SQLite(Dialect):
                 own = [
                     next(pending, None) for _ in range(bare.count("?") if values else 0)
                 ]
+                before, start = connection.total_changes, end
                 cursor.execute(part, own).fetchall()
-                start = end
-        return int(connection.total_changes - before)
+                if connection.total_changes != before:  # Which counts triggers' too.
+                    changed += cursor.execute("SELECT changes()").fetchall()[0][0]
+        return changed
 
     def inspect(self, table: Any) -> None:
         table.textual = {

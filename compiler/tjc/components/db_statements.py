@@ -67,7 +67,7 @@ def _for_each_row(
     call = Made(
         OPAQUE, (named_code("flow"), *named.values()), function, tuple(named), True
     )
-    step = Unnest("results", call, gives) if gives else Let("done", call)
+    step = Unnest("results", call, gives) if gives else Let("", call)
     replaced = {column.name for column in gives or ()}
     kept = tuple(it for it in site.source.schema if it.name not in replaced)
     values = passed_on(kept) + passed_on(gives or (), "results")
