@@ -361,3 +361,15 @@ def test_a_commit_for_each_row_cannot_close(project, sqlite):
         project.job(
             f"{opened(sqlite)}\n{insert(1, 2)} -> tDBCommit(connection=db, close=True)"
         )
+
+
+def test_a_statement_may_end_with_a_commit(project, database):
+    project.output(f"""
+        {opened(database)}
+        {insert(1)}
+        tDBRow(connection=db, query="insert into notes values (2); COMMIT;")
+        {insert(3)}
+        tDBCommit(connection=db)
+        tDBRow(connection=db, query="insert into notes values (4); commit")
+    """)
+    assert saved(database) == [1, 2, 3, 4]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -43,6 +44,8 @@ def execute_for_row(
             session.start_writing(changes=rejects or may_change(text))
         with row_statement(session, rejects), secrets_withheld(run, text, values):
             changed = session.dialect.run_script(session.connection, text, values)
+        if re.search(r"(?i)(\A|;)\s*commit[\s;]*\Z", text):
+            session.end_transaction("committed")
         run.globalMap[f"{component}_NB_LINE_AFFECTED"] = changed
 
 
