@@ -373,3 +373,15 @@ def test_a_statement_may_end_with_a_commit(project, database):
         tDBRow(connection=db, query="insert into notes values (4); commit")
     """)
     assert saved(database) == [1, 2, 3, 4]
+
+
+def test_mariadb_can_read_a_table_made_in_mid_transaction(project, mariadb):
+    project.output(f"""
+        {opened(mariadb)}
+        {insert(1)}
+        tDBRow(connection=db, query="select * from notes")
+        tFixedFlowInput(rows=[{{id = 2}}])
+            -> tDBOutput(connection=db, table="new", table_action="create", action="upsert", key=[row.id])
+        tDBCommit(connection=db)
+    """)
+    assert mariadb.sql("select * from new") == [(2,)]

@@ -92,6 +92,10 @@ class MySQL(Dialect):
             read_timeout=int(options.get("socketTimeout", 0)) / 1000 or None,
             **mysql_tls(options),
         )
+        # As on the others. An older snapshot could not read a table made since.
+        self.run_sql(
+            connection, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+        )
         # A server that is not strict cuts a value that does not fit, and only warns.
         settings = [
             "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
