@@ -408,3 +408,19 @@ def test_parallel_flows_may_all_find_a_table_missing(project, database):
             -> tSleep(seconds=0.3)
     """)
     assert database.sql("select count(*) from people") == [(3,)]
+
+
+def test_a_sum_of_decimals_in_sqlite_is_a_decimal(project, sqlite):
+    sqlite.sql(
+        "create table t (n decimal(9, 2))",
+        "insert into t values " + ", ".join(["(0.1)"] * 400),
+    )
+    printed = project.output(f"""
+        db = tDBConnection({sqlite.settings})
+        sums = tDBInput(
+            connection=db, schema={{n: decimal(9, 2)}},
+            query="select sum(n) from t union all values (100.1 - 100), (0.3 - 0.1 - 0.2), (1.000001)",
+        ) -> tLogRow()
+        sums.reject -> tMap {{ output {{ text = "refused " + row.errorCode }} }} -> tLogRow()
+    """)
+    assert printed.startswith("40.00\n0.10\n0.00\nrefused")

@@ -32,6 +32,12 @@ class StoredValueParser(CellParser):
             if cell not in self.known and len(self.known) < self.capacity:
                 self.known[cell] = self.read_moment(cell)
             return self.known.get(cell) or self.read_moment(cell)
+        scale = getattr(self.kind, "scale", None)
+        if scale is not None and isinstance(cell, float):
+            # SQLite adds decimals as floats: 0.1 a thousand times is 99.9999999999986.
+            noise = min(max(abs(cell), 1) * 1e-10, 10.0 ** -(scale + 3))
+            if abs(cell - round(cell, scale)) <= noise:
+                cell = round(cell, scale) + 0.0
         return super().read_one(cell)
 
     def read_moment(self, text: str) -> Any:
