@@ -424,3 +424,13 @@ def test_a_sum_of_decimals_in_sqlite_is_a_decimal(project, sqlite):
         sums.reject -> tMap {{ output {{ text = "refused " + row.errorCode }} }} -> tLogRow()
     """)
     assert printed.startswith("40.00\n0.10\n0.00\nrefused")
+
+
+def test_a_dynamic_number_keeps_its_digits_as_text(project, sqlite):
+    project.write("in.json", f'[{{"id": 1, "n": {10**30 + 1}}}]')
+    project.output(f"""
+        db = tDBConnection({sqlite.settings})
+        tFileInputJSON(file="in.json", schema={{id: int, rest: dynamic}})
+            -> tDBOutput(connection=db, table="t", table_action="create")
+    """)
+    assert sqlite.sql("select n from t") == [(str(10**30 + 1),)]

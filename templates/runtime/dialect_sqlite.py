@@ -11,7 +11,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from .cells import SURE_DIGITS
+from .cells import SURE_DIGITS, raw_text
 from .dialect import (
     STANDARD_SQL_TYPES,
     Dialect,
@@ -140,6 +140,9 @@ class SQLite(Dialect):
         # Turned into text by SQLite, either would keep only 15 digits.
         if (is_decimal or kind.name == "float") and table.names[name] in table.textual:
             return [it or None for it in (values if is_text else kind.texts(values))]
+        if kind.name == "object":
+            is_textual = table.names[name] in table.textual
+            return [self.untyped(name, it, is_textual) for it in values]
         if is_text and kind.name == "date":
             return [it or None for it in values] if kind.optional else values
         is_short = is_decimal and getattr(kind, "precision", 38) <= SURE_DIGITS
@@ -151,6 +154,12 @@ class SQLite(Dialect):
         if kind.name in ("str", "bool", "bytes"):
             return values
         return [self.exact(name, it) for it in super().stored(table, name, values)]
+
+    def untyped(self, name: str, value: Any, is_textual: bool) -> Any:
+        if is_textual and type(value) in (int, float, Decimal):
+            return raw_text(value)
+        is_long = isinstance(value, int) and abs(value) >= 2**63
+        return self.exact(name, Decimal(value) if is_long else value)
 
     def exact(self, name: str, value: Any) -> Any:
         stored = self.parameter(value)
