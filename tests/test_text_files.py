@@ -2,6 +2,8 @@
 
 import gzip
 
+import pytest
+
 LAYOUT = "{id: int @length(4), name: str @length(6), price: decimal(5, 2)? @length(6)}"
 
 
@@ -137,3 +139,19 @@ def test_an_ini_value_that_may_end_in_a_comment(project):
         tFileInputProperties(file="a.ini") -> tLogRow()""")
     assert done.stdout == "a|x #y|\nb|1|\na|x #y|\nb|1 # more|\n"
     assert "a.ini, line 2: the # or ; here may start a comment" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("date", "2024-01-31"),
+        ('datetime @format("dd/MM/yyyy HH:mm")', "31/01/2024 10:30"),
+    ],
+)
+def test_dates_pass_from_a_positional_file_as_written(each_engine, kind, text):
+    each_engine.write("in.txt", f"{text}\n")
+    each_engine.output(f"""
+        tFileInputPositional(file="in.txt", widths=[{len(text)}], schema={{at: {kind}}})
+            -> tFileOutputDelimited(file="out.csv")
+    """)
+    assert each_engine.read("out.csv") == f"at\n{text}\n"

@@ -15,6 +15,7 @@ from tjc.ir.operators import (
     Operator,
     Port,
     Print,
+    Scan,
     Script,
     Select,
     Sink,
@@ -119,6 +120,10 @@ def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
 def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
     if isinstance(operator, Load) and operator.reject:
         return replace(operator, waits=not _goes_row_by_row(flow))
+    if engine == "polars" and isinstance(operator, Scan):  # Others' frames hold values.
+        return replace(
+            operator, gives_text=operator.gives_text and operator.reader in FRAME_TWINS
+        )
     # Of a frame's columns only some stay text, which only a frame's writer can tell.
     moves_rows = isinstance(operator, Sink) and operator.writer not in FRAME_TWINS
     if engine == "polars" and isinstance(operator, Sink) and moves_rows:
