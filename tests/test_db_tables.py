@@ -434,3 +434,24 @@ def test_a_dynamic_number_keeps_its_digits_as_text(project, sqlite):
             -> tDBOutput(connection=db, table="t", table_action="create")
     """)
     assert sqlite.sql("select n from t") == [(str(10**30 + 1),)]
+
+
+def test_sqlite_numbers_and_dates_read_in_bulk_as_one_by_one(project, sqlite):
+    sqlite.sql(
+        "create table t (price decimal(6, 2), day date)",
+        "insert into t values (2, '2024-02-29'), (2.5, null), (0.1 + 0.2, '2024-03-01')",
+        "insert into t values (1.234, '2024-03-02'), (null, '2024-03-03')",
+    )
+    printed = project.output(f"""
+        db = tDBConnection({sqlite.settings})
+        read = tDBInput(
+            connection=db, query="select * from t",
+            schema={{price: decimal(6, 2)?, day: date? @format("dd/MM/yyyy")}},
+        ) -> tLogRow()
+        read.reject -> tMsgBox(message=row.errorMessage)
+    """)
+    assert printed.splitlines() == [
+        *("2.00|29/02/2024", "2.50|", "0.30|01/03/2024"),
+        "price: '1.234' has more places than decimal(6, 2) holds",
+        "|03/03/2024",
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from operator import attrgetter
@@ -97,6 +97,8 @@ class CellParser(ColumnParser):
         found = set(map(type, cells))
         has_none = type(None) in found
         found.discard(type(None))
+        if found == {int, float} and kind.name.startswith("decimal"):
+            found = {float}  # SQLite keeps 2.00 as an int, beside the float 2.5.
         if len(found) <= 1 and (kind.optional or not has_none):
             filled = [it for it in cells if it is not None] if has_none else cells
             if not found or (
@@ -107,6 +109,7 @@ class CellParser(ColumnParser):
                 values, faults = super().parse_column(texts)
                 if not faults:
                     return values, faults
+                return self.parse_at(faults, cells, list(values))
         return self.parse_cells(cells)
 
     def fits(self, cells: Sequence[Any]) -> bool:
@@ -126,12 +129,17 @@ class CellParser(ColumnParser):
         return None
 
     def parse_cells(self, cells: Sequence[Any]) -> tuple[Sequence[Any], dict[int, str]]:
-        values, faults = [], {}
-        for at, cell in enumerate(cells):
+        return self.parse_at(range(len(cells)), cells, [None] * len(cells))
+
+    def parse_at(
+        self, places: Iterable[int], cells: Sequence[Any], values: list[Any]
+    ) -> tuple[Sequence[Any], dict[int, str]]:
+        """Fill in the values at these places, one by one."""
+        faults = {}
+        for at in places:
             try:
-                values.append(self.read_one(cell))
+                values[at] = self.read_one(cells[at])
             except BadValue as error:
-                values.append(None)
                 faults[at] = str(error)
         return values, faults
 

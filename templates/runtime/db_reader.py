@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from .cells import CellParser, CellReader
-from .dates import parse_any_date, parse_any_datetime
+from .column_parser import ColumnParser
+from .dates import DatetimeType, DateType, parse_any_date, parse_any_datetime
 from .db_connections import flow_session, lasting_session
 from .db_session import Database
 from .failure import JobFailure
@@ -21,6 +22,18 @@ from .values import ValueType
 
 class StoredValueParser(CellParser):
     """A date held as ISO text is that date, whatever pattern its column is written in."""
+
+    def parse_column(
+        self, cells: Sequence[Any]
+    ) -> tuple[Sequence[Any], dict[int, str]]:
+        kind = self.kind
+        admitted = {str, type(None)} if kind.optional else {str}
+        if hasattr(kind, "pattern") and admitted.issuperset(map(type, cells)):
+            iso = (DateType if kind.name == "date" else DatetimeType)(kind.optional)
+            texts = [it or "" for it in cells]
+            if values := ColumnParser(iso, False, None, 0).parse_at_once(texts):
+                return values, {}
+        return super().parse_column(cells)
 
     def all_texts(self, found: type, cells: Sequence[Any]) -> Sequence[str] | None:
         return (
@@ -43,9 +56,8 @@ class StoredValueParser(CellParser):
     def read_moment(self, text: str) -> Any:
         if not re.match(r"\d{4}-\d\d-\d\d", text):
             return self.kind.read(text)
-        return (parse_any_date if self.kind.name == "date" else parse_any_datetime)(
-            text
-        )
+        parse = parse_any_date if self.kind.name == "date" else parse_any_datetime
+        return parse(text)
 
 
 class DatabaseReader(CellReader):
@@ -144,9 +156,8 @@ class DatabaseReader(CellReader):
         raise JobFailure(message, self.component)
 
     def as_block(self, columns: list[Sequence[Any]]) -> Block:
-        first, self.fetched_rows = self.fetched_rows + 1, self.fetched_rows + len(
-            columns[0]
-        )
+        first = self.fetched_rows + 1
+        self.fetched_rows += len(columns[0])
         if self.trim:
             columns = [
                 [it.strip() if isinstance(it, str) else it for it in cells]
