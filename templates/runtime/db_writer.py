@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,7 @@ class DatabaseWriter(TableWriter):
     """Inserts rows in bulk. A batch that is refused is halved until the culprits show."""
 
     streams = True  # Whether no batch needs the answer to the one before.
+    stride = sys.maxsize  # Rows to send at once; it falls where many are refused.
     action = "insert"
 
     def __init__(
@@ -44,9 +46,8 @@ class DatabaseWriter(TableWriter):
         super().__init__(flow, component, columns)
         self.session = session = flow_session(flow, connection)
         self.doing, self.rejects = f"cannot write the table {table}", rejects
-        self.refused, self.accepted = Spool(flow), (
-            Spool(flow) if holds_accepted else None
-        )
+        self.refused = Spool(flow)
+        self.accepted = Spool(flow) if holds_accepted else None
         self.counts: Counter[str] = Counter()
         self.stream: Any = None
         self.stream_end = ExitStack()
@@ -87,7 +88,24 @@ class DatabaseWriter(TableWriter):
                     self.settle([[value] for value in row])
 
     def settle(self, columns: list[list[Any]]) -> None:
-        dialect, height = self.session.dialect, len(columns[0])
+        start, height = 0, len(columns[0])
+        suspects = 0  # So many rows from `start` on hold one that was refused.
+        while start < height:
+            size = (suspects + 1) // 2 or min(self.stride, height - start)
+            is_taken = self.offer([it[start : start + size] for it in columns])
+            if not suspects and not is_taken:
+                self.stride = max(size // 2, 1)
+            elif not suspects and size == self.stride:
+                self.stride *= 2
+            if is_taken or size == 1:
+                start += size
+                suspects = max(suspects - size, 0) if is_taken else 0
+            else:
+                suspects = size
+
+    def offer(self, columns: list[list[Any]]) -> bool:
+        """Whether the database took these rows. A lone one that it won't is refused."""
+        dialect = self.session.dialect
         try:
             with self.session.attempt():
                 counts = self.apply(columns)
@@ -95,16 +113,14 @@ class DatabaseWriter(TableWriter):
             is_ours = isinstance(error, ValueError)
             if not (is_ours or dialect.is_row_error(error)):
                 raise
-            if height == 1:
+            if len(columns[0]) == 1:
                 code = "BAD_VALUE" if is_ours else dialect.error_code(error)
                 self.refuse([it[0] for it in columns], code, self.session.reason(error))
-            elif self.table.can_undo:
-                self.settle([it[: height // 2] for it in columns])
-                self.settle([it[height // 2 :] for it in columns])
-            else:
+            elif not self.table.can_undo:
                 raise
-        else:
-            self.accept(columns, counts)
+            return False
+        self.accept(columns, counts)
+        return True
 
     def apply(self, columns: list[list[Any]]) -> dict[str, int]:
         self.session.dialect.insert(self.table, columns)
