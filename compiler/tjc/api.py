@@ -2,7 +2,6 @@
 
 import builtins
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -128,6 +127,8 @@ def run(
     engine: str = "python",
 ) -> int:
     """Compile a job and run it in a new process with these flags; gives its exit status."""
+    import subprocess  # Checking is quicker without it.
+
     compiled = compile(path, engine=engine)
     name = compiled.choose(job)
     with tempfile.TemporaryDirectory() as folder:

@@ -3,7 +3,6 @@
 import ast
 import re
 import sys
-import tomllib
 import warnings
 from dataclasses import dataclass
 
@@ -117,6 +116,8 @@ def _imported(node: ast.AST) -> list[str]:
 def _declared_packages(file: SourceFile, report: Report) -> tuple[str, ...]:
     if not (block := _METADATA.search(file.text)):
         return ()
+    import tomllib  # Seldom needed, and slow to import.
+
     try:
         listed = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get(
             "dependencies", []
