@@ -160,3 +160,11 @@ def test_users_text_stays_text(each_engine):
     )
     assert printed == f"1{nasty}\n\n"
     assert "\u202e" not in each_engine.read("build/Test.py")
+
+
+def test_a_query_keeps_its_lines():
+    module = tjc.compile(ROOT / "examples/warehouse").modules["LoadWarehouse"]
+    assert (
+        '\n                "            group by c.city order by c.city\\n"\n' in module
+    )
+    assert "round(sum(f.amount), 2) from fact_sales" in module  # In the comment.

@@ -29,12 +29,8 @@ class Database:
         auto_commit: bool = False,
         shared: str | None = None,
     ) -> None:
-        self.name, self.dialect, self.host, self.port = (
-            name,
-            dialect,
-            host or None,
-            port,
-        )
+        self.name, self.dialect = name, dialect
+        self.host, self.port = host or None, port
         self.database, self.user, self.password = database, user, password
         self.schema, self.options = schema, options
         self.auto_commit, self.shared = auto_commit, shared
@@ -55,9 +51,8 @@ class Loan:
 
     def __init__(self, endings: int = 0) -> None:
         self.endings = endings  # How many the session had before.
-        self.was_dirty: bool | None = (
-            None  # At its first write; if so, it has a savepoint.
-        )
+        # At its first write; if so, it has a savepoint.
+        self.was_dirty: bool | None = None
 
 
 class Session:
@@ -191,11 +186,8 @@ class Session:
 
     def end_loan(self, is_kept: bool) -> None:
         loan = self.loans.pop()
-        was_dirty, endings, name = (
-            loan.was_dirty,
-            loan.endings,
-            f"tjc_flow_{len(self.loans)}",
-        )
+        was_dirty, endings = loan.was_dirty, loan.endings
+        name = f"tjc_flow_{len(self.loans)}"
         try:
             if was_dirty and not is_kept:
                 self.execute(self.dialect.undo_savepoint.format(name))

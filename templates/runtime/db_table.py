@@ -56,9 +56,8 @@ class Table:
                     return found
             except dialect.driver.Error as error:
                 if dialect.error_code(error) in dialect.no_permission:
-                    return list(
-                        self.names.values()
-                    )  # One may write what one may not read.
+                    # One may write what one may not read.
+                    return list(self.names.values())
                 if not dialect.is_missing_table(error):
                     raise
         self.spell(spellings[0])
@@ -124,9 +123,8 @@ class Table:
         is_committed = how == "committed"
         session = Session(self.session.database)
         with closing(session), session.blamed(f"cannot settle {self.spare_name()}"):
-            table, old = self.on(session, ".".join(self.parts)), self.on(
-                session, self.spare_name()
-            )
+            table = self.on(session, ".".join(self.parts))
+            old = self.on(session, self.spare_name())
             if old.find() is not None:
                 session.execute(f"DROP TABLE {(old if is_committed else table).sql}")
                 if not is_committed:

@@ -34,10 +34,8 @@ class Oracle(Dialect):
     def connect(self, database: Any) -> Any:
         options = connection_options(database.options)
         refuse_options(options.keys() - ORACLE_OPTIONS, ORACLE_OPTIONS)
-        self.driver.defaults.fetch_decimals, self.driver.defaults.fetch_lobs = (
-            True,
-            False,
-        )
+        self.driver.defaults.fetch_decimals = True
+        self.driver.defaults.fetch_lobs = False
         address = {
             "host": database.host,
             "port": database.port,

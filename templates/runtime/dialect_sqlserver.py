@@ -55,10 +55,8 @@ class SQLServer(Dialect):
         return text
 
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
-        rows, more = (
-            table.parameters(table.columns, columns),
-            f", ({self.marks(len(columns))})",
-        )
+        rows = table.parameters(table.columns, columns)
+        more = f", ({self.marks(len(columns))})"
         for start in range(0, len(rows), SQLSERVER_ROWS):
             some = rows[start : start + SQLSERVER_ROWS]
             text = table.insert_sql() + more * (len(some) - 1)

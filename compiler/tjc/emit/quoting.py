@@ -12,6 +12,11 @@ def quote(text: str) -> str:
     return repr(text)
 
 
+def quote_by_line(text: str) -> str:
+    """Adjacent literals, which Black puts on lines of their own if they are long."""
+    return " ".join(map(quote, text.splitlines(keepends=True) or [""]))
+
+
 def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
@@ -20,7 +25,7 @@ def comment(text: str, width: int) -> list[str]:
     """Source text as comment lines; a long statement is cut short."""
     text = re.sub(
         r"""("{3}[\s\S]*?"{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|`[^`\n]*`)|#.*""",
-        r"\1",
+        lambda found: " ".join((found[1] or "").split()),
         text[:2000],
     )
     text = re.sub(r"(?<=[^\s,({\[])[^\S\n]*\n\s*(?=[\w`])", ", ", text)

@@ -10,7 +10,7 @@ from functools import reduce
 
 from tjc.emit.code import Code
 from tjc.emit.names import is_plain
-from tjc.emit.quoting import printable, quote
+from tjc.emit.quoting import printable, quote, quote_by_line
 from tjc.emit.runtime_types import runtime_schema, runtime_type
 from tjc.emit.spellings import atom, fill, joined, negated
 from tjc.functions.general import READ_SECRET
@@ -97,7 +97,7 @@ class PythonExpressions:
             case ir.Once(parts=(made,)):
                 return atom(self.constant(value.name, ast.unparse(self.tree(made))))
             case ir.Made():
-                parts = list(map(self.tree, value.parts))
+                parts = list(map(self.argument, value.parts))
                 at = len(parts) - len(value.keywords)
                 named = list(map(ast.keyword, value.keywords, parts[at:]))
                 return ast.Call(atom(value.function), parts[:at], named)
@@ -126,6 +126,12 @@ class PythonExpressions:
 
     def constant(self, wish: str, code: str) -> str:
         return self.code.constant(wish, code) if self.in_loop else code
+
+    def argument(self, value: ir.Expr) -> ast.expr:
+        """A text of several lines, such as a query, keeps its layout."""
+        if isinstance(value, ir.Literal) and isinstance(value.value, str):
+            return atom(quote_by_line(value.value))
+        return self.tree(value)
 
     def literal(self, value: object) -> ast.expr:
         match value:
