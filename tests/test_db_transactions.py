@@ -277,40 +277,6 @@ def test_a_missing_driver_is_named_before_any_work(project):
     )
 
 
-@pytest.mark.parametrize(
-    ("parameters", "fault"),
-    [
-        ("noDatetimeStringSync=true", ""),
-        ("useSSL=false&characterEncoding=UTF-8&connectTimeout=5000", ""),
-        ("requireSSL=true", "SSL"),
-        ("useSLL=true", "unknown connection option useSLL"),
-    ],
-)
-def test_a_context_loader_opens_a_mysql_connection(project, mariadb, parameters, fault):
-    project.write(
-        "Default.Payroll.cfg",
-        f"host=127.0.0.1\nport={mariadb.port}\ndatabase={mariadb.name}\n"
-        f'parameters="{parameters}"\nuser=etl\npassword={PASSWORD}\n',
-    )
-    project.compile("""
-        job ReadSettings {
-            tFileInputDelimited(file=f"{contextStr}.Payroll.cfg", schema={key: str, value: str}, header=False, separator="=")
-                -> tBufferOutput()
-        }
-        job Test {
-            context { host: str, port: int, database: str, parameters: str, user: str, password: secret }
-            settings = tRunJob(job=ReadSettings) -> tContextLoad(print=True)
-            settings.on_subjob_ok -> db = tDBConnection(
-                type="mysql", host=context.host, port=context.port, database=context.database,
-                options=context.parameters, user=context.user, password=context.password,
-            )
-            db.on_subjob_ok -> tDBInput(connection=db, query="select current_user()", schema={who: str}) -> tLogRow()
-        }""")
-    done = project.run("Test")
-    assert done.returncode == bool(fault) and fault in done.stderr
-    assert done.stdout.endswith("password=****\n" + "etl@127.0.0.1\n" * (not fault))
-
-
 def test_a_failed_flow_lets_go_of_the_sqlite_file(project, sqlite):
     sqlite.sql(NOTES)
     done = project.job(f"""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tjc
+from database_servers import PASSWORD, Database
 from tjc.tools.generated import example_modules
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -78,12 +79,15 @@ ready for {0}:{1}
 def run(tmp_path, request):
     """Runs the committed module or, for Polars, one compiled in its place."""
 
-    def run_example(example, command):
+    def run_example(example, command, files=None):
         ignored = shutil.ignore_patterns("out")
         shutil.copytree(
             EXAMPLES / example, tmp_path, ignore=ignored, dirs_exist_ok=True
         )
-        isolated = ["-I", "-S"]
+        for name, text in (files or {}).items():
+            (tmp_path / name).write_text(text, "utf-8")
+        module = (tmp_path / command.split()[0]).read_text("utf-8")
+        isolated = [] if "# /// script" in module else ["-I", "-S"]
         if request.param == "polars":
             tjc.compile(tmp_path, engine="polars").write(tmp_path)
             isolated = []
@@ -183,3 +187,79 @@ def test_missing_settings_end_the_parent_with_the_childs_code(run):
     done = run("context-loader", "Connect.py --context=Prod")
     assert (done.returncode, done.stdout) == (4, "")
     assert "there is no settings/Prod.Warehouse.cfg" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("parameters", "fault"),
+    [
+        ("noDatetimeStringSync=true", ""),
+        ("useSSL=false&characterEncoding=UTF-8&connectTimeout=5000", ""),
+        ("requireSSL=true", "SSL"),
+        ("useSLL=true", "unknown connection option useSLL"),
+    ],
+)
+def test_loaded_settings_open_a_mysql_connection(run, mariadb, parameters, fault):
+    name = "settings/Default.Payroll.cfg"
+    settings = (EXAMPLES / "context-loader" / name).read_text("utf-8")
+    for old, new in (
+        ("3306", str(mariadb.port)),
+        ("payroll", mariadb.name),
+        ("noDatetimeStringSync=true", parameters),
+        ("example-only", PASSWORD),
+    ):
+        settings = settings.replace(old, new)
+    done = run("context-loader", "ConnectPayroll.py", {name: settings})
+    assert done.returncode == bool(fault) and fault in done.stderr
+    connected = "" if fault else "connected as etl@127.0.0.1\n"
+    assert done.stdout.endswith(f"password=****\n{connected}")
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_warehouse(run, tmp_path, kind, request, monkeypatch):
+    command = "LoadWarehouse.py"
+    database = Database("sqlite", str(tmp_path / "out/warehouse.db"))
+    if kind == "postgresql":
+        database = request.getfixturevalue(kind)
+        monkeypatch.setenv("WAREHOUSE_PASSWORD", PASSWORD)
+        given = {"host": "127.0.0.1", "port": database.port, "database": database.name}
+        command += " --context=Postgres"
+        command += "".join(f" --context_param {k}={v}" for k, v in given.items())
+
+    done = run("warehouse", command)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [
+        "7 sales: 4 loaded, 1 bad, 1 unknown, 1 refused",
+        *("Cork|12.00", "Kiel|34.00", "Lyon|57.75"),
+    ]
+    set_aside = {
+        path.stem: [
+            row.split(",")[0] for row in path.read_text("utf-8").splitlines()[1:]
+        ]
+        for path in (tmp_path / "out").glob("*.csv")
+    }
+    assert set_aside == {
+        "bad_products": ["RUG-5"],
+        "bad_sales": ["504"],
+        "unknown_sales": ["505"],
+        "refused_sales": ["502"],
+    }
+
+    # A day that fails after its customers are loaded leaves nothing behind.
+    next_day = f"{command} --context_param day=2025-03-04"
+    done = run("warehouse", next_day, {"data/2025-03-04/sales.csv": "no header\n"})
+    assert done.returncode == 1
+    assert database.sql("select count(*) from dim_customer") == [(3,)]
+
+    done = run("warehouse", next_day)
+    assert done.stdout.splitlines() == [
+        "2 sales: 2 loaded, 0 bad, 0 unknown, 0 refused",
+        *("Cork|12.00", "Galway|68.00", "Kiel|34.00", "Lyon|81.75"),
+    ]
+    current = (
+        "select id, name, city from dim_customer where scd_end is null order by id"
+    )
+    assert database.sql(current) == [
+        (2, "Café du Marché", "Lyon"),
+        (3, "Nordlicht Lampen", "Kiel"),
+        (4, "Harbour Books", "Galway"),
+    ]
