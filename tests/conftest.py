@@ -11,6 +11,9 @@ import pytest
 import database_servers
 import tjc
 
+# CI names the oldest Python that modules are promised to run on.
+BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
+
 
 @dataclass
 class Project:
@@ -38,8 +41,8 @@ class Project:
         # A module that declares no package must run without any.
         module = self.folder / f"build/{job}.py"
         has_packages = module.exists() and "# /// script" in module.read_text("utf-8")
-        isolated = [] if has_packages and not bare else ["-I", "-S"]
-        return [sys.executable, *isolated, f"build/{job}.py", *arguments]
+        python = [sys.executable] if has_packages and not bare else BARE_PYTHON
+        return [*python, f"build/{job}.py", *arguments]
 
     def run(self, job, *arguments, env=None, bare=False, **options):
         return subprocess.run(

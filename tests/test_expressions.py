@@ -214,3 +214,11 @@ def test_sequences_and_the_environment(project):
         env={"SET": "yes"},
     )
     assert printed == "10|yes|-\n15|yes|-\n"
+
+
+def test_a_decimal_has_no_negative_zero(each_engine):
+    each_engine.write("in.csv", "d\n-0.00\n")
+    printed = each_engine.output("""
+        tFileInputDelimited(file="in.csv", schema={d: decimal(4, 2)})
+            -> tMap { output { f = float(row.d) } } -> tLogRow()""")
+    assert printed == "0.0\n"

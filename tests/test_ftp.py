@@ -349,3 +349,19 @@ def test_compile_errors(project, options, component, message):
     source = f'ftp = tFTPConnection(host="", protocol={options})\n{component}'
     (found,) = errors_of(project, source)
     assert message in found
+
+
+def test_a_resumed_job_goes_on_with_the_first_list(project, remote):
+    for name in "abc":
+        (remote / name).touch()
+    with connection(remote) as ftp:
+        project.compile(f"""job Test(resumable=True) {{ {ftp}
+            files = tFTPFileList(connection=ftp)
+            files.iterate -> take = tFTPDelete(connection=ftp, file=files.CURRENT_FILE)
+            take.run_if(files.CURRENT_FILE == "b") -> tFileRowCount(file="late")
+            take.on_component_ok -> tMsgBox(message=files.CURRENT_FILE)
+        }}""")
+        assert project.run("Test", "--checkpoint", "state").stdout == "a\n"
+        project.write("late", "")
+        done = project.run("Test", "--checkpoint", "state", "--resume")
+    assert (done.stdout, done.stderr) == ("b\nc\n", "")

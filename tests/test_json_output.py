@@ -176,3 +176,10 @@ def test_mistakes_in_the_source(project):
     with pytest.raises(tjc.CompileError) as raised:
         project.compile(source)
     assert [it for it in mistakes.values() if it not in str(raised.value)] == []
+
+
+def test_a_path_stays_with_a_column_that_is_passed_on(project):
+    project.output("""
+        tFixedFlowInput(schema={city: str @path("home.city")}, rows=[{city = "Oslo"}])
+            -> tMap { output { row.city } } -> tFileOutputJSON(file="out.jsonl")""")
+    assert json.loads(project.read("out.jsonl")) == {"home": {"city": "Oslo"}}

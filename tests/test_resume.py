@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -313,3 +314,17 @@ def test_a_check_that_ended_the_job_is_made_again(project):
     project.write("late.csv", "")
     done = project.run("Steps", *RESUME)
     assert (done.returncode, done.stdout) == (0, "there\n")
+
+
+def test_an_archive_is_not_unpacked_again(project):
+    with zipfile.ZipFile(project.folder / "in.zip", "w") as archive:
+        for name in "abc":
+            archive.writestr(name, "")
+    printed = interrupted_then_resumed(
+        project,
+        f"""files = tFileUnarchive(archive="in.zip", directory="in", if_exists="fail")
+        files.iterate -> take = tPython(code="pass")
+        take.run_if(files.CURRENT_FILE == "b") -> {LATE}
+        take.on_component_ok -> tMsgBox(message=files.CURRENT_FILE)""",
+    )
+    assert printed == "b\nc\n"

@@ -6,6 +6,7 @@ For a longer hunt, set FUZZ_ROUNDS, and FUZZ_SEED for other mutations.
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -140,6 +141,10 @@ job Parent(default_env="Dev") {
     tPostjob().on_subjob_ok -> tPython(code="print(context.n, files.NB_FILE)")
 }
 """,
+}
+SOURCES |= {
+    path.stem: path.read_text("utf-8")
+    for path in sorted(Path(__file__).with_name("jobs").rglob("*.tdsl"))
 }
 
 
