@@ -10,6 +10,7 @@ import pytest
 
 import database_servers
 import tjc
+from talend_files import TalendProject
 
 # CI names the oldest Python that modules are promised to run on.
 BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
@@ -114,3 +115,9 @@ def mariadb(mariadb_server):
 @pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
 def database(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def talend(project, monkeypatch):
+    monkeypatch.setenv("TJC_DEBUG", "1")
+    return TalendProject(project)

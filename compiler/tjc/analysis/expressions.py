@@ -8,6 +8,7 @@ from itertools import pairwise
 from tjc.analysis.calls import call_function, call_routine
 from tjc.analysis.declarations import is_unknown
 from tjc.analysis.scope import Scope
+from tjc.analysis.todos import TODO_FUNCTION, report_todo
 from tjc.diagnostics import suggestion
 from tjc.functions import FUNCTIONS, dates, operators
 from tjc.functions.conversions import as_text, literal, stored
@@ -176,6 +177,9 @@ def _attribute(node: tree.Attribute, scope: Scope) -> Expr:
 
 def _call(node: tree.Call, scope: Scope) -> Expr:
     callee = node.callee
+    if isinstance(callee, tree.Name) and callee.text == TODO_FUNCTION:
+        report_todo(callee.span, node.arguments, scope.report)
+        return POISON
     given = [(argument, check(argument.value, scope)) for argument in node.arguments]
     if isinstance(callee, tree.Name):
         return call_function(callee.text, callee, given, scope)

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from tjc.analysis.joblet_ends import INPUT, JOBLET_ENDS
 from tjc.analysis.joblet_uses import START, Use
+from tjc.analysis.todos import TODO_COMPONENT, report_todo
 from tjc.components import COMPONENTS, REPLACED
 from tjc.components.declaration import Declaration, Input
 from tjc.components.joining import LOOKUP
@@ -174,7 +175,9 @@ class Graph:
         found = COMPONENTS.get(kind.text) or JOBLET_ENDS.get(kind.text)
         if isinstance(component, tree.BrokenUse):
             return None
-        if not found:
+        if kind.text == TODO_COMPONENT:
+            report_todo(kind.span, component.arguments, self.report)
+        elif not found:
             self._refuse_kind(kind)
         elif kind.text == "tMap" and component.block is None:
             self.report.error(

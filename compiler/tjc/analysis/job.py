@@ -16,7 +16,13 @@ from tjc.analysis.settings import check_settings
 from tjc.analysis.site import UNKNOWN_PORT, Site
 from tjc.analysis.stale_reads import refuse_stale_reads
 from tjc.analysis.subjobs import Layout
-from tjc.analysis.supervision import check_common_options, take_common_options
+from tjc.analysis.supervision import (
+    OWN_OPTIONS,
+    check_common_options,
+    drain_rejects,
+    skips_bad_rows,
+    take_common_options,
+)
 from tjc.analysis.triggers import check_trigger
 from tjc.components.catchers import CATCHERS
 from tjc.components.declaration import (
@@ -215,7 +221,11 @@ class JobChecker:
                 self.port(fed[0]) if fed else UNKNOWN_PORT if expects_rows else None
             )
             site = Site(self, node, source)
+            skipping = skips_bad_rows(self.common[node])
+            site.skips_bad_rows = bool(skipping)
             node.declaration.lower(site)
+            if skipping:
+                drain_rejects(site, skipping)
             self.sites[node] = site
         return self.sites.get(node)
 
@@ -366,7 +376,11 @@ class JobChecker:
         names = step.components
         return replace(
             step,
-            limits={k: v for k, v in self.options[step.start].items() if k != "stats"},
+            limits={
+                k: v
+                for k, v in self.options[step.start].items()
+                if k not in OWN_OPTIONS
+            },
             timed=tuple(
                 it for it in names if self.options[it].get("stats") == literal(True)
             ),

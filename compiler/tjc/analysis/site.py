@@ -14,7 +14,7 @@ from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
 from tjc.ir.expressions import POISON, Expr, Literal
 from tjc.ir.jobs import Task, Work
-from tjc.ir.operators import MAIN, Consumer, Each, Operator, Port
+from tjc.ir.operators import MAIN, REJECT, Consumer, Each, Operator, Port
 from tjc.ir.types import Kind, Schema, Type
 from tjc.source import Span
 from tjc.syntax import tree
@@ -112,6 +112,8 @@ def _allowed(option: Option, value: Expr) -> Expr:
 
 
 class Site:
+    skips_bad_rows = False
+
     def __init__(self, job: "JobChecker", node: "Node", source: Port | None) -> None:
         assert node.declaration
         self.job, self.node, self.name, self.report = job, node, node.name, job.report
@@ -152,7 +154,8 @@ class Site:
         return self.report.errors > self._errors_before
 
     def is_linked(self, port: str) -> bool:
-        return any(edge.port == port for edge in self.node.outgoing)
+        is_drained = port == REJECT and self.skips_bad_rows
+        return is_drained or any(edge.port == port for edge in self.node.outgoing)
 
     def value(self, name: str) -> Expr:
         default = self.options[name].default

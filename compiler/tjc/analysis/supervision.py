@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING
 
 from tjc.analysis.graph import Node
 from tjc.analysis.scope import Scope
-from tjc.analysis.site import named_options, option_value
+from tjc.analysis.site import Site, named_options, option_value
 from tjc.components.declaration import COMMON_OPTIONS
 from tjc.ir.expressions import Expr
+from tjc.ir.operators import REJECT, Sink
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
     from tjc.analysis.job import JobChecker
+
+
+# The common options that are about one component, and not its whole flow.
+OWN_OPTIONS = ("stats", "skip_bad_rows")
 
 
 def take_common_options(node: Node) -> tuple[tree.Argument, ...]:
@@ -32,7 +37,7 @@ def check_common_options(
     nodes = named_options(given, COMMON_OPTIONS, node.syntax.kind, job.report)
     start = job.layout.start[node]
     for name, value in nodes.items():
-        if name != "stats" and node is not start:
+        if name not in OWN_OPTIONS and node is not start:
             message = f"`{name}` is for a whole flow"
             job.report.error(
                 value.span, message, f"give it to its start, `{start.name}`"
@@ -44,3 +49,23 @@ def check_common_options(
         for option in COMMON_OPTIONS
         if option.name in nodes
     }
+
+
+def skips_bad_rows(given: tuple[tree.Argument, ...]) -> tree.Argument | None:
+    asked = (it for it in given if it.name and it.name.text == "skip_bad_rows")
+    return next((it for it in asked if getattr(it.value, "value", None) is True), None)
+
+
+def drain_rejects(site: Site, option: tree.Argument) -> None:
+    port = site.ports.get(REJECT)
+    if any(edge.port == REJECT for edge in site.node.outgoing):
+        message = f"the bad rows of `{site.name}` go to its reject link"
+        site.report.error(option.span, message, "remove the option, or the link")
+    elif port and any(column.name == "errorMessage" for column in port.schema):
+        site.operators.append(
+            Sink(f"{site.name} skipped", site.name, port, "SkippedRows", ())
+        )
+    elif not site.failed:
+        site.report.error(
+            option.span, f"`{site.name}` has no bad rows", "remove the option"
+        )

@@ -1,4 +1,4 @@
-"""`tjc compile`, `tjc check` and `tjc run`."""
+"""The `tjc` command."""
 
 import argparse
 import atexit
@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
     try:
+        if flags.command == "import":
+            return _import(flags)
         if flags.command == "check":
             return _show(tjc.check(flags.path, engine=flags.engine))
         compiled = tjc.compile(flags.path, engine=flags.engine)
@@ -103,7 +105,27 @@ def _parser() -> argparse.ArgumentParser:
             default="python",
             help="python (the default) or polars, for the jobs that name none",
         )
+    doc = "turn a Talend workspace, project, exported zip or .item file into .tdsl"
+    import_ = commands.add_parser(
+        "import", help=doc, description=doc, allow_abbrev=False
+    )
+    import_.add_argument("path", metavar="PATH")
+    import_.add_argument("-o", "--output", required=True, metavar="DIR")
+    import_.add_argument("--json", action="store_true", help="print the report as JSON")
+    import_.add_argument(
+        "--overwrite", action="store_true", help="replace files in DIR that differ"
+    )
     return parser
+
+
+def _import(flags: argparse.Namespace) -> int:
+    """Jobs that need work are the usual outcome, and no failure of the command."""
+    report = tjc.import_project(flags.path, flags.output, overwrite=flags.overwrite)
+    if flags.json:
+        print(report.as_json())
+    else:
+        print(f"{report.summary()}\n\nEach job's to-dos are in {report.path}")
+    return 0
 
 
 def _show(diagnostics: "Sequence[Diagnostic]") -> int:

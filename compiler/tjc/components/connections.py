@@ -23,6 +23,9 @@ def named_connection(site: "Site", kind: str) -> "Site | None":
     known = [name for name, it in graph.nodes.items() if it.kind == kind]
     if isinstance(node, tree.Name) and node.text in known:
         return site.job.site(graph.nodes[node.text])
+    named = graph.nodes.get(node.text) if isinstance(node, tree.Name) else None
+    if named and not named.declaration:  # That has its own error.
+        return None
     if isinstance(node, tree.Name) and node.text in site.job.option_names:
         return None
     if not isinstance(node, tree.Name) or node.text in graph.nodes or not known:

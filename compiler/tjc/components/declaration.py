@@ -126,6 +126,13 @@ COMMON_OPTIONS = (
         check=check_not_negative,
     ),
     Option(
+        "skip_bad_rows",
+        BOOL,
+        False,
+        "Go on without the rows that `.reject` would get; log the first 100, and their number.",
+        fixed=True,
+    ),
+    Option(
         "stats", BOOL, False, "Report its begin and end to tStatCatcher.", fixed=True
     ),
 )

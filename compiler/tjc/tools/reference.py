@@ -66,7 +66,7 @@ def _components() -> Iterator[str]:
     yield "## Common options"
     yield (
         "Every component takes these, unless it has its own option of the same name. "
-        "All but `stats` go on the component that starts a flow or a loop. "
+        "All but `skip_bad_rows` and `stats` go on the component that starts a flow or a loop. "
         "[Orchestration](orchestration.md#retries-and-timeouts) has their rules."
     )
     yield _options(COMMON_OPTIONS)
