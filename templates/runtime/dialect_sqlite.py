@@ -93,7 +93,7 @@ class SQLite(Dialect):
 
     def parameter(self, value: Any) -> Any:
         if isinstance(value, Decimal):  # As text, it would be larger than any number.
-            if value == int(value) and abs(value) < 2**63:
+            if value == int(value) and -(2**63) <= value < 2**63:
                 return int(value)
             return float(value) if fits_a_float(value) else format(value, "f")
         if isinstance(value, datetime):
