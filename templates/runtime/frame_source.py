@@ -48,7 +48,6 @@ class AsFrames(FrameSource):
 
     def __init__(self, reader: TableReader) -> None:
         self.reader, self.columns = reader, reader.columns
-        reader.as_text = ()  # A frame's writer formats values faster than Python.
 
     def frame_blocks(
         self, names: Sequence[str], rejects: bool
