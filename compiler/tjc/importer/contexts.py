@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from tjc.importer.job import JobConversion
 
 _TEXT_TYPES = ("Directory", "File", "List Of Value", "Password", "Resource")
-_SECRET_NAME = re.compile(
-    r"(?i)(pass(word|wd|phrase)?|pwd|pswd?|mdp|senha|secret(_?key)?|token|api_?key)_?\d*$|password"
+_SECRET_WORD = re.compile(
+    r"(?i).*(passw(or)?d|passphrase|pwd|pswd|secret|apikey).*|(db)?pass|psw|pw|mdp|senha|token"
 )
-_NOT_SECRET_NAME = re.compile(r"(?i)(by|com)pass|(file|path|dir|url)$")
+# After such a word, a variable only says something about a secret.
+_ABOUT_A_SECRET = re.compile(
+    r"(?i)file(name)?|path|dir|folder|url|name|type|count|expiry"
+)
 # A password inside an address, as in user:password@host or ;password=...
 EMBEDDED_PASSWORD = re.compile(
     r"(?i)(\b(?:password|passwd|pwd)=|://[^/\s:@\"]+:(?=[^/\s@\"]+@))([^&;\s\"'@]+)"
@@ -60,12 +63,14 @@ class ContextFacts:
 def _holds_password(variable: Variable) -> bool:
     if variable.type == "Password" or EMBEDDED_PASSWORD.search(variable.value):
         return True
-    name = variable.name
-    return (
-        variable.type == "String"
-        and bool(_SECRET_NAME.search(name))
-        and not _NOT_SECRET_NAME.search(name)
+    words = re.findall(
+        r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+",
+        re.sub(r"(?i)api_?key", "_apikey_", variable.name),
     )
+    is_named = any(
+        map(_SECRET_WORD.fullmatch, words)
+    ) and not _ABOUT_A_SECRET.fullmatch(words[-1])
+    return variable.type == "String" and is_named
 
 
 @dataclass(frozen=True)

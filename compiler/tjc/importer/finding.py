@@ -51,6 +51,7 @@ def _around(file: Path) -> list[Project]:
     own = PurePosixPath(file.relative_to(root))
     for project in _projects(files):
         project.wanted = [it for it in project.processes if it.item.source == own]
+        project.is_whole = False
         for process in project.processes:
             process.item.source = PurePosixPath(
                 os.path.relpath(root / process.item.source, file.parent)

@@ -9,6 +9,7 @@ from tjc.components import COMPONENTS
 from tjc.importer.contexts import EMBEDDED_PASSWORD, JobContext
 from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
 from tjc.importer.job_settings import job_settings
+from tjc.importer.joblets import TRIGGER_ENDS, joblet_converter
 from tjc.importer.links import convert_links
 from tjc.importer.model import Columns, Component, Link, Process
 from tjc.importer.naming import Names, label_of, name_from
@@ -47,7 +48,8 @@ class JobConversion:
         self.components = {
             k: it
             for k, it in process.components.items()
-            if it.is_active or it.settings.is_on("DUMMY")
+            if (it.is_active or it.settings.is_on("DUMMY"))
+            and it.kind not in TRIGGER_ENDS
         }
         self.links = [
             it
@@ -142,7 +144,7 @@ class JobConversion:
         job_settings(self)
         self.todos += (it for draft in self.drafts.values() for it in draft.todos)
         for component in self.process.components.values():
-            if component.name not in self.components:
+            if component.name not in self.components and not component.is_active:
                 self.remarks.append(
                     f"Deactivated in Talend: {component.name} {label_of(component)}".strip()
                 )
@@ -159,7 +161,8 @@ class JobConversion:
             raise Untranslatable("links that form a cycle") from None
 
     def _converted(self, component: Component) -> Draft:
-        draft, converter = Draft(self, component), converter_of(component.kind)
+        draft, kind = Draft(self, component), component.kind
+        converter = joblet_converter(self, kind) or converter_of(kind)
         try:
             if not component.is_active:
                 draft.add("tReplicate").comments.append(
@@ -197,7 +200,7 @@ class JobConversion:
         )
         if all(it.name != draft.name for it in (*draft.parts, *draft.spare)):
             draft.main.name = draft.name
-        draft.main.is_labelled = draft.name != component.name
+        draft.main.is_labelled |= draft.name != component.name
         label = label_of(component)
         said = [
             self.process.titles.get(component.name, ""),

@@ -131,6 +131,7 @@ class Project:
     folder: PurePosixPath  # From the path that was given.
     processes: list[Process] = field(default_factory=list)  # In all their versions.
     wanted: list[Process] = field(default_factory=list)  # The jobs that were asked for.
+    is_whole: bool = True  # Or just one of its jobs is.
     groups: dict[str, tuple[Item, Environments]] = field(default_factory=dict)  # By id.
     routines: dict[str, tuple[Item, str]] = field(
         default_factory=dict

@@ -42,6 +42,7 @@ class ProjectConversion:
         self.files: dict[str, str] = {}  # By their paths in the output.
         self.jobs: dict[Process, JobConversion] = {}
         self.pending: list[JobConversion] = []
+        self.begun: dict[JobConversion, bool] = {}
         self.faults: dict[Process, str] = {}
 
     def job(self, process: Process) -> JobConversion:
@@ -107,12 +108,25 @@ class ProjectConversion:
         for process in self.source.wanted:
             self.job(process)
         for job in self.pending:  # Children join the list.
-            self._guarded(job, JobConversion.convert)
+            self.convert_now(job)
         sound = [it for it in self.pending if it.process not in self.faults]
         self.schemas = SharedSchemas(self, sound)
         for job in sound:
             self._guarded(job, self._print)
+        for group in filter(
+            None,
+            map(self.context_group, self.source.groups if self.source.is_whole else ()),
+        ):
+            self.use_group(group)
         self.files |= self.routines.files()
+
+    def convert_now(self, job: JobConversion) -> bool:
+        """Whether it is converted; a joblet that uses itself is not, yet."""
+        if job not in self.begun:
+            self.begun[job] = False
+            self._guarded(job, JobConversion.convert)
+            self.begun[job] = job.process not in self.faults
+        return self.begun[job]
 
     def _guarded(
         self, job: JobConversion, step: Callable[[JobConversion], None]
@@ -135,7 +149,12 @@ class ProjectConversion:
         _place_notes(job)
         own_schemas = self.schemas.name_in(job)
         chains = chains_of(job)
-        statements = (*job.context.statements(), *job.state.declaration(), *chains)
+        head = (
+            ()
+            if job.process.is_joblet
+            else (*job.context.statements(), *job.state.declaration())
+        )
+        statements = (*head, *chains)
         if chains and statements[0] is chains[0]:
             job.comments[chains[0]] = list(filter(None, job.comments[chains[0]]))
         name = nodes.name(job.name)

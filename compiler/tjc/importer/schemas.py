@@ -29,7 +29,12 @@ class SharedSchemas:
             record = places[0][1].options["schema"]
             assert isinstance(record, tree.Record)
             size = len(record.entries)
-            if size > _MOST_INLINE or (places[1:] and size >= _FEWEST_REPEATED):
+            is_stored = any(it.schema_name for _, it in places)
+            if (
+                is_stored
+                or size > _MOST_INLINE
+                or (places[1:] and size >= _FEWEST_REPEATED)
+            ):
                 self._name(project, record, places)
 
     def _name(

@@ -75,7 +75,9 @@ def cast(t: "Translator", value: Value, wanted: str) -> Value:
         return value  # How it prints still depends on what it is.
     if source != target and is_number(source) and is_number(target):
         value = _converted(t, t.operand(value), source, target)
-    elif {source, target} <= _FROM_OBJECT.keys() and not t.table.related(source, target):
+    elif {source, target} <= _FROM_OBJECT.keys() and not t.table.related(
+        source, target
+    ):
         raise Untranslatable(f"a cast from {value.type} to {wanted}")
     value = replace(value, type=wanted)
     return value if t.python else typed(value)

@@ -16,14 +16,30 @@ from tjc.syntax.nodes import NOWHERE
 PLACES = "abcdefgh"  # A template's names for its values, in order.
 _UNARY = {"-": ast.USub, "+": ast.UAdd, "~": ast.Invert, "not": ast.Not}
 _BINARY = {
-    "+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "//": ast.FloorDiv,
-    "%": ast.Mod, "**": ast.Pow, "<<": ast.LShift, ">>": ast.RShift,
-    "&": ast.BitAnd, "|": ast.BitOr, "^": ast.BitXor,
+    "+": ast.Add,
+    "-": ast.Sub,
+    "*": ast.Mult,
+    "/": ast.Div,
+    "//": ast.FloorDiv,
+    "%": ast.Mod,
+    "**": ast.Pow,
+    "<<": ast.LShift,
+    ">>": ast.RShift,
+    "&": ast.BitAnd,
+    "|": ast.BitOr,
+    "^": ast.BitXor,
 }
 _COMPARING = {
-    "==": ast.Eq, "!=": ast.NotEq, "<": ast.Lt, "<=": ast.LtE, ">": ast.Gt,
-    ">=": ast.GtE, "is": ast.Is, "is not": ast.IsNot,
-    "in": ast.In, "not in": ast.NotIn,
+    "==": ast.Eq,
+    "!=": ast.NotEq,
+    "<": ast.Lt,
+    "<=": ast.LtE,
+    ">": ast.Gt,
+    ">=": ast.GtE,
+    "is": ast.Is,
+    "is not": ast.IsNot,
+    "in": ast.In,
+    "not in": ast.NotIn,
 }
 _LOGIC = {"and": ast.And, "or": ast.Or}
 _SIGNS: dict[object, str] = {
