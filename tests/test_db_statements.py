@@ -152,3 +152,4 @@ def test_a_statement_counts_and_names_only_its_own_doing(project, sqlite):
         tMsgBox(message=f"{{add.NB_LINE_AFFECTED}}")
     """)
     assert printed == "the statement failed: UNIQUE constraint failed: t.id\n1\n"
+    assert " = execute_for_row(" not in project.read("build/Test.py")

@@ -124,6 +124,10 @@ class SelectWriter:
 
     def let(self, let: Let, fields: Locals) -> Locals:
         self.code.quote(let.span)
+        if not let.name:  # It is there only for what it does.
+            self.flow.blame(self.name, "", let.value)
+            self.code.line(self.flow.python.text(let.value, fields))
+            return fields
         return {
             **fields,
             (LET, let.name): self.flow.local(self.name, let.name, let.value, fields),
