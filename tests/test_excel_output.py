@@ -179,3 +179,14 @@ def test_compile_errors(project):
     flow = write("[{n = 1}]", 'sheet="a:b", first_cell="3B"')
     name, cell = (it.message for it in project.check(f"job Test {{\n{flow}\n}}"))
     assert "cannot name a sheet" in name and "not a cell's name" in cell
+
+
+def test_a_decimal_zero_has_no_sign(project):
+    books = set()
+    for zero in ("0.00", "-0.00"):
+        project.write("in.csv", f"n\n{zero}\n")
+        project.output("""
+            tFileInputDelimited(file="in.csv", schema={n: decimal(5, 2)}) -> tFileOutputExcel(file="out.xlsx")
+        """)
+        books.add((project.folder / "out.xlsx").read_bytes())
+    assert len(books) == 1

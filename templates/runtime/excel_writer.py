@@ -172,5 +172,5 @@ class ExcelWriter(SheetWriter):
         elif isinstance(value, datetime):
             sheet.write_datetime(row, column, value, self.book.style(code))
         else:
-            number = value if code else AllDigits(value)
+            number = (value or 0) if code else AllDigits(value)  # No decimal is -0.
             sheet.write_number(row, column, number, self.book.style(code))
