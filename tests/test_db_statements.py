@@ -1,6 +1,10 @@
 """Bound values, statements for each row, and stored code."""
 
+from contextlib import nullcontext
+
 import pytest
+
+import tjc
 
 
 def test_values_are_bound_and_names_are_checked(project, database):
@@ -153,3 +157,25 @@ def test_a_statement_counts_and_names_only_its_own_doing(project, sqlite):
     """)
     assert printed == "the statement failed: UNIQUE constraint failed: t.id\n1\n"
     assert " = execute_for_row(" not in project.read("build/Test.py")
+
+
+@pytest.mark.parametrize(
+    ("query", "is_refused"),
+    [
+        ("select a from t order by {jobName} desc", True),
+        ("select * from {jobName}", True),
+        ("select a from t order by {jobName} = a", False),
+        ("select a is distinct from {jobName} from t", False),
+    ],
+)
+def test_a_value_cannot_stand_for_a_name(project, sqlite, query, is_refused):
+    source = f"""job Test {{
+        db = tDBConnection({sqlite.settings})
+        tDBRow(connection=db, query=f"{query}")
+    }}"""
+    with (
+        pytest.raises(tjc.CompileError, match="jobName:ident")
+        if is_refused
+        else nullcontext()
+    ):
+        project.compile(source)

@@ -25,6 +25,11 @@ _OTHER_QUOTES = (
     r"/\*.*?(?:\*/|\Z)",
     r"(?<![\w$])(\$(?:[^\W\d]\w*)?\$).*?(?:\1|\Z)",
 )
+# Where \x01 can only stand for a table or a column. Sorting by a bound value does nothing.
+_NAMES_PLACE = (
+    r"(?i)(?:\b(?:into|join|table|update|delete\s+from)|\*\s+from)\s+\x01"
+    r"|\b(?:order|group)\s+by\s+\x01\s*(?:[,;)]|\Z|(?:asc|desc|limit)\b)"
+)
 _BOUND_HINT = (
     'write `f"... {x}"` to bind a value, `{x:ident}` for a name, `{x:sql}` to paste'
 )
@@ -53,7 +58,8 @@ def check_query(node: tree.Node, scope: Scope, backslashes: bool) -> Expr:
             at += len(piece)
         else:
             is_hidden = any(at in span for span in hidden)
-            values.append(_placeholder(piece, scope, is_hidden))
+            is_name = bool(re.search(_NAMES_PLACE, f"{text[:at]}\1{text[at + 1 :]}"))
+            values.append(_placeholder(piece, scope, is_hidden, is_name))
             template, at = template + "{}", at + 1
     if not template.strip() and pieces:
         scope.report.error(node.span, "the query is empty", "write a statement")
@@ -83,7 +89,9 @@ def _pieces(node: tree.Node, scope: Scope) -> Iterator[Piece]:
                 )
 
 
-def _placeholder(node: tree.Placeholder, scope: Scope, is_hidden: bool) -> Expr:
+def _placeholder(
+    node: tree.Placeholder, scope: Scope, is_hidden: bool, is_name: bool
+) -> Expr:
     def spelt() -> Expr:
         if node.spec in ("sql", "ident"):
             text = stored(as_text(value), SECRET)
@@ -92,6 +100,11 @@ def _placeholder(node: tree.Placeholder, scope: Scope, is_hidden: bool) -> Expr:
             raise Misuse(
                 "inside SQL quotes or a comment, a value cannot be bound",
                 "remove the quotes; for a pattern, write `like {'%' + x + '%'}`",
+            )
+        if is_name and value.type.kind is Kind.STR:
+            raise Misuse(
+                "SQL needs a name here, and this would be bound as a value",
+                f"write `{{{node.value.span.text}:ident}}`",
             )
         if value.type.kind is Kind.DYNAMIC:
             raise Misuse(
