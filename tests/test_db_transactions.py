@@ -351,3 +351,19 @@ def test_mariadb_can_read_a_table_made_in_mid_transaction(project, mariadb):
         tDBCommit(connection=db)
     """)
     assert mariadb.sql("select * from new") == [(2,)]
+
+
+def test_a_child_gives_its_rows_before_their_table_is_locked(each_engine, database):
+    database.sql(NOTES, "insert into notes values (1)")
+    each_engine.compile(f"""
+        job Child {{
+            db = tDBConnection({database.settings})
+            tDBInput(connection=db, query="select id + 1 as id from notes", schema={{id: int}}, timeout=20)
+                -> tDBOutput(connection=db, table="seen", table_action="create") -> tBufferOutput()
+        }}
+        job Test {{
+            db = tDBConnection({database.settings})
+            tRunJob(job=Child) -> tDBOutput(connection=db, table="notes", table_action="truncate")
+        }}""")
+    done = each_engine.run("Test")
+    assert (done.returncode, saved(database)) == (0, [2]), done.stderr

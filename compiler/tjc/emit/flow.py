@@ -50,6 +50,7 @@ class FlowBody(Body):
         # The local for each one's lasting state.
         self.handles: dict[Operator, str] = {}
         self.parameters: list[str] = []
+        self.produced: dict[Operator, str] = {}  # The locals of rows that came early.
 
     def write(self, *outer: str) -> None:
         with self.code.block(f"with FlowScope({', '.join(['run', *outer])}) as flow"):
@@ -62,11 +63,23 @@ class FlowBody(Body):
             for operator in written:
                 if isinstance(operator, Scan):
                     self.open_reader(operator)
+            self.produce_early()
             # After the readers: a missing input makes no folder.
             for operator in written:
                 if isinstance(operator, Writer):
                     self.open_writer(operator)
             self.move_rows()
+
+    def produce_early(self) -> None:
+        """A child job that gives the rows must not wait for the flow's own locks."""
+        first = next(iter(self.plan.loops), None)
+        loads = any(isinstance(it, Load) for it in self.plan.operators)
+        if loads and isinstance(first, Produce) and not first.streams:
+            rows, name = self.listed_rows(first), self.code.names.fresh(
+                "rows", first.component
+            )
+            self.code.line(f"{name} = {rows}")
+            self.produced[first] = name
 
     def move_rows(self) -> None:
         raise NotImplementedError
@@ -168,6 +181,9 @@ class FlowBody(Body):
 
     def listed_rows(self, source: Values | Produce) -> str:
         """Code for a list of the source's rows, with all their columns."""
+        if source in self.produced:
+            self.code.working_on(source.component)
+            return self.produced[source]
         self.describe(source.component)
         if isinstance(source, Produce):
             self.code.working_on(source.component)
