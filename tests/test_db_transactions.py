@@ -367,3 +367,18 @@ def test_a_child_gives_its_rows_before_their_table_is_locked(each_engine, databa
         }}""")
     done = each_engine.run("Test")
     assert (done.returncode, saved(database)) == (0, [2]), done.stderr
+
+
+def test_a_read_does_not_lock_out_a_write_when_the_type_is_a_variable(project, sqlite):
+    sqlite.sql(
+        NOTES, f"insert into notes values {', '.join(f'({id})' for id in range(4500))}"
+    )
+    settings = 'type=context.kind, among=["sqlite", "mysql"], database="shop.db"'
+    project.output(f"""
+        context {{ kind: str = "sqlite" }}
+        tPrejob().on_component_ok -> source = tDBConnection({settings})
+        target = tDBConnection({settings}, options="cache_size=1")
+        tDBInput(connection=source, query="select hex(zeroblob(9)) from notes", schema={{text: str}}, timeout=10)
+            -> tDBOutput(connection=target, table="copies", table_action="create")
+    """)
+    assert sqlite.sql("select count(*) from copies") == [(4500,)]

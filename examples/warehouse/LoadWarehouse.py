@@ -376,6 +376,7 @@ def sales_flow(run: JobRun) -> None:
             {"sku": StrType(), "price": ScaledDecimalType(8, 2)},
             connection="db",
             query=Sql("select sku, price from dim_product"),
+            at_once=True,
         )
         # versions = tDBInput(connection=db, query="select code, id from dim_customer
         #     where scd_end is null", schema={code: str, id: int})
@@ -385,6 +386,7 @@ def sales_flow(run: JobRun) -> None:
             {"code": StrType(), "id": IntType()},
             connection="db",
             query=Sql("select code, id from dim_customer where scd_end is null"),
+            at_once=True,
         )
         # bad_sales = tFileOutputDelimited(file=f"{context.out}/bad_sales.csv")
         bad_sales = DelimitedWriter(

@@ -48,7 +48,7 @@ def _read(site: "Site") -> None:
     locks_out = (
         kinds.intersection(_WRITES)
         and not site.failed
-        and connection_of(site)[1] == ["sqlite"]
+        and "sqlite" in connection_of(site)[1]
     )
     if locks_out or kinds.intersection(_CALLS_OUT):
         options += (("at_once", literal(True)),)
