@@ -455,3 +455,24 @@ def test_sqlite_numbers_and_dates_read_in_bulk_as_one_by_one(project, sqlite):
         "price: '1.234' has more places than decimal(6, 2) holds",
         "|03/03/2024",
     ]
+
+
+def test_an_upsert_refuses_a_key_that_its_column_would_round(project, postgresql):
+    postgresql.sql("create table rates (level numeric(3, 1))")
+    done = project.job(f"""
+        db = tDBConnection({postgresql.settings})
+        tFixedFlowInput(rows=[{{level = 1.25}}])
+            -> tDBOutput(connection=db, table="rates", action="upsert", key=[row.level])
+    """)
+    assert "cannot hold this key exactly" in done.stderr
+
+
+def test_a_dynamic_column_cannot_turn_from_numbers_to_text(project, sqlite):
+    rows = ", ".join(["(1)"] * 2500)
+    sqlite.sql("create table codes (code)", f"insert into codes values {rows}, ('007')")
+    done = project.job(f"""
+        db = tDBConnection({sqlite.settings})
+        tDBInput(connection=db, query="select * from codes", schema={{rest: dynamic}})
+            -> tDBOutput(connection=db, table="copied", table_action="create")
+    """)
+    assert "the column code holds numbers, and later text" in done.stderr

@@ -4633,9 +4633,22 @@ class KeyedWriter(DatabaseWriter):
             counts.update(
                 super().apply([[it[at] for at in first.values()] for it in columns])
             )
+            self.check_stored_keys(key, first.values())
             if later:
                 counts.update(self.apply([[it[at] for at in later] for it in columns]))
         return counts
+
+    def check_stored_keys(
+        self, key: dict[str, list[Any]], inserted: Collection[int]
+    ) -> None:
+        """A key that its column rounds would be inserted again on every run."""
+        exact = ("int", "str", "bool", "bytes", "date")
+        if any(self.columns[name].name not in exact for name in key):
+            new = {
+                name: [values[at] for at in inserted] for name, values in key.items()
+            }
+            if not all(self.table.count_each("SELECT 1 FROM", {}, new)):
+                raise BadValue("the table's column cannot hold this key exactly")
 
 
 def key_columns(table: Table, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:

@@ -11,11 +11,13 @@ from .dynamic import DynamicWriter, dynamic_column, is_dynamic
 from .failure import JobFailure
 from .table_reader import Block
 from .value_types import type_named, type_of_values
+from .values import ValueType
 
 
 class DynamicDatabaseReader(DatabaseReader):
     def check_columns(self, names: list[str]) -> None:
         self.declared = len(self.columns) - 1
+        self.guessed: dict[str, ValueType] = {}  # From their first values.
         self.extra = names[self.declared :]
         if len(names) < max(self.declared, 1):
             self.refuse_columns(names)
@@ -37,7 +39,15 @@ class DynamicDatabaseReader(DatabaseReader):
         fields, lines, _ = super().as_block(columns)
         known, extra = self.flow.dynamic_types, fields[self.declared :]
         for name, values in zip(self.extra, extra):
-            known[name] = known[name] or type_of_values(values)
+            if not known[name] and (found := type_of_values(values)):
+                known[name] = self.guessed[name] = found
+            if (
+                name in self.guessed
+                and self.guessed[name].numeric
+                and str in map(type, values)
+            ):
+                problem = f"the column {name} holds numbers, and later text"
+                raise JobFailure(f"{problem}; cast it in the query", self.component)
         rest = dynamic_column(self.extra, extra, len(lines))
         return [*fields[: self.declared], rest], lines, []
 
