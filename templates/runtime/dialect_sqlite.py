@@ -54,7 +54,10 @@ class SQLite(Dialect):
             path = os.path.abspath(path)
             os.makedirs(os.path.dirname(path), exist_ok=True)
         connection = self.driver.connect(
-            path, SQLITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            path,
+            timeout=SQLITE_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         for name, value in options.items():
             connection.execute(f"PRAGMA {name} = {self.quoted(value)}")
