@@ -94,3 +94,12 @@ class AppendedPackedTable(PackedFile, AppendedTable):
                 return file.read(len(self.heading) + 65536)
         except (OSError, EOFError, zlib.error):
             return b""  # Under the lock, a damaged file is refused.
+
+
+class AppendedRows(AppendedTable):
+    def check_heading(self, start: bytes) -> None:
+        pass
+
+
+class AppendedPackedRows(AppendedPackedTable, AppendedRows):
+    pass

@@ -67,11 +67,12 @@ class DialectFile(SlicedText, DelimitedFile):
             self.escaped = re.compile(f"{re.escape(escape)}([\r\n{re.escape(marks)}])")
         if self.long_separator:
             separator = self.stand_in(self.long_separator)
-        self.is_csv = quote == '"' and not self.is_rewritten()
+        self.is_csv = quote in ('"', "") and not self.is_rewritten()
         DelimitedFile.__init__(
             self, flow, component, file, names, separator=separator, **options
         )
-        self.narrow(flow, footer, limit, f" \t\r\n{self.separator}{quote}")
+        blanks = {"rows": f" \t\r\n{self.separator}{quote}", "lines": "\r\n"}
+        self.narrow(flow, footer, limit, blanks.get(self.drop_empty, ""))
 
     def is_rewritten(self) -> bool:
         return bool(self.escape or self.long_separator) or super().is_rewritten()
@@ -145,7 +146,8 @@ class DialectWriter(TextWriter):
         row_separator: str = "\n",
         **options: Any,
     ) -> None:
-        quote = "" if quoting == "none" and not escape else quote
+        self.is_raw, self.spares_header = quoting == "raw", quoting == "data"
+        quote = "" if self.is_raw or (quoting == "none" and not escape) else quote
         check_marks(component, separator, quote, escape, row_separator)
         self.separator, self.quote = separator, quote
         self.escape = escape * (escape != quote)
@@ -169,17 +171,20 @@ class DialectWriter(TextWriter):
         super().__init__(flow, component, *arguments, **options)
 
     def lines(self, columns: list[list[str]], is_header: bool = False) -> list[str]:
-        fields = list(map(self.protected, self.columns, columns))
+        always = self.quoting == "all" or (self.spares_header and not is_header)
+        fields = [
+            texts if self.is_raw else self.protected(name, texts, always)
+            for name, texts in zip(self.columns, columns)
+        ]
         lines = list(map(self.separator.join, zip(*fields)))
         if len(columns) == 1 and self.quoting == "needed":  # An empty line is no row.
             return [line or 2 * self.quote for line in lines]
         return lines
 
-    def protected(self, name: str, texts: list[str]) -> list[str]:
+    def protected(self, name: str, texts: list[str], always: bool) -> list[str]:
         joined, quote, breaks = "".join(texts), self.quote, self.breaks
         if not any(map(joined.__contains__, self.marks)):
-            is_quoted = self.quoting == "all"
-            return [f"{quote}{it}{quote}" for it in texts] if is_quoted else texts
+            return [f"{quote}{it}{quote}" for it in texts] if always else texts
         if self.quoting == "none" and not self.escape:
             for text in filter(breaks, texts):
                 raise self.failure(
@@ -189,7 +194,7 @@ class DialectWriter(TextWriter):
             return texts
         if self.quoting == "none":
             return [it.translate(self.escapes) for it in texts]
-        always, escape = self.quoting == "all", self.escape or quote
+        escape = self.escape or quote
         return [
             (
                 f"{quote}{it.translate(self.escapes)}{quote}"

@@ -38,6 +38,7 @@ class DelimitedWriter:
         header: bool = True,
         separator: str = ",",
         encoding: str = "utf-8",
+        quoting: str = "needed",
         opener: Callable[..., OutputFile] = OutputFile,
     ) -> None:
         check_encoding(component, encoding)
@@ -45,6 +46,7 @@ class DelimitedWriter:
         self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
         # Without these bytes, a text that needs no quotes has one left for each cell.
         self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
+        self.quotes = quoting != "raw"
         self.cells: list[Any] = []
         self.add, self.row_count = self.cells.extend, 0
         flow.run.globalMap[f"{component}_FILE_NAME"] = file
@@ -65,7 +67,7 @@ class DelimitedWriter:
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
         text, rows = self.lines(cells), len(cells) // width
-        if (
+        if self.quotes and (
             '"' in text
             or "\r" in text
             or len(text.encode(errors="replace").translate(None, self.ordinary))
@@ -84,7 +86,7 @@ class DelimitedWriter:
         return "".join(parts)
 
     def quoted_lines(self, cells: list[str]) -> str:
-        width = len(self.columns)
+        width = len(self.columns) if self.quotes else 0
         for index in range(width):
             cells[index::width] = self.quoted(cells[index::width])
         if width == 1:  # A bare empty line would not count as a row.

@@ -123,7 +123,14 @@ class ExcelEditor(SheetWriter):
     def edit(self, workbook: Any) -> None:
         self.worksheet = self.chosen_sheet(workbook)
         positions = list(range(self.left, self.left + len(self.columns)))
-        if cells := filled_cells(self.worksheet):
+        cells = filled_cells(self.worksheet)
+        if cells and self.mode == "write_cells":
+            bottom = self.top + self.header + self.row_count
+            for cell in cells:
+                if self.top < cell.row <= bottom and cell.column - 1 in positions:
+                    cell.value = None
+            self.put_header(positions)
+        elif cells:
             bottom = max(cell.row for cell in cells)
             self.top = max(self.top, bottom)
             positions = self.header_positions(cells) if self.header else positions
@@ -135,7 +142,7 @@ class ExcelEditor(SheetWriter):
     def chosen_sheet(self, workbook: Any) -> Any:
         for at, name in enumerate(workbook.sheetnames):
             if name.casefold() == self.sheet.casefold():
-                if self.mode == "add_rows":
+                if self.mode in ("add_rows", "write_cells"):
                     return workbook[name]
                 if self.mode == "add_sheet":
                     remedy = 'say mode="replace_sheet" or "add_rows"'
@@ -147,6 +154,9 @@ class ExcelEditor(SheetWriter):
     def start_sheet(self, positions: list[int]) -> None:
         for column, width in self.column_widths():
             self.worksheet.column_dimensions[column_letters(column)].width = width
+        self.put_header(positions)
+
+    def put_header(self, positions: list[int]) -> None:
         if self.header:
             for column, name in zip(positions, self.columns):
                 self.put(self.top, column, name, "")

@@ -44,6 +44,8 @@ class ExcelReader(TableReader):
         first_column: object = None,
         last_column: object = None,
         stop_at_empty_row: bool = False,
+        keep_empty: bool = False,
+        join_sheets: bool = False,
         trim: bool = False,
         serial_dates: str | None = None,
         round_numbers: bool = False,
@@ -61,7 +63,8 @@ class ExcelReader(TableReader):
         self.sheet_column, self.header, self.trim = sheet_column, header, trim
         self.skip, self.footer = max(skip, 0), footer
         self.remaining = limit if limit is None else max(limit, 0)
-        self.stop_at_empty_row = stop_at_empty_row
+        self.stop_at_empty_row, self.join_sheets = stop_at_empty_row, join_sheets
+        self.keep_empty = keep_empty and not stop_at_empty_row
         self.serial_dates, self.round_numbers = serial_dates, round_numbers
         self.rest = next((it for it in columns if is_dynamic(columns[it])), None)
         self.names = [it for it in columns if it not in (sheet_column, self.rest)]
@@ -114,9 +117,11 @@ class ExcelReader(TableReader):
             cells = (row[self.left : self.right] for row in cells)
         empty = [""] * width
         numbered = enumerate(map(stripped_cells, cells) if self.trim else cells, 1)
-        rows: NumberedRows = (
-            it for it in islice(numbered, self.skip, None) if it[1] != empty
-        )
+        rows: NumberedRows = islice(numbered, self.skip, None)
+        if not self.keep_empty:
+            rows = (it for it in rows if it[1] != empty)
+        if self.join_sheets:
+            self.skip = 0
         if self.header:
             self.lay_out(*self.header_of(rows))
         elif first_used and not self.has_first_column:
@@ -127,7 +132,8 @@ class ExcelReader(TableReader):
             self.lay_out(titles, range(len(self.names)))
         if self.stop_at_empty_row:
             rows = until_empty_row(rows)
-        return without_footer_rows(rows, self.footer) if self.footer > 0 else rows
+        has_footer = self.footer > 0 and (sheet == self.sheets[-1] or not self.join_sheets)
+        return without_footer_rows(rows, self.footer) if has_footer else rows
 
     def header_of(self, rows: NumberedRows) -> tuple[list[str], list[int]]:
         top = (

@@ -33,9 +33,6 @@ class WorkbookFile(OutputFile):
     def __init__(self, flow: FlowScope, component: str, name: str) -> None:
         super().__init__(flow, component, name)
         self.writers: list[Any] = []
-        if re.search(r"(?i)\.(xls[mb]?|csv|ods)$", name):
-            message = f"{name} would be an xlsx workbook; end its name with .xlsx"
-            raise JobFailure(message, component)
         self.start(b"", b"")
         # Last of all, as a writer of dynamic columns may join in its own finisher.
         flow.finishers.append(lambda: flow.finishers.append(self.finish))
@@ -56,7 +53,11 @@ class SheetWriter(TableWriter):
         sheet: str = "Sheet1",
         header: bool = True,
         first_cell: str = "A1",
+        check_name: bool = True,
     ) -> None:
+        if check_name and re.search(r"(?i)\.(xls[mb]?|csv|ods)$", file):
+            message = f"{file} would be an xlsx workbook; end its name with .xlsx"
+            raise JobFailure(message, component)
         super().__init__(flow, component, columns)
         self.sheet, self.header = sheet, header
         check_sheet_name(sheet)

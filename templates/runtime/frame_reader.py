@@ -52,6 +52,8 @@ def split_frame(
     """A block's fields as text, with each row's line, and the misshapen rows."""
     is_csv = getattr(file, "is_csv", True) and file.separator.isascii()
     is_usual = is_csv and (file.trim or not file.padded)
+    is_usual = is_usual and (getattr(file, "quote", '"') or '"' not in text)
+    is_usual = is_usual and (file.drop_empty == "rows" or max(file.positions) > 0)
     found = split_natively(file, text) if text and is_usual else None
     if found is None:
         columns, lines, bad_rows = (
@@ -63,7 +65,7 @@ def split_frame(
     every = pl.exclude(LINE)
     if file.trim:
         fields = fields.with_columns(every.str.strip_chars(WHITESPACE))
-    if (fields.to_series() == "").any():
+    if file.drop_empty == "rows" and (fields.to_series() == "").any():
         fields = fields.filter(pl.any_horizontal(every != ""))
     wanted = (pl.nth(at).alias(name) for name, at in zip(names, file.positions))
     return fields.select(*wanted, LINE), bad_rows
@@ -76,6 +78,8 @@ def split_natively(
         if text.count("\r") != text.count("\r\n"):
             return None
         text = text.replace("\r\n", "\n")
+    if file.ragged:
+        file.fit_width(text)
     data = (text if text.endswith("\n") else f"{text}\n").encode()
     first = file.lines_read + 1
     if b'"' not in data and (fields := read_full_rows(file, data)) is not None:

@@ -32,7 +32,12 @@ class FrameWriter(DelimitedWriter):
         if fields.width == 1:  # Polars quotes "", and writes nothing for None.
             fields = fields.cast(pl.String).fill_null("")
         data = io.BytesIO()
-        fields.write_csv(data, include_header=False, separator=self.separator)
+        fields.write_csv(
+            data,
+            include_header=False,
+            separator=self.separator,
+            quote_style="necessary" if self.quotes else "never",
+        )
         if self.encoding.lower() in ("utf-8", "utf8"):
             self.file.write(data.getvalue())
         else:

@@ -17,8 +17,10 @@ class RowPrinter:
         component: str,
         columns: dict[str, ValueType],
         separator: str = "|",
+        title: str | None = None,
     ) -> None:
-        self.run, self.title, self.separator = flow.run, component, separator
+        self.run, self.separator = flow.run, separator
+        self.title = component if title is None else title
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
@@ -32,11 +34,37 @@ class RowPrinter:
         self.run.show(self.separator.join([cell or "" for cell in cells]))
 
 
+class LabelledPrinter(RowPrinter):
+    """The basic layout, with a header, labels or fixed widths."""
+
+    def __init__(
+        self,
+        *arguments: Any,
+        header: bool = False,
+        prefix: str = "",
+        names: bool = False,
+        widths: Sequence[int] = (),
+        **options: Any,
+    ) -> None:
+        super().__init__(*arguments, **options)
+        self.prefix, self.widths = prefix, [*widths, *[0] * len(self.names)]
+        self.labels = [f"{it}: " * names for it in self.names]
+        if header:
+            self.run.show(self.separator.join(self.names))
+
+    def take(self, cells: list[str | None]) -> None:
+        fields = [
+            label + ("" if cell is None else "%*s" % (width, cell))  # noqa: UP031
+            for label, width, cell in zip(self.labels, self.widths, cells)
+        ]
+        self.run.show(self.prefix + self.separator.join(fields))
+
+
 class TablePrinter(RowPrinter):
     """Prints when the flow ends, even in failure, as the widths need every row."""
 
-    def __init__(self, flow: FlowScope, *arguments: Any) -> None:
-        super().__init__(flow, *arguments)
+    def __init__(self, flow: FlowScope, *arguments: Any, **options: Any) -> None:
+        super().__init__(flow, *arguments, **options)
         self.rows: list[list[str | None]] = []
         # Clean-ups run last first, so each prints the earliest table still waiting.
         waiting = vars(flow).setdefault("waiting_tables", [])

@@ -24,6 +24,7 @@ from tjc.components.formats import (
 from tjc.components.support import named_code
 from tjc.components.text_options import (
     APPEND,
+    CHECK_HEADER,
     COMPRESSION,
     FILE_NAME,
     OUTPUT_OPTIONS,
@@ -50,7 +51,8 @@ def _check_marks(site: "Site") -> None:
     known = {it: site.constant(it) for it in _MARKS}
     marks = {name: it for name, it in known.items() if isinstance(it, str)}
     # A quote that only the run will know clashes with nothing yet.
-    if "quote" not in marks or site.values.get("quoting") == literal("none"):
+    unquoted = (literal("none"), literal("raw"))
+    if "quote" not in marks or site.values.get("quoting") in unquoted:
         marks["quote"] = ""
     try:
         delimited_dialects.check_marks("", **marks)
@@ -81,7 +83,8 @@ def _read(site: "Site") -> None:
 
 def _write(site: "Site") -> None:
     _check_marks(site)
-    is_plain = _is_plain(site, *_QUOTES, _QUOTING, *OUTPUT_OPTIONS)
+    is_plain = _is_plain(site, *_QUOTES, *OUTPUT_OPTIONS)
+    is_plain = is_plain and site.constant("quoting") in ("needed", "raw")
     writer = "DelimitedWriter" if is_plain else "DialectWriter"
     options = writing_options(site)
     respells = "respell" in dict(options)
@@ -118,8 +121,9 @@ _QUOTING = Option(
     "quoting",
     STR,
     "needed",
-    "Which fields are quoted. With `none`, one that needs it is an error.",
-    choices=("needed", "all", "none"),
+    "Which fields are quoted; `data` is all but the header's. One that needs it is an "
+    "error with `none`, and written as it is with `raw`.",
+    choices=("needed", "all", "data", "none", "raw"),
 )
 _WRITING = (
     FILE,
@@ -127,6 +131,7 @@ _WRITING = (
     Option("separator", STR, ",", "One or more characters."),
     ENCODING,
     APPEND,
+    CHECK_HEADER,
     *_QUOTES,
     _QUOTING,
     COMPRESSION,
@@ -158,6 +163,14 @@ COMPONENTS = (
                 BOOL,
                 False,
                 "Pad short rows and cut long ones; else they are bad.",
+            ),
+            Option(
+                "drop_empty",
+                STR,
+                "rows",
+                "What is passed over: `rows` whose fields are all empty, only `lines` "
+                "with no characters, or `none`.",
+                choices=("rows", "lines", "none"),
             ),
             *NUMBER_MARKS,
             *_QUOTES,

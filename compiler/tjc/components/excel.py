@@ -62,7 +62,7 @@ def _read(site: "Site") -> None:
 
 
 def _write(site: "Site") -> None:
-    writer, options = "ExcelWriter", site.given("file", "sheet", "header", "first_cell")
+    writer, options = "ExcelWriter", site.given(*(it for it in site.options if it != "mode"))
     if site.constant("mode") != "replace_file":
         writer, options = "ExcelEditor", site.given(*site.options)
     site.add(Sink(site.name, site.name, site.source, writer, options))
@@ -142,6 +142,13 @@ COMPONENTS = (
                 False,
                 "End each sheet at the first empty row after data; else skip such rows.",
             ),
+            Option("keep_empty", BOOL, False, "Give the empty rows above a filled one too."),
+            Option(
+                "join_sheets",
+                BOOL,
+                False,
+                "Apply `skip` only to the first sheet, and `footer` only to the last.",
+            ),
             Option("trim", BOOL, False, "Remove the spaces around each text."),
             *NUMBER_MARKS,
             Option(
@@ -197,7 +204,13 @@ COMPONENTS = (
                 STR,
                 "replace_file",
                 "What to do if the file exists. All but the default keep its other sheets.",
-                choices=("replace_file", "add_sheet", "replace_sheet", "add_rows"),
+                choices=("replace_file", "add_sheet", "replace_sheet", "add_rows", "write_cells"),
+            ),
+            Option(
+                "check_name",
+                BOOL,
+                True,
+                "Refuse a name that ends as another format's does, such as `.xls`.",
             ),
         ),
         ports=(MAIN,),

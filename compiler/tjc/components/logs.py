@@ -12,7 +12,7 @@ from tjc.components.declaration import (
 )
 from tjc.functions.declaration import Misuse
 from tjc.ir.operators import MAIN, Print
-from tjc.ir.types import INT, SECRET, STR
+from tjc.ir.types import BOOL, INT, SECRET, STR, list_of
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
@@ -22,11 +22,19 @@ _PRINTERS = {
     "table": "TablePrinter",
     "vertical": "VerticalPrinter",
 }
+_LABELS = ("header", "prefix", "names", "widths")
 
 
 def _log_rows(site: "Site") -> None:
     printer = _PRINTERS.get(str(site.constant("mode")), "")
-    options = site.given("separator") if site.constant("mode") == "basic" else ()
+    is_basic = site.constant("mode") == "basic"
+    options = site.given("separator", *_LABELS) if is_basic else site.given("title")
+    if is_basic and site.given(*_LABELS):
+        printer = "LabelledPrinter"
+    for name in ("title",) if is_basic else _LABELS:
+        if name in site.nodes:
+            message = f"this layout has no `{name}`"
+            site.report.error(site.nodes[name].span, message, "remove it, or see `mode`")
     site.add(Print(site.name, site.name, site.source, printer, options))
 
 
@@ -51,6 +59,16 @@ COMPONENTS = (
         options=(
             Option("mode", STR, "basic", "The layout.", choices=tuple(_PRINTERS)),
             Option("separator", STR, "|", "Between the fields of the basic layout."),
+            Option("header", BOOL, False, "Basic: start with the columns' names."),
+            Option("prefix", STR, "", "Basic: what each row starts with."),
+            Option("names", BOOL, False, "Basic: put `name: ` before each value."),
+            Option(
+                "widths",
+                list_of(INT),
+                None,
+                "Basic: pad each value to its width, on the left; if negative, on the right.",
+            ),
+            Option("title", STR, None, "Of the other layouts; else the component's name."),
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", BY_ITSELF, "Rows printed."),),

@@ -17,6 +17,7 @@ from tjc.components.orchestration import check_positive
 from tjc.components.support import mapped
 from tjc.components.text_options import (
     APPEND,
+    CHECK_HEADER,
     COMPRESSION,
     FILE_NAME,
     OUTPUT_OPTIONS,
@@ -219,6 +220,7 @@ COMPONENTS = (
             Option("truncate", BOOL, False, "Cut a `str` that is too long."),
             ENCODING,
             APPEND,
+            CHECK_HEADER,
             COMPRESSION,
             *OUTPUT_OPTIONS,
         ),

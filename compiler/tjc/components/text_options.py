@@ -55,6 +55,13 @@ COMPRESSION = Option(
     choices=("gzip", "zip", "none"),
 )
 APPEND = Option("append", BOOL, False, "Add to the file, and don't replace it.")
+CHECK_HEADER = Option(
+    "check_header",
+    BOOL,
+    True,
+    "Append only to a file that has the same header.",
+    fixed=True,
+)
 # Those that only a `TextWriter` takes.
 OUTPUT_OPTIONS = (
     ROW_SEPARATOR,
@@ -106,7 +113,7 @@ def reading_options(site: "Site", *leaving: str) -> Arguments:
 def writing_options(site: "Site", *leaving: str) -> Arguments:
     check_number_marks(site)
     marks = site.given("decimal_mark", "thousands")
-    left = ("compression", "append", "split_every", *dict(marks), *leaving)
+    left = ("compression", "append", "check_header", "split_every", *dict(marks), *leaving)
     options = dict(site.given(*(it for it in site.options if it not in left)))
     if marks:
         options["respell"] = made("NumberSpelling", **dict(marks))
@@ -136,6 +143,8 @@ def _output_opener(site: "Site") -> Expr:
             message = f"`append` cannot be used with {other}"
             site.report.error(site.nodes["append"].span, message, "remove one of them")
     adding = _packing(site, "AppendedTable", "AppendedPackedTable")
+    if site.values.get("check_header") == literal(False):
+        adding = _packing(site, "AppendedRows", "AppendedPackedRows")
     if site.constant("append"):
         return adding
     return If(adding.type, (site.value("append"), adding, replacing))
