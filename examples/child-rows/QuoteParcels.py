@@ -526,8 +526,10 @@ class RowPrinter:
         component: str,
         columns: dict[str, ValueType],
         separator: str = "|",
+        title: str | None = None,
     ) -> None:
-        self.run, self.title, self.separator = flow.run, component, separator
+        self.run, self.separator = flow.run, separator
+        self.title = component if title is None else title
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)

@@ -1741,11 +1741,12 @@ class DelimitedFile(TextFile):
         encoding: str = "utf-8",
         trim: bool | None = None,
         ragged: bool = False,
+        drop_empty: str = "rows",
         opener: Any = open,
     ) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
-        self.trim, self.ragged = trim, ragged
+        self.trim, self.ragged, self.drop_empty = trim, ragged, drop_empty
         self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
         self.width, self.positions = len(names), list(range(len(names)))
@@ -1802,6 +1803,8 @@ class DelimitedFile(TextFile):
 
     def split(self, text: str) -> Block:
         first = self.lines_read + 1
+        if self.ragged:
+            self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
         columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
@@ -1811,6 +1814,11 @@ class DelimitedFile(TextFile):
             return found
         with self.blamed():
             return self.split_exactly(text)
+
+    def fit_width(self, text: str) -> None:
+        """Rows that are all too long by the same amount are still split at once."""
+        found = text.count(self.separator, 0, text.find("\n") + 1) + 1
+        self.width = max(found, max(self.positions) + 1)
 
     def sift(self, text: str) -> Block | None:
         """Of unquoted lines, take the slow way only for those of another length."""
@@ -1864,11 +1872,15 @@ class DelimitedFile(TextFile):
         return list(zip(*rows))
 
     def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and self.width == 1 and "" in columns[0]
         if all(map(str.strip, columns[0]) if self.trim else columns[0]):
             return False
         return any(map(self.is_empty, zip(*columns)))
 
     def is_empty(self, fields: Sequence[str]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and not fields
         spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
         return not any(fields if spaces_count else map(str.strip, fields))
 
@@ -1892,7 +1904,7 @@ class DelimitedFile(TextFile):
                 continue
             if self.is_empty(fields):
                 continue
-            if len(fields) == self.width or self.ragged:
+            if (len(fields) or 1) == self.width or self.ragged:
                 rows.append(fields + [""] * (self.width - len(fields)))
                 numbers.append(line)
             else:

@@ -749,8 +749,10 @@ class RowPrinter:
         component: str,
         columns: dict[str, ValueType],
         separator: str = "|",
+        title: str | None = None,
     ) -> None:
-        self.run, self.title, self.separator = flow.run, component, separator
+        self.run, self.separator = flow.run, separator
+        self.title = component if title is None else title
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
@@ -767,8 +769,8 @@ class RowPrinter:
 class TablePrinter(RowPrinter):
     """Prints when the flow ends, even in failure, as the widths need every row."""
 
-    def __init__(self, flow: FlowScope, *arguments: Any) -> None:
-        super().__init__(flow, *arguments)
+    def __init__(self, flow: FlowScope, *arguments: Any, **options: Any) -> None:
+        super().__init__(flow, *arguments, **options)
         self.rows: list[list[str | None]] = []
         # Clean-ups run last first, so each prints the earliest table still waiting.
         waiting = vars(flow).setdefault("waiting_tables", [])
@@ -1413,6 +1415,7 @@ class DelimitedWriter:
         header: bool = True,
         separator: str = ",",
         encoding: str = "utf-8",
+        quoting: str = "needed",
         opener: Callable[..., OutputFile] = OutputFile,
     ) -> None:
         check_encoding(component, encoding)
@@ -1420,6 +1423,7 @@ class DelimitedWriter:
         self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
         # Without these bytes, a text that needs no quotes has one left for each cell.
         self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
+        self.quotes = quoting != "raw"
         self.cells: list[Any] = []
         self.add, self.row_count = self.cells.extend, 0
         flow.run.globalMap[f"{component}_FILE_NAME"] = file
@@ -1440,7 +1444,7 @@ class DelimitedWriter:
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
         text, rows = self.lines(cells), len(cells) // width
-        if (
+        if self.quotes and (
             '"' in text
             or "\r" in text
             or len(text.encode(errors="replace").translate(None, self.ordinary))
@@ -1459,7 +1463,7 @@ class DelimitedWriter:
         return "".join(parts)
 
     def quoted_lines(self, cells: list[str]) -> str:
-        width = len(self.columns)
+        width = len(self.columns) if self.quotes else 0
         for index in range(width):
             cells[index::width] = self.quoted(cells[index::width])
         if width == 1:  # A bare empty line would not count as a row.
@@ -1847,11 +1851,12 @@ class DelimitedFile(TextFile):
         encoding: str = "utf-8",
         trim: bool | None = None,
         ragged: bool = False,
+        drop_empty: str = "rows",
         opener: Any = open,
     ) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
-        self.trim, self.ragged = trim, ragged
+        self.trim, self.ragged, self.drop_empty = trim, ragged, drop_empty
         self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
         self.width, self.positions = len(names), list(range(len(names)))
@@ -1908,6 +1913,8 @@ class DelimitedFile(TextFile):
 
     def split(self, text: str) -> Block:
         first = self.lines_read + 1
+        if self.ragged:
+            self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
         columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
@@ -1917,6 +1924,11 @@ class DelimitedFile(TextFile):
             return found
         with self.blamed():
             return self.split_exactly(text)
+
+    def fit_width(self, text: str) -> None:
+        """Rows that are all too long by the same amount are still split at once."""
+        found = text.count(self.separator, 0, text.find("\n") + 1) + 1
+        self.width = max(found, max(self.positions) + 1)
 
     def sift(self, text: str) -> Block | None:
         """Of unquoted lines, take the slow way only for those of another length."""
@@ -1970,11 +1982,15 @@ class DelimitedFile(TextFile):
         return list(zip(*rows))
 
     def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and self.width == 1 and "" in columns[0]
         if all(map(str.strip, columns[0]) if self.trim else columns[0]):
             return False
         return any(map(self.is_empty, zip(*columns)))
 
     def is_empty(self, fields: Sequence[str]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and not fields
         spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
         return not any(fields if spaces_count else map(str.strip, fields))
 
@@ -1998,7 +2014,7 @@ class DelimitedFile(TextFile):
                 continue
             if self.is_empty(fields):
                 continue
-            if len(fields) == self.width or self.ragged:
+            if (len(fields) or 1) == self.width or self.ragged:
                 rows.append(fields + [""] * (self.width - len(fields)))
                 numbers.append(line)
             else:

@@ -1322,8 +1322,10 @@ class RowPrinter:
         component: str,
         columns: dict[str, ValueType],
         separator: str = "|",
+        title: str | None = None,
     ) -> None:
-        self.run, self.title, self.separator = flow.run, component, separator
+        self.run, self.separator = flow.run, separator
+        self.title = component if title is None else title
         self.names, self.types = list(columns), list(columns.values())
         self.row_count = 0
         flow.flushers.append(sys.stdout.flush)
@@ -2225,6 +2227,7 @@ class DelimitedWriter:
         header: bool = True,
         separator: str = ",",
         encoding: str = "utf-8",
+        quoting: str = "needed",
         opener: Callable[..., OutputFile] = OutputFile,
     ) -> None:
         check_encoding(component, encoding)
@@ -2232,6 +2235,7 @@ class DelimitedWriter:
         self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
         # Without these bytes, a text that needs no quotes has one left for each cell.
         self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
+        self.quotes = quoting != "raw"
         self.cells: list[Any] = []
         self.add, self.row_count = self.cells.extend, 0
         flow.run.globalMap[f"{component}_FILE_NAME"] = file
@@ -2252,7 +2256,7 @@ class DelimitedWriter:
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
         text, rows = self.lines(cells), len(cells) // width
-        if (
+        if self.quotes and (
             '"' in text
             or "\r" in text
             or len(text.encode(errors="replace").translate(None, self.ordinary))
@@ -2271,7 +2275,7 @@ class DelimitedWriter:
         return "".join(parts)
 
     def quoted_lines(self, cells: list[str]) -> str:
-        width = len(self.columns)
+        width = len(self.columns) if self.quotes else 0
         for index in range(width):
             cells[index::width] = self.quoted(cells[index::width])
         if width == 1:  # A bare empty line would not count as a row.
@@ -2638,11 +2642,12 @@ class DelimitedFile(TextFile):
         encoding: str = "utf-8",
         trim: bool | None = None,
         ragged: bool = False,
+        drop_empty: str = "rows",
         opener: Any = open,
     ) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.component, self.name, self.encoding = component, file, encoding
-        self.trim, self.ragged = trim, ragged
+        self.trim, self.ragged, self.drop_empty = trim, ragged, drop_empty
         self.padded = bool(trim)  # Whether spaces after a separator belong to it.
         self.separator = separator or ","
         self.width, self.positions = len(names), list(range(len(names)))
@@ -2699,6 +2704,8 @@ class DelimitedFile(TextFile):
 
     def split(self, text: str) -> Block:
         first = self.lines_read + 1
+        if self.ragged:
+            self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
         columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
@@ -2708,6 +2715,11 @@ class DelimitedFile(TextFile):
             return found
         with self.blamed():
             return self.split_exactly(text)
+
+    def fit_width(self, text: str) -> None:
+        """Rows that are all too long by the same amount are still split at once."""
+        found = text.count(self.separator, 0, text.find("\n") + 1) + 1
+        self.width = max(found, max(self.positions) + 1)
 
     def sift(self, text: str) -> Block | None:
         """Of unquoted lines, take the slow way only for those of another length."""
@@ -2761,11 +2773,15 @@ class DelimitedFile(TextFile):
         return list(zip(*rows))
 
     def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and self.width == 1 and "" in columns[0]
         if all(map(str.strip, columns[0]) if self.trim else columns[0]):
             return False
         return any(map(self.is_empty, zip(*columns)))
 
     def is_empty(self, fields: Sequence[str]) -> bool:
+        if self.drop_empty != "rows":
+            return self.drop_empty == "lines" and not fields
         spaces_count = not self.trim and (len(fields) > 1 or self.width == 1)
         return not any(fields if spaces_count else map(str.strip, fields))
 
@@ -2789,7 +2805,7 @@ class DelimitedFile(TextFile):
                 continue
             if self.is_empty(fields):
                 continue
-            if len(fields) == self.width or self.ragged:
+            if (len(fields) or 1) == self.width or self.ragged:
                 rows.append(fields + [""] * (self.width - len(fields)))
                 numbers.append(line)
             else:
@@ -3768,6 +3784,8 @@ class ExcelReader(TableReader):
         first_column: object = None,
         last_column: object = None,
         stop_at_empty_row: bool = False,
+        keep_empty: bool = False,
+        join_sheets: bool = False,
         trim: bool = False,
         serial_dates: str | None = None,
         round_numbers: bool = False,
@@ -3785,7 +3803,8 @@ class ExcelReader(TableReader):
         self.sheet_column, self.header, self.trim = sheet_column, header, trim
         self.skip, self.footer = max(skip, 0), footer
         self.remaining = limit if limit is None else max(limit, 0)
-        self.stop_at_empty_row = stop_at_empty_row
+        self.stop_at_empty_row, self.join_sheets = stop_at_empty_row, join_sheets
+        self.keep_empty = keep_empty and not stop_at_empty_row
         self.serial_dates, self.round_numbers = serial_dates, round_numbers
         self.rest = next((it for it in columns if is_dynamic(columns[it])), None)
         self.names = [it for it in columns if it not in (sheet_column, self.rest)]
@@ -3838,9 +3857,11 @@ class ExcelReader(TableReader):
             cells = (row[self.left : self.right] for row in cells)
         empty = [""] * width
         numbered = enumerate(map(stripped_cells, cells) if self.trim else cells, 1)
-        rows: NumberedRows = (
-            it for it in islice(numbered, self.skip, None) if it[1] != empty
-        )
+        rows: NumberedRows = islice(numbered, self.skip, None)
+        if not self.keep_empty:
+            rows = (it for it in rows if it[1] != empty)
+        if self.join_sheets:
+            self.skip = 0
         if self.header:
             self.lay_out(*self.header_of(rows))
         elif first_used and not self.has_first_column:
@@ -3851,7 +3872,10 @@ class ExcelReader(TableReader):
             self.lay_out(titles, range(len(self.names)))
         if self.stop_at_empty_row:
             rows = until_empty_row(rows)
-        return without_footer_rows(rows, self.footer) if self.footer > 0 else rows
+        has_footer = self.footer > 0 and (
+            sheet == self.sheets[-1] or not self.join_sheets
+        )
+        return without_footer_rows(rows, self.footer) if has_footer else rows
 
     def header_of(self, rows: NumberedRows) -> tuple[list[str], list[int]]:
         top = (

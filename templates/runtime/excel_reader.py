@@ -132,7 +132,9 @@ class ExcelReader(TableReader):
             self.lay_out(titles, range(len(self.names)))
         if self.stop_at_empty_row:
             rows = until_empty_row(rows)
-        has_footer = self.footer > 0 and (sheet == self.sheets[-1] or not self.join_sheets)
+        has_footer = self.footer > 0 and (
+            sheet == self.sheets[-1] or not self.join_sheets
+        )
         return without_footer_rows(rows, self.footer) if has_footer else rows
 
     def header_of(self, rows: NumberedRows) -> tuple[list[str], list[int]]:

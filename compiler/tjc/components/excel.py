@@ -62,7 +62,9 @@ def _read(site: "Site") -> None:
 
 
 def _write(site: "Site") -> None:
-    writer, options = "ExcelWriter", site.given(*(it for it in site.options if it != "mode"))
+    writer, options = "ExcelWriter", site.given(
+        *(it for it in site.options if it != "mode")
+    )
     if site.constant("mode") != "replace_file":
         writer, options = "ExcelEditor", site.given(*site.options)
     site.add(Sink(site.name, site.name, site.source, writer, options))
@@ -142,7 +144,9 @@ COMPONENTS = (
                 False,
                 "End each sheet at the first empty row after data; else skip such rows.",
             ),
-            Option("keep_empty", BOOL, False, "Give the empty rows above a filled one too."),
+            Option(
+                "keep_empty", BOOL, False, "Give the empty rows above a filled one too."
+            ),
             Option(
                 "join_sheets",
                 BOOL,
@@ -204,7 +208,13 @@ COMPONENTS = (
                 STR,
                 "replace_file",
                 "What to do if the file exists. All but the default keep its other sheets.",
-                choices=("replace_file", "add_sheet", "replace_sheet", "add_rows", "write_cells"),
+                choices=(
+                    "replace_file",
+                    "add_sheet",
+                    "replace_sheet",
+                    "add_rows",
+                    "write_cells",
+                ),
             ),
             Option(
                 "check_name",

@@ -34,7 +34,9 @@ def _log_rows(site: "Site") -> None:
     for name in ("title",) if is_basic else _LABELS:
         if name in site.nodes:
             message = f"this layout has no `{name}`"
-            site.report.error(site.nodes[name].span, message, "remove it, or see `mode`")
+            site.report.error(
+                site.nodes[name].span, message, "remove it, or see `mode`"
+            )
     site.add(Print(site.name, site.name, site.source, printer, options))
 
 
@@ -68,7 +70,9 @@ COMPONENTS = (
                 None,
                 "Basic: pad each value to its width, on the left; if negative, on the right.",
             ),
-            Option("title", STR, None, "Of the other layouts; else the component's name."),
+            Option(
+                "title", STR, None, "Of the other layouts; else the component's name."
+            ),
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", BY_ITSELF, "Rows printed."),),

@@ -113,7 +113,14 @@ def reading_options(site: "Site", *leaving: str) -> Arguments:
 def writing_options(site: "Site", *leaving: str) -> Arguments:
     check_number_marks(site)
     marks = site.given("decimal_mark", "thousands")
-    left = ("compression", "append", "check_header", "split_every", *dict(marks), *leaving)
+    left = (
+        "compression",
+        "append",
+        "check_header",
+        "split_every",
+        *dict(marks),
+        *leaving,
+    )
     options = dict(site.given(*(it for it in site.options if it not in left)))
     if marks:
         options["respell"] = made("NumberSpelling", **dict(marks))

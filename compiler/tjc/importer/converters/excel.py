@@ -74,7 +74,11 @@ def _sheet(name: Value) -> object:
 
 def _column(draft: Draft, name: str) -> int | None:
     text = draft.text(name).strip('"')
-    found = excel_layout.column_index(text) + 1 if re.fullmatch("[A-Z]{1,2}", text) else count(draft, name)
+    found = (
+        excel_layout.column_index(text) + 1
+        if re.fullmatch("[A-Z]{1,2}", text)
+        else count(draft, name)
+    )
     if found is not None and not isinstance(found, int):
         raise Untranslatable(f"a computed {name} in tFileInputExcel")
     return found
@@ -85,7 +89,9 @@ def _read(draft: Draft) -> None:
     columns, sheets = draft.schema(), _sheets(draft)
     if "PASSWORD" in draft.settings.passwords and draft.flag("PROTECT_FILE"):
         raise Untranslatable("a workbook with a password")
-    if draft.flag("CONVERTDATETOSTRING") and ticked_columns(draft, "DATESELECT", "CONVERTDATE"):
+    if draft.flag("CONVERTDATETOSTRING") and ticked_columns(
+        draft, "DATESELECT", "CONVERTDATE"
+    ):
         raise Untranslatable("the option CONVERTDATETOSTRING of tFileInputExcel")
     if any(it.type == "Dynamic" for it in columns):
         raise Untranslatable("a dynamic column in tFileInputExcel")
@@ -146,7 +152,9 @@ def _write(draft: Draft) -> None:
         mode = adding if keeps_sheet else "replace_sheet"
     header = draft.flag("INCLUDEHEADER")
     if mode == "add_rows" and header:
-        draft.differs("Rows are added to a sheet by its header's names, not by position.")
+        draft.differs(
+            "Rows are added to a sheet by its header's names, not by position."
+        )
     add_writer(
         draft,
         "tFileOutputExcel",

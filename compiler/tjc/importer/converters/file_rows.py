@@ -17,8 +17,10 @@ _PARSERS = {"int": "try_int", "float": "try_float", "decimal": "try_decimal"}
 class Field:
     """A column as our reader takes it, and the value that Talend made of that."""
 
+    declared: Column
     read: Column
     given: Column
+    default: tree.Node | None = None
     value: tree.Node | None = None
 
 
@@ -37,9 +39,11 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
         column = replace(column, optional=empty_is_null)
     elif kind == "object":
         column = replace(column, type="String")
-    read = column
+    read = declared = column
     value: tree.Node = plain
-    default = column.default.strip() and draft.java(column.default, column.type)
+    default = (
+        draft.java(column.default, column.type) if column.default.strip() else None
+    )
     if kind == "bool":
         read = replace(column, type="String", optional=True)
     if trims and our_type(read.type) == "str":
@@ -49,7 +53,9 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
         value = _truth(value, column.optional or bool(default))
     if column.type in ("Character", "char"):
         value = nodes.call("left", value, 1)
-    if default and default.type != "null" and default.constant != "":
+    if default and (default.type == "null" or default.constant == ""):
+        default = None
+    if default:
         read = read if kind == "str" else replace(read, optional=True)
         column = replace(column, optional=default.optional)
         value = (
@@ -57,12 +63,18 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
             if kind == "str"
             else nodes.call("coalesce", value, default)
         )
-    return Field(read, column, None if value is plain else value)
+    return Field(
+        declared,
+        read,
+        column,
+        default and default.node,
+        None if value is plain else value,
+    )
 
 
 def _truth(text: tree.Node, optional: bool) -> tree.Node:
     truth = nodes.compare(nodes.method(text, "lower"), "in", ["true", "1"])
-    return nodes.choice(truth, text, None) if optional else truth
+    return nodes.choice(text, truth, None) if optional else truth
 
 
 def read_schema(fields: list[Field]) -> tree.Record:
@@ -113,7 +125,7 @@ def _entry(column: Column, value: tree.Node) -> tree.Entry:
 def _add_rejects(draft: Draft, reader: Part, fields: list[Field], dies: bool) -> None:
     """Ours hold text, and Talend's the values that could be read."""
     texts = [Column(it, "String") for it in ("errorCode", "errorMessage")]
-    entries = [_rejected(it.given) for it in fields]
+    entries = [_rejected(it.declared, it.default) for it in fields]
     entries.append(_entry(texts[0], nodes.node(None)))
     entries[-1] = replace(entries[-1], type=type_of(texts[0]))
     entries.append(nodes.entry("errorMessage", nodes.member("row", "errorMessage")))
@@ -127,12 +139,15 @@ def _add_rejects(draft: Draft, reader: Part, fields: list[Field], dies: bool) ->
         draft.link(stop, None, typed)
     else:
         draft.link(reader, "reject", typed)
-    columns = [it.given for it in fields] + [texts[0], replace(texts[1], optional=False)]
+    columns = [it.declared for it in fields] + [
+        texts[0],
+        replace(texts[1], optional=False),
+    ]
     draft.gives(tuple(columns), "REJECT", part=typed)
     draft.differs("The `errorMessage` of a rejected row is in our words.")
 
 
-def _rejected(column: Column) -> tree.Entry:
+def _rejected(column: Column, default: tree.Node | None) -> tree.Entry:
     kind = our_type(column.type)
     value: tree.Node = nodes.member("row", column.name)
     if kind in _PARSERS:
@@ -145,6 +160,8 @@ def _rejected(column: Column) -> tree.Entry:
         value = nodes.call("try_parse_datetime", value, pattern)
     elif kind == "str" and column.optional:
         value = nodes.call("null_if", value, "")
+    if default:
+        value = nodes.choice(nodes.member("row", column.name), value, default)
     return _entry(column, value)
 
 
