@@ -69,9 +69,11 @@ class FrameLookup:
         rows: pl.DataFrame,
         keys: Sequence[pl.Expr],
         match: str = "unique",
+        matches_none: bool = False,
     ) -> None:
         rows, names = keyed(rows, keys)
-        rows = rows.drop_nulls(names).with_columns(pl.lit(True).alias(MATCHED))
+        rows = rows if matches_none else rows.drop_nulls(names)
+        rows = rows.with_columns(pl.lit(True).alias(MATCHED))
         if match != "all":
             rows = rows.reverse() if match == "last" else rows
             kept = first_of_each(rows, [pl.col(name) for name in names])
@@ -79,14 +81,14 @@ class FrameLookup:
                 twice = rows.filter(~kept).select(names).row(0)
                 raise duplicate_key(flow.run.component, alias, twice)
             rows = rows.filter(kept)
-        self.rows = rows.rechunk()
+        self.rows, self.matches_none = rows.rechunk(), matches_none
         self.order: Any = "left_right" if match == "all" else "left"
         flow.longest_lookup = max(flow.longest_lookup, rows.height)
 
     def join(self, rows: pl.DataFrame, keys: Sequence[pl.Expr]) -> pl.DataFrame:
         """A left join in the rows' order. MATCHED says which rows found one."""
         rows, names = keyed(rows.drop(MATCHED, strict=False), keys)
-        joined = rows.join(self.rows, on=names, how="left", maintain_order=self.order)
+        joined = rows.join(self.rows, on=names, how="left", maintain_order=self.order, nulls_equal=self.matches_none)
         return joined.drop(names).with_columns(pl.col(MATCHED).is_not_null())
 
 

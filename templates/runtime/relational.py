@@ -29,6 +29,12 @@ def only_match(component: str, alias: str, matches: Sequence[Any]) -> Any:
     return matches[0] if matches else None
 
 
+def remembered(cell: list[Any], value: Any) -> Any:
+    """The value, which the cell keeps for the next row."""
+    cell[0] = value
+    return value
+
+
 def sort_rows(
     rows: list[Any],
     position: int,

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
-from tjc.analysis.expressions import check, check_condition
+from tjc.analysis.expressions import check_condition
 from tjc.analysis.scope import Scope
-from tjc.components.columns import computed, computed_columns
+from tjc.components.columns import computed_columns
 from tjc.components.declaration import Declaration, Input
 from tjc.components.formats import reject_schema
-from tjc.components.join_conditions import MATCHES, Match, join_on, joined_scope
+from tjc.components.join_conditions import MATCHES, Match, all_of, join_on, joined_scope
+from tjc.components.lets import Lets
 from tjc.components.reloads import RELOADS, check_reload, typed_keys
 from tjc.ir.expressions import LET, Expr
 from tjc.ir.operators import (
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 _TAKEN_NAMES = ("row", "context", "globalMap")
+_REFINEMENTS = ("match_none", "only_if")
 
 
 class _Mapping:
@@ -34,17 +36,21 @@ class _Mapping:
         self.site, self.report = site, site.report
         self.block = site.node.syntax.block or ()
         self.scope = site.scope
+        self.names = {*_TAKEN_NAMES, *self.scope.rows, *self.scope.lets}
         self.steps: list[Join | Let] = []
+        self.joins: dict[tree.Join, Join] = {}
+        self.lets = Lets(site, self.block)
 
     def lower(self) -> None:
         site = self.site
         for entry in self.block:
             if isinstance(entry, tree.Join):
-                self.steps.append(self.join(entry))
+                self.joins[entry] = self.join(entry)
+                self.steps.append(self.joins[entry])
             elif isinstance(entry, tree.Let):
                 self.claim(entry.entry.name)
-                let, self.scope = _let(entry, self.scope)
-                self.steps.append(let)
+                lets, self.scope = self.lets.lowered(entry, self.scope)
+                self.steps += lets
         written = [entry for entry in self.block if isinstance(entry, tree.Output)]
         if not written:
             self.report.error(
@@ -61,10 +67,11 @@ class _Mapping:
         )
 
     def claim(self, name: tree.Name) -> None:
-        if name.text in (*_TAKEN_NAMES, *self.scope.rows, *self.scope.lets):
+        if name.text in self.names:
             self.report.error(
                 name.span, f"the name `{name.text}` is taken", "choose another"
             )
+        self.names.add(name.text)
 
     def join(self, node: tree.Join) -> Join:
         edges = [edge for edge in self.site.node.incoming if edge.stop is node.source]
@@ -82,11 +89,23 @@ class _Mapping:
             condition = (
                 check_condition(node.condition, inside) if node.condition else None
             )
+            check = self.only_if(node, match, inside)
         self.scope = joined_scope(self.scope, alias, lookup, node.inner)
         join = join_on(
             self.site, alias, lookup, condition, node.inner, match, node.span
         )
-        return replace(join, reload=reload)
+        matches_none = any(it.name.text == "match_none" for it in node.annotations)
+        return replace(join, reload=reload, matches_none=matches_none, check=check)
+
+    def only_if(self, node: tree.Join, match: Match, scope: Scope) -> Expr | None:
+        tests = []
+        for annotation in (it for it in node.annotations if it.name.text == "only_if"):
+            if len(annotation.arguments) == 1 and match in ("first", "last"):
+                tests.append(check_condition(annotation.arguments[0].value, scope))
+            else:
+                message = "this takes one condition, and needs @first or @last"
+                self.report.error(annotation.span, message, "or add it to `on`")
+        return all_of(tests)
 
     def annotations(self, node: tree.Join) -> tuple[Match, tree.Annotation | None]:
         match: Match = "unique"
@@ -99,8 +118,13 @@ class _Mapping:
                         annotation.span, "annotation", "@reload", reloads.span
                     )
                 reloads = annotation
+            elif name.text == "match_none" and annotation.arguments:
+                self.report.error(annotation.span, "wrong arguments", "remove them")
+            elif name.text in _REFINEMENTS:
+                continue
             elif name.text not in MATCHES:
-                self.report.unknown(name.span, "match", name.text, (*MATCHES, *RELOADS))
+                known = (*MATCHES, *RELOADS, *_REFINEMENTS)
+                self.report.unknown(name.span, "match", name.text, known)
             elif match != "unique" or annotation.arguments:
                 hint = "write one of @first, @last and @all"
                 self.report.error(
@@ -117,7 +141,7 @@ class _Mapping:
         lets: list[Let] = []
         if node.mode == "unmatched":
             scope, lets = self.unmatched_scope()
-        elif node.condition:
+        if node.condition:
             condition = check_condition(node.condition, scope)
             scope = scope.assuming(condition)
         made = computed_columns(node.columns, scope)
@@ -126,9 +150,8 @@ class _Mapping:
             tuple(column for column, _ in made) or UNKNOWN_SCHEMA, name
         )
         if node.mode == "unmatched":
-            return Output(
-                port, values, "unmatched", None, _needed(lets, values), node.span
-            )
+            needed = _needed(lets, (*values, *filter(None, [condition])))
+            return Output(port, values, "unmatched", condition, needed, node.span)
         mode: Literal["where", "otherwise"] = (
             "otherwise" if node.mode == "otherwise" else "where"
         )
@@ -165,29 +188,15 @@ class _Mapping:
     def unmatched_scope(self) -> tuple[Scope, list[Let]]:
         """From the first inner join on, lookups may have missed, and lets not have run."""
         scope, lets, missed = self.site.scope, [], False
-        for entry, step in zip(
-            (e for e in self.block if not isinstance(e, tree.Output)), self.steps
-        ):
-            if isinstance(step, Join):
+        for entry in self.block:
+            if isinstance(entry, tree.Join):
+                step = self.joins[entry]
                 missed |= step.inner
                 scope = joined_scope(scope, step.alias, step.lookup, False)
             elif isinstance(entry, tree.Let):
-                let, scope = _let(entry, scope)
-                lets += [let] if missed else []
+                made, scope = self.lets.lowered(entry, scope)
+                lets += made if missed else []
         return scope, lets
-
-
-def _let(node: tree.Let, scope: Scope) -> tuple[Let, Scope]:
-    entry = node.entry
-    assert entry.value
-    if entry.type:
-        column, value = computed(entry, scope)
-        kind = column.type
-    else:
-        value = check(entry.value, scope)
-        kind = value.type
-    name = entry.name.text
-    return Let(name, value, node.span), replace(scope, lets={**scope.lets, name: kind})
 
 
 def _needed(lets: list[Let], values: tuple[Expr, ...]) -> tuple[Let, ...]:

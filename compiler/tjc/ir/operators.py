@@ -163,13 +163,15 @@ class Join:
     span: Span
     reload: Reload | None = None
     finder: Finder | None = None
+    matches_none: bool = False
+    check: Expr | None = None  # The chosen match counts only if it meets this.
 
     @property
     def probe(self) -> tuple[Expr, ...]:
         """What is evaluated for each incoming row."""
         given = [value for _, value in self.reload.values] if self.reload else []
         sought = self.finder.sought if self.finder else None
-        return (*given, *self.row_keys, *filter(None, [sought, self.residual]))
+        return (*given, *self.row_keys, *filter(None, [sought, self.residual, self.check]))
 
     @property
     def build(self) -> tuple[Expr, ...]:

@@ -105,7 +105,7 @@ class Columns:
         )
         for output in live:
             wanted = self.needs[output.port]
-            use(*(let.value for let in output.lets))
+            use(output.condition, *(let.value for let in output.lets))
             for column, value in zip(output.port.schema, output.values):
                 if column.name in wanted or value.must_run:
                     use(

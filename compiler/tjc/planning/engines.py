@@ -65,7 +65,7 @@ def _select_obstacles(select: ops.Select) -> Iterator[str]:
         if join.reload:
             yield f"reloads `{join.alias}` for each row"
         yield from _unheld([*join.row_keys, *join.lookup_keys])
-        if join.residual or not join.row_keys:
+        if join.residual or join.check or not join.row_keys:
             yield f"joins `{join.alias}` on something other than equal keys"
         if join.match == "all" and (
             select.reject or len(select.joins) > 1 and _has_unmatched(select)

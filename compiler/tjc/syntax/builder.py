@@ -135,8 +135,8 @@ class Builder:
         return tree.Let(span, tree.Entry(span, *parts))
 
     def output(self, span: Span, name: tree.Name | None, *parts: Any) -> tree.Output:
-        condition = parts[1] if parts[0] == "where" else None
-        return tree.Output(span, name, str(parts[0] or ""), condition, parts[-1])
+        rejects, where, condition, columns = parts
+        return tree.Output(span, name, str(rejects or where or ""), condition, columns)
 
     def conditional(self, span: Span, *parts: tree.Node) -> tree.Conditional:
         return tree.Conditional(span, *parts)

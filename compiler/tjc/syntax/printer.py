@@ -412,6 +412,6 @@ class _Printer:
             "output",
             *([self.layout(node.name)] if node.name else []),
         ]
-        words += [node.mode] if node.mode else []
-        words += [self.value(node.condition)] if node.condition else []
+        words += [node.mode] if node.mode not in ("", "where") else []
+        words += ["where", self.value(node.condition)] if node.condition else []
         return together(*joined([*words, self.braces(node.columns.entries, " ")], " "))

@@ -111,6 +111,7 @@ class FrameSelect:
             )
         keys = _keys(join, [polars.text(key, alias) for key in join.lookup_keys])
         match = "" if join.match == "unique" else f", match={quote(join.match)}"
+        match += ", matches_none=True" * join.matches_none
         self.lookups[join] = code.names.fresh(f"{alias}_lookup")
         code.line(
             f"{self.lookups[join]} = FrameLookup(flow, {quote(alias)}, {rows}, {keys}{match})"
@@ -170,6 +171,7 @@ class FrameSelect:
         }
         values = [
             *(let.value for let in output.lets),
+            *filter(None, [output.condition]),
             *(value for _, value in self.plan.computed(output)),
         ]
         empty = {
@@ -188,6 +190,10 @@ class FrameSelect:
 
     def give(self, output: Output, rows: str, columns: Columns) -> None:
         name = self.flow.name_frame(output.port, f"{self.name}_{output.label}")
+        if output.mode != "where" and output.condition:
+            self.code.line(f"{name} = {rows}")
+            test = self.text(output.condition, output.label, name, columns)
+            rows = f"{name}.filter({test})"
         computed = self.plan.computed(output)
         if not rows.isidentifier() and not all(
             isinstance(value, Field) for _, value in computed

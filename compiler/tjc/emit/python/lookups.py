@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python.expressions import Locals, assignment
 from tjc.emit.quoting import quote
+from tjc.ir.expressions import Expr
 from tjc.ir.operators import Join, Reload
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 def keeps_lists(join: Join) -> bool:
     """Whether the choice among a key's rows is left until a row is joined."""
-    return join.match == "all" or join.residual is not None or not join.row_keys
+    is_tested = bool(join.residual or join.check)
+    return join.match == "all" or is_tested or not join.row_keys
 
 
 def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
@@ -99,7 +101,7 @@ def _add_keyed(flow: "PythonFlow", component: str, join: Join, row: "Row") -> No
         code.line(f"{flow.indexes[join]}.append({value})")
         return
     key = flow.key(component, join.alias, join.lookup_keys, fields)
-    if any(it.type.optional for it in join.lookup_keys):
+    if not join.matches_none and any(it.type.optional for it in join.lookup_keys):
         test = f"None not in {key}" if join.lookup_keys[1:] else f"{key} is not None"
         with code.block(code.test(test)):
             _store(flow, component, join, key, value)
@@ -142,12 +144,17 @@ def find(
     if not keeps_lists(join):
         return index
     matches = code.names.fresh(f"{join.alias}_matches")
+
+    def meeting(condition: Expr, rows: str) -> str:
+        flow.blame(component, join.alias, condition)
+        test = flow.python.text(condition, {**fields, **flow.fields(found, join.alias)})
+        return f"[{tuple_of(found.values())} for {targets(found.values())} in {rows} if ({test})]"
+
     if join.residual:
-        flow.blame(component, join.alias, join.residual)
-        test = flow.python.text(
-            join.residual, {**fields, **flow.fields(found, join.alias)}
-        )
-        index = f"[{tuple_of(found.values())} for {targets(found.values())} in {index} if ({test})]"
+        index = meeting(join.residual, index)
+    if join.check:
+        chosen = "[:1]" if join.match == "first" else "[-1:]"
+        index = meeting(join.check, index + chosen)
     code.line(f"{matches} = {index}")
     if join.match == "unique":
         return f"only_match({quote(component)}, {quote(join.alias)}, {matches})"

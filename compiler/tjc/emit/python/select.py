@@ -207,6 +207,7 @@ class SelectWriter:
             known = dict(fields)
             values = [
                 *(let.value for let in output.lets),
+                *filter(None, [output.condition]),
                 *(value for _, value in self.plan.computed(output)),
             ]
             for field in (field for value in values for field in value.fields):
@@ -218,7 +219,7 @@ class SelectWriter:
             seen: Locals = known
             for let in output.lets:
                 seen = self.let(let, seen)
-            self.give(output, seen, last and output is self.unmatched[-1])
+            self.give_reject(output, seen, last and output is self.unmatched[-1])
 
     def outputs(self, fields: Locals, last: bool) -> None:
         code, python = self.code, self.flow.python
@@ -251,7 +252,16 @@ class SelectWriter:
             with code.block(f"if not {taken}" if taken else "else"):
                 for output in rest:
                     self.code.quote(output.span)
-                    self.give(output, fields, last and output is rest[-1])
+                    self.give_reject(output, fields, last and output is rest[-1])
+
+    def give_reject(self, output: Output, fields: Locals, last: bool) -> None:
+        if not output.condition:
+            self.give(output, fields, last)
+            return
+        self.flow.blame(self.name, output.label, output.condition)
+        test = self.flow.python.text(output.condition, fields)
+        with self.code.block(self.code.test(test)):
+            self.give(output, fields, last)
 
     def give(self, output: Output, fields: Locals, last: bool) -> None:
         if output not in self.live:

@@ -1,0 +1,51 @@
+"""Talend's TypeConvert, which tConvertType and a tMap's automatic conversion call."""
+
+from dataclasses import replace
+
+from tjc.importer.java import texts
+from tjc.importer.java.conversions import cast
+from tjc.importer.java.java_types import WHOLE, is_number, unboxed
+from tjc.importer.java.spelling import spelt
+from tjc.importer.java.translator import Translator
+from tjc.importer.values import Surroundings, Untranslatable, Value
+
+DEFAULT_PATTERN = "dd-MM-yyyy"
+_FROM_TEXT_OR_NUMBER = {
+    **dict.fromkeys(WHOLE, "int(a)"),
+    "double": "float(a)",
+    "float": "float32(float(a))",
+    "BigDecimal": "decimal(a)",
+}
+_PAIRS = {
+    ("String", "boolean"): "bool(a)",
+    ("String", "Date"): "parse_datetime(a, b)",
+    ("String", "char"): "a[0]",
+    ("String", "byte[]"): "a.encode()",
+    ("byte[]", "String"): "a.decode()",
+    ("Date", "String"): "format_date(a, b)",
+    ("Date", "long"): "epoch_millis(a)",
+    ("long", "Date"): "from_epoch_millis(a)",
+    **{("boolean", it): "int(a)" for it in WHOLE},
+}
+
+
+def converted(
+    value: Value, wanted: str, pattern: str | None, around: Surroundings
+) -> Value:
+    """None stays None. `pattern` is that of whichever side is a date."""
+    source, target = unboxed(value.type), unboxed(wanted)
+    if source == target or target == "Object":
+        return value
+    template = _PAIRS.get((source, target))
+    if not template and target == "String":
+        return texts.printed(value)
+    if source == "Object" or (is_number(source) and is_number(target)):
+        return cast(Translator(around), value, wanted)
+    if source in ("String", *_FROM_TEXT_OR_NUMBER):
+        template = template or _FROM_TEXT_OR_NUMBER.get(target)
+    if not template:
+        raise Untranslatable(f"a conversion from {value.type} to {wanted}")
+    if source in ("double", "float") and target == "BigDecimal":
+        around.differs("A double becomes a decimal by its shortest digits; Talend kept the binary noise.")
+    node = spelt(template, value, pattern or DEFAULT_PATTERN)
+    return replace(value, node=node, type=wanted, is_object=False)
