@@ -88,7 +88,13 @@ class FrameLookup:
     def join(self, rows: pl.DataFrame, keys: Sequence[pl.Expr]) -> pl.DataFrame:
         """A left join in the rows' order. MATCHED says which rows found one."""
         rows, names = keyed(rows.drop(MATCHED, strict=False), keys)
-        joined = rows.join(self.rows, on=names, how="left", maintain_order=self.order, nulls_equal=self.matches_none)
+        joined = rows.join(
+            self.rows,
+            on=names,
+            how="left",
+            maintain_order=self.order,
+            nulls_equal=self.matches_none,
+        )
         return joined.drop(names).with_columns(pl.col(MATCHED).is_not_null())
 
 

@@ -67,13 +67,17 @@ def _given(column: Column, value: Value, rows: Rows) -> Column:
     if (owner, old.name) == ("row", column.name):
         bare = replace(bare, key=old.key, length=old.length, stored_as=old.stored_as)
     is_object = column.type == "Object"
-    pattern, scale = (None, None) if is_object or not owner else (old.pattern, old.scale)
+    pattern, scale = (
+        (None, None) if is_object or not owner else (old.pattern, old.scale)
+    )
     return replace(bare, optional=optional, pattern=pattern, scale=scale)
 
 
 def _starred(entries: list[tree.Entry], rows: Rows) -> list[tree.Entry | tree.Star]:
     """`row.*` stands for the incoming columns if they are all there, in their order."""
-    names, own = [it.name.text for it in entries], [it.name for it in rows.get("row", ())]
+    names, own = [it.name.text for it in entries], [
+        it.name for it in rows.get("row", ())
+    ]
     at = names.index(own[0]) if own[1:] and own[0] in names else 0
     if not own[1:] or names[at : at + len(own)] != own:
         return list(entries)
@@ -99,7 +103,8 @@ def copied(incoming: Columns, declared: Columns) -> list[Filled]:
     """Each declared column with the incoming one of its name, as Talend copies them."""
     known = by_name(incoming)
     return [
-        (it, field(known[it.name]) if it.name in known else unset(it)) for it in declared
+        (it, field(known[it.name]) if it.name in known else unset(it))
+        for it in declared
     ]
 
 

@@ -46,6 +46,8 @@ def converted(
     if not template:
         raise Untranslatable(f"a conversion from {value.type} to {wanted}")
     if source in ("double", "float") and target == "BigDecimal":
-        around.differs("A double becomes a decimal by its shortest digits; Talend kept the binary noise.")
+        around.differs(
+            "A double becomes a decimal by its shortest digits; Talend kept the binary noise."
+        )
     node = spelt(template, value, pattern or DEFAULT_PATTERN)
     return replace(value, node=node, type=wanted, is_object=False)

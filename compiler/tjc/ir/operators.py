@@ -171,7 +171,11 @@ class Join:
         """What is evaluated for each incoming row."""
         given = [value for _, value in self.reload.values] if self.reload else []
         sought = self.finder.sought if self.finder else None
-        return (*given, *self.row_keys, *filter(None, [sought, self.residual, self.check]))
+        return (
+            *given,
+            *self.row_keys,
+            *filter(None, [sought, self.residual, self.check]),
+        )
 
     @property
     def build(self) -> tuple[Expr, ...]:

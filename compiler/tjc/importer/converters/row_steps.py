@@ -26,7 +26,9 @@ def column_named(columns: Columns, name: str) -> Column:
 
 def note_decimal_key(draft: Draft, column: Column) -> None:
     if column.type == "BigDecimal" and not draft.flag(DECIMAL_KEYS):
-        draft.differs("As keys, the decimals 1.0 and 1.00 are equal; in Talend they differed.")
+        draft.differs(
+            "As keys, the decimals 1.0 and 1.00 are equal; in Talend they differed."
+        )
 
 
 def mapping(

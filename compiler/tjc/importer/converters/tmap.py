@@ -35,7 +35,9 @@ def _map(draft: Draft) -> None:
         for entry in joined(scope, it, links[it.name], bool(outputs.for_misses))
     ]
     scope.after_miss = bool(outputs.for_misses)
-    lets = [it for table in tables_of(draft.component, "var") for it in _lets(scope, table)]
+    lets = [
+        it for table in tables_of(draft.component, "var") for it in _lets(scope, table)
+    ]
     early = _early(scope, lets, lookups)
     late = [it for it in lets if it not in early]
     draft.main = draft.add_map([*early, *joins, *late, *outputs.entries()])

@@ -35,14 +35,18 @@ def joined(
     annotations = [nodes.annotation(match), *_reload(scope, table)]
     annotations += [nodes.annotation("match_none")] * matches_none
     if table.has("persistent"):
-        draft.differs("A lookup that Talend kept on disk is in memory, and rows keep their order.")
+        draft.differs(
+            "A lookup that Talend kept on disk is in memory, and rows keep their order."
+        )
     is_inner = lookup.is_inner or (not tests and _skips(scope, table, takes_misses))
     scope.lookups[table.name] = lookup
     lets = []
     if table.filter:
         test = scope.condition(table.filter)
         if match == "all" and lookup.is_inner and takes_misses:
-            raise Untranslatable("rejects of an inner join that filters all its matches")
+            raise Untranslatable(
+                "rejects of an inner join that filters all its matches"
+            )
         if match == "all" and not is_inner:
             name = scope.claim(f"{lookup.alias}_counts")
             lets.append(tree.Let(nodes.NOWHERE, nodes.entry(name, test)))
@@ -70,9 +74,13 @@ def reads(node: tree.Node, names: set[str]) -> bool:
 def _skips(scope: MapScope, table: MapTable, takes_misses: bool) -> bool:
     """With no keys, Talend's outer join drops a row that has no match, and rejects none."""
     if takes_misses and table.filter:
-        raise Untranslatable("a filtered lookup with no keys beside an inner join's rejects")
+        raise Untranslatable(
+            "a filtered lookup with no keys beside an inner join's rejects"
+        )
     if takes_misses:
-        scope.differs("Rows go on if a lookup with no keys is empty; Talend dropped them.")
+        scope.differs(
+            "Rows go on if a lookup with no keys is empty; Talend dropped them."
+        )
     return not takes_misses
 
 
@@ -86,7 +94,9 @@ def _keys(
     for name, java in table.expressions.items():
         if column := columns.get(name):
             value = scope.filling(replace(column, type=boxed(column.type)), java)
-            tests.append(nodes.compare(field(column, lookup.alias), "==", revealed(value)))
+            tests.append(
+                nodes.compare(field(column, lookup.alias), "==", revealed(value))
+            )
             matches_none |= column.optional and value.optional
             note_decimal_key(scope.owner, column)
     return list(tests), matches_none
@@ -103,6 +113,8 @@ def _reload(scope: MapScope, table: MapTable) -> list[tree.Annotation]:
         if not isinstance(key, str):
             raise Untranslatable("a computed key of globalMap")
         declared = scope.job.state.own_key(key)
-        values[key] = revealed(scope.owner.java(java, declared and declared.type, scope))
+        values[key] = revealed(
+            scope.owner.java(java, declared.type if declared else None, scope)
+        )
     is_cached = mode == "CACHE_OR_RELOAD" and values
     return [nodes.annotation("reload_cached" if is_cached else "reload", **values)]

@@ -29,7 +29,9 @@ class Outputs:
         self.scope, self.draft = scope, scope.owner
         self.dies = self.draft.flag("DIE_ON_ERROR", True)
         every = tables_of(self.draft.component, "output")
-        self.links = {it.name: it.output for it in self.draft.outputs if it.carries_rows}
+        self.links = {
+            it.name: it.output for it in self.draft.outputs if it.carries_rows
+        }
         linked = [it for it in every if it.link_name in self.links]
         self.for_errors = next((it for it in linked if it.is_for_errors), None)
         self.has_inner_join = has_inner_join
@@ -43,7 +45,9 @@ class Outputs:
         self.feeds: dict[str, list[tuple[MapTable, str]]] = defaultdict(list)
         for table in linked:
             if self.dies or not table.is_for_errors:
-                self.feeds[table.link_name] += [(table, it) for it in self._modes(table)]
+                self.feeds[table.link_name] += [
+                    (table, it) for it in self._modes(table)
+                ]
         self.made: dict[str, list[tuple[str | None, Columns]]] = defaultdict(list)
         self.ports = {*_PORTS, *_WORDS}
         self.position = ""
@@ -63,7 +67,11 @@ class Outputs:
     def entries(self) -> list[tree.Let | tree.Output]:
         found: list[tree.Let | tree.Output] = []
         if any(it[1:] for it in self.feeds.values()):
-            names = {it.name for link in self.links.values() for it in self.draft.schema(link)}
+            names = {
+                it.name
+                for link in self.links.values()
+                for it in self.draft.schema(link)
+            }
             self.position = self.scope.claim(free_name("position", names))
             number = spelt("sequence(a)", f"{self.draft.name}.position")
             found.append(tree.Let(nodes.NOWHERE, nodes.entry(self.position, number)))
@@ -77,7 +85,9 @@ class Outputs:
         self.scope.tables[table.name] = self.scope.tables[f"{table.name}_tmp"] = known
         expressions, filled = table.expressions, []
         for column in self._schema(table):
-            known[column.name] = self.scope.filling(column, expressions.get(column.name, ""))
+            known[column.name] = self.scope.filling(
+                column, expressions.get(column.name, "")
+            )
             filled.append((column, known[column.name]))
         return filled
 
@@ -117,7 +127,9 @@ class Outputs:
             else:
                 draft.gives(made[0][1], self.links[link], made[0][0], part)
         if not self.dies:
-            draft.differs("A row on which Java threw a NullPointerException was rejected or dropped; it now goes on, with None.")
+            draft.differs(
+                "A row on which Java threw a NullPointerException was rejected or dropped; it now goes on, with None."
+            )
             if self.for_errors:
                 self._connect_errors(part, self.for_errors)
             else:
@@ -141,7 +153,9 @@ class Outputs:
     def _connect_errors(self, part: Part, table: MapTable) -> None:
         """Only the incoming row is known there."""
         self.draft.differs(OWN_MESSAGES)
-        self.scope.tables = {name: {} for name in (*self.scope.tables, *self.scope.lookups)}
+        self.scope.tables = {
+            name: {} for name in (*self.scope.tables, *self.scope.lookups)
+        }
         self.scope.lookups = {}
         message = field(ERROR_COLUMNS[1])
         filled = [
@@ -149,4 +163,6 @@ class Outputs:
             for it, value in self._filled(table)
         ]
         incoming = (*self.draft.incoming, *ERROR_COLUMNS)
-        fill_port(self.draft, self.links[table.name], (part, "reject"), incoming, filled)
+        fill_port(
+            self.draft, self.links[table.name], (part, "reject"), incoming, filled
+        )

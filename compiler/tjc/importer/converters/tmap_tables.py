@@ -26,7 +26,9 @@ class MapTable:
 
     @property
     def filter(self) -> str:
-        return self.get("expressionFilter").strip() * self.has("activateExpressionFilter")
+        return self.get("expressionFilter").strip() * self.has(
+            "activateExpressionFilter"
+        )
 
     @property
     def entries(self) -> list[Element]:
