@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from tjc.importer.columns import annotations_of, our_type, schema_of, type_of
+from tjc.importer.converters.file_settings import MISSING_FILE
 from tjc.importer.draft import Draft
 from tjc.importer.model import Column, Columns
 from tjc.importer.parts import Part
@@ -95,7 +96,7 @@ def add_reader(
     if rejects:
         _add_rejects(draft, reader, fields, dies)
     if "file" in options and not dies:
-        draft.differs("A missing input file is an error; Talend went on with no rows.")
+        draft.differs(MISSING_FILE)
     if "datetime" in kinds:
         draft.differs("An impossible date makes a bad row; Talend rolled it over.")
     if any(it.read.type in _NARROW for it in fields):

@@ -8,6 +8,7 @@ from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import tree
 
 Options = dict[str, object]
+MISSING_FILE = "A missing input file is an error; Talend went on with no rows."
 
 # Java's names that Python lacks. UTF-8 reads and writes all that ASCII does.
 _ENCODINGS = {
