@@ -29,16 +29,18 @@ class LineFile(SlicedText):
         footer: int = 0,
         limit: int | None = None,
         keep_empty: bool = False,
+        keep_spaces: bool = False,
         row_separator: str = "\n",
         encoding: str = "utf-8",
         opener: Any = open,
     ) -> None:
         super().__init__(row_separator)
         self.component, self.name, self.encoding = component, file, encoding
-        self.keep_empty = keep_empty
+        self.keep_empty, self.keep_spaces = keep_empty, keep_spaces
         with self.blamed():
             self.open_text(flow, skip, opener)
-        self.narrow(flow, footer, limit, "" if keep_empty else " \t\r\n")
+        blank = "\r\n" if keep_spaces else " \t\r\n"
+        self.narrow(flow, footer, limit, "" if keep_empty else blank)
 
     def numbered_lines(self) -> Iterator[tuple[list[str], Sequence[int]]]:
         """Some lines at a time, without their ends."""
@@ -47,7 +49,9 @@ class LineFile(SlicedText):
             lines = self.restored(text.removesuffix("\n").split("\n"))
             numbers = range(self.lines_read + 1, self.lines_read + len(lines) + 1)
             self.lines_read += len(lines)
-            if self.keep_empty or all(filled := list(map(str.strip, lines))):
+            is_kept = self.keep_empty or self.keep_spaces
+            filled = lines if is_kept else list(map(str.strip, lines))
+            if self.keep_empty or all(filled):
                 yield lines, numbers
             else:
                 yield list(compress(lines, filled)), list(compress(numbers, filled))

@@ -56,7 +56,9 @@ class XmlMarkup:
         nodes: Collection[str] = (),
         none: str = "absent",
         indent: bool = False,
+        indent_width: int = 2,
     ) -> None:
+        self.step = " " * indent_width
         self.columns, self.nodes, self.none, self.indent = columns, nodes, none, indent
         self.tree = XmlTree(columns, loop, paths or {}, namespaces or {}, none == "nil")
         self.open_levels: Sequence[str] | None = None
@@ -82,7 +84,7 @@ class XmlMarkup:
         self, element: XmlElement, values: Mapping[str, Sequence[Any]], height: int
     ) -> list[str]:
         name, column = element.name, element.text_column
-        margin = "\n" + "  " * element.depth if self.indent else ""
+        margin = "\n" + self.step * element.depth if self.indent else ""
         start, end, nil = f"{margin}<{name}", f"</{name}>", ""
         fixed = xml_escaped(list(element.fixed.values()), XML_ATTRIBUTE_ESCAPES)
         start += "".join(f' {it}="{text}"' for it, text in zip(element.fixed, fixed))
@@ -90,6 +92,8 @@ class XmlMarkup:
             contents = self.value_texts(column, values[column], XML_TEXT_ESCAPES)
             if column in self.nodes:
                 return [margin + it if it else "" for it in contents]
+            if self.none == "blank":
+                contents = [it or "" for it in contents]
             nil = ' xsi:nil="true"' * (self.none == "nil")
         else:
             parts = [
@@ -120,7 +124,7 @@ class XmlMarkup:
         parts = []
         for name, column in element.attributes.items():
             texts = self.value_texts(column, values[column], XML_ATTRIBUTE_ESCAPES)
-            empty = f' {name}=""' * (self.none == "empty")
+            empty = f' {name}=""' * (self.none in ("empty", "blank"))
             parts.append([empty if it is None else f' {name}="{it}"' for it in texts])
         return joined_across(parts, height)
 

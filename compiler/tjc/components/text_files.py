@@ -177,6 +177,7 @@ _TEXT = (ROW_SEPARATOR, ENCODING, COMPRESSION)
 _KEEP_EMPTY = Option(
     "keep_empty", BOOL, False, "Take lines that are empty or all spaces too."
 )
+_KEEP_SPACES = Option("keep_spaces", BOOL, False, "Take lines of only spaces too.")
 
 COMPONENTS = (
     Declaration(
@@ -195,6 +196,8 @@ COMPONENTS = (
             ),
             SKIP,
             *SLICE,
+            _KEEP_EMPTY,
+            _KEEP_SPACES,
             Option("trim", BOOL, True, "Remove the spaces around each field."),
             Option(
                 "ragged",
@@ -239,6 +242,7 @@ COMPONENTS = (
             SKIP,
             *SLICE,
             _KEEP_EMPTY,
+            _KEEP_SPACES,
             *_TEXT,
         ),
         ports=(MAIN, REJECT),
@@ -298,7 +302,7 @@ COMPONENTS = (
         "Counts a file's lines, a header among them. Quotes mean nothing to it.",
         lambda site: site.act(Invoke("count_rows", reading_options(site))),
         Input.OPTIONAL,
-        options=(FILE, replace(_KEEP_EMPTY, default=True), *_TEXT),
+        options=(FILE, replace(_KEEP_EMPTY, default=True), _KEEP_SPACES, *_TEXT),
         ports=(MAIN,),
         variables=(Variable("COUNT", INT, "The number of lines."),),
     ),

@@ -57,7 +57,7 @@ def _write(site: "Site", loop: str, is_flat: bool = False) -> None:
             message = "a file whose root holds columns cannot be appended to"
             hint = "write a constant into the loop: \"/orders[@version='1']/order\""
             site.report.error(site.nodes["append"].span, message, hint)
-    options += site.given("file", "encoding")
+    options += site.given("file", "encoding", "indent_width")
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
@@ -71,6 +71,7 @@ _OUTPUT = (
     NODES,
     ENCODING,
     Option("indent", BOOL, True, "Put each element on a line of its own."),
+    Option("indent_width", INT, 2, "Spaces for each level.", check=check_not_negative),
     Option("append", BOOL, False, "Add the rows after the file's own.", fixed=True),
 )
 

@@ -44,7 +44,12 @@ READ_LOOP = Option("loop", STR, REQUIRED, "The XPath to the rows.", check=_check
 READING = (
     Option("first_match", BOOL, False, "Take the first of a column's several matches."),
     Option("trim", BOOL, False, "Remove the spaces around each value."),
-    Option("allow_missing", "column names", None, "Columns that every row may lack."),
+    Option(
+        "allow_missing",
+        "column names",
+        None,
+        "Columns that every row may lack; `True` for all.",
+    ),
     Option(
         "allow_empty", BOOL, False, "The loop may match nothing among other elements."
     ),
@@ -63,8 +68,8 @@ WRITING = (
         "none",
         STR,
         "absent",
-        "How None is written.",
-        choices=("absent", "empty", "nil"),
+        "How None is written: not at all, as `<a/>`, as empty text, or with `xsi:nil`.",
+        choices=("absent", "empty", "blank", "nil"),
     ),
 )
 
@@ -95,6 +100,11 @@ def _namespaces(site: "Site") -> dict[str, str]:
 
 def _column_names(site: "Site", option: str, known: Schema) -> list[str]:
     kinds, found = {it.name: it.type.kind for it in known}, []
+    if (
+        option == "allow_missing"
+        and getattr(site.nodes.get(option), "value", 0) is True
+    ):
+        return list(kinds)
     for node in site.items(option):
         if not isinstance(node, tree.String):
             site.report.error(node.span, "expected a column's name", "put it in quotes")

@@ -1,5 +1,6 @@
 """What reading XML and JSON share: columns that paths find, in a file or in a column."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -33,6 +34,14 @@ def paths_of(draft: Draft, table: str) -> Paths:
     if not any(paths.values()):
         raise Untranslatable(f"{draft.component.kind} with no paths")
     return {name: path for name, path in paths.items() if path}
+
+
+def may_have_paths(draft: Draft) -> bool:
+    """Whether a reader's `@path` may reach this writer, which would follow it."""
+    kinds = (it.kind for it in draft.job.components.values())
+    return any(
+        re.fullmatch("t(FileInput|Extract)(XML|JSON).*|tXMLMap", it) for it in kinds
+    )
 
 
 def add_file_reader(draft: Draft, kind: str, paths: Paths, options: Options) -> None:

@@ -1,6 +1,6 @@
 """The rows of a reader or a writer, made what they were in Talend."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tjc.importer.columns import annotations_of, our_type, schema_of, type_of
@@ -64,11 +64,12 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
             if kind == "str"
             else nodes.call("coalesce", value, default)
         )
+    fallback = default.node if default else None
     return Field(
         declared,
         read,
         column,
-        default and default.node,
+        fallback,
         None if value is plain else value,
     )
 
@@ -78,8 +79,17 @@ def _truth(text: tree.Node, optional: bool) -> tree.Node:
     return nodes.choice(text, truth, None) if optional else truth
 
 
-def read_schema(fields: list[Field]) -> tree.Record:
-    return schema_of(it.read for it in fields)
+def read_schema(
+    fields: list[Field], paths: Mapping[str, str] | None = None
+) -> tree.Record:
+    record = schema_of(it.read for it in fields)
+    entries = []
+    for entry in record.entries:
+        assert isinstance(entry, tree.Entry)
+        path = (paths or {}).get(entry.name.text, entry.name.text)
+        said = [nodes.annotation("path", path)] * (path != entry.name.text)
+        entries.append(replace(entry, annotations=(*entry.annotations, *said)))
+    return nodes.record(entries)
 
 
 def add_reader(
@@ -94,8 +104,9 @@ def add_reader(
     reader = draft.add(kind, **options, skip_bad_rows=skips or None)
     add_values(draft, fields)
     if rejects:
-        _add_rejects(draft, reader, fields, dies)
-    if "file" in options and not dies:
+        typed = [(it.declared, _rejected(it.declared, it.default)) for it in fields]
+        add_rejects(draft, reader, typed)
+    if not dies:
         draft.differs(MISSING_FILE)
     if "datetime" in kinds:
         draft.differs("An impossible date makes a bad row; Talend rolled it over.")
@@ -109,46 +120,48 @@ def add_reader(
 
 def add_values(draft: Draft, fields: list[Field], kept: Columns = ()) -> None:
     columns = (*kept, *(it.given for it in fields))
-    entries = [_entry(it.given, it.value) for it in fields if it.value]
+    entries = [entry_of(it.given, it.value) for it in fields if it.value]
     if entries:
         draft.add_columns(nodes.record([nodes.star(), *entries]), columns)
     draft.gives(columns)
 
 
-def _entry(column: Column, value: tree.Node) -> tree.Entry:
+def entry_of(column: Column, value: tree.Node) -> tree.Entry:
     annotations = annotations_of(column)
-    is_typed = annotations or our_type(column.type) != "str"
+    is_copy = isinstance(value, tree.Attribute)
+    is_text = our_type(column.type) == "str" and not isinstance(value, tree.Constant)
+    is_typed = annotations or not (is_copy or is_text)
     return nodes.entry(
         column.name, value, type_of(column) if is_typed else None, annotations
     )
 
 
-def _add_rejects(draft: Draft, reader: Part, fields: list[Field], dies: bool) -> None:
-    """Ours hold text, and Talend's the values that could be read."""
-    texts = [Column(it, "String") for it in ("errorCode", "errorMessage")]
-    entries = [_rejected(it.declared, it.default) for it in fields]
-    entries.append(_entry(texts[0], nodes.node(None)))
-    entries[-1] = replace(entries[-1], type=type_of(texts[0]))
-    entries.append(nodes.entry("errorMessage", nodes.member("row", "errorMessage")))
-    block = (tree.Output(nodes.NOWHERE, None, "", None, nodes.record(entries)),)
+def add_rejects(
+    draft: Draft, source: Part, made: list[tuple[Column, tree.Node]]
+) -> None:
+    """A tMap on the reject port, which gives these columns and Talend's for the error."""
+    message = nodes.member("row", "errorMessage")
+    made = [
+        *made,
+        (Column("errorCode", "String"), nodes.node(None)),
+        (Column("errorMessage", "String", False), message),
+    ]
+    record = nodes.record(entry_of(*it) for it in made)
+    block = (tree.Output(nodes.NOWHERE, None, "", None, record),)
     typed = Part("tMap", draft.job.fresh(f"{draft.name}_rejects"), block=block)
     draft.spare.append(typed)
-    if dies:  # The link is there, but the first bad row ends the job.
-        message = nodes.member("row", "errorMessage")
+    if draft.flag("DIE_ON_ERROR"):  # The first bad row ends the job, link or no link.
         stop = draft.aside("tDie", message=message, code=1)
-        draft.link(reader, "reject", stop)
+        draft.link(source, "reject", stop)
         draft.link(stop, None, typed)
     else:
-        draft.link(reader, "reject", typed)
-    columns = [it.declared for it in fields] + [
-        texts[0],
-        replace(texts[1], optional=False),
-    ]
-    draft.gives(tuple(columns), "REJECT", part=typed)
+        draft.link(source, "reject", typed)
+    draft.gives(tuple(column for column, _ in made), "REJECT", part=typed)
     draft.differs("The `errorMessage` of a rejected row is in our words.")
 
 
-def _rejected(column: Column, default: tree.Node | None) -> tree.Entry:
+def _rejected(column: Column, default: tree.Node | None) -> tree.Node:
+    """Our rejects hold text, and Talend's the values that could be read."""
     kind = our_type(column.type)
     value: tree.Node = nodes.member("row", column.name)
     if kind in _PARSERS:
@@ -163,7 +176,7 @@ def _rejected(column: Column, default: tree.Node | None) -> tree.Entry:
         value = nodes.call("null_if", value, "")
     if default:
         value = nodes.choice(nodes.member("row", column.name), value, default)
-    return _entry(column, value)
+    return value
 
 
 def add_writer(draft: Draft, kind: str, /, **options: object) -> Part:

@@ -6,6 +6,7 @@ from tjc.importer.converters.document_paths import (
     Paths,
     add_extractor,
     add_file_reader,
+    may_have_paths,
     paths_of,
 )
 from tjc.importer.converters.document_trees import (
@@ -103,6 +104,17 @@ def _extract(draft: Draft) -> None:
 @converts("tFileOutputJSON", ignores=["CREATE"])
 def _write(draft: Draft) -> None:
     file, is_bare = file_of(draft), draft.flag("GENERATE_JSON_ARRAY")
+    if may_have_paths(draft):
+        entries = (
+            nodes.entry(
+                it.name,
+                nodes.member("row", it.name),
+                None,
+                [nodes.annotation("path", it.name)],
+            )
+            for it in draft.incoming
+        )
+        draft.add_columns(nodes.record(entries), draft.incoming)
     add_writer(
         draft,
         "tFileOutputJSON",

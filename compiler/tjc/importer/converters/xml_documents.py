@@ -1,5 +1,6 @@
 """XML, in files and in columns."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tjc.importer.columns import by_name
@@ -7,6 +8,7 @@ from tjc.importer.converters.document_paths import (
     Paths,
     add_extractor,
     add_file_reader,
+    may_have_paths,
     paths_of,
 )
 from tjc.importer.converters.document_trees import (
@@ -86,12 +88,17 @@ def _tag(draft: Draft, code: str) -> str:
 
 
 def _flat_paths(draft: Draft) -> Paths:
-    paths = {}
+    paths = {it.name: it.name for it in draft.schema()}
     for column, row in zip(draft.schema(), draft.table("MAPPING")):
         is_own = row.get("SCHEMA_COLUMN_NAME") != "false"
         name = column.name if is_own else _tag(draft, row["LABEL"])
         paths[column.name] = "@" * (row.get("AS_ATTRIBUTE") == "true") + name
-    return {name: path for name, path in paths.items() if name != path}
+    return paths
+
+
+def _said(draft: Draft, paths: Mapping[str, str | None]) -> Mapping[str, object] | None:
+    says_all = may_have_paths(draft)
+    return {name: it for name, it in paths.items() if says_all or it != name} or None
 
 
 def _write_document(draft: Draft) -> None:
@@ -128,7 +135,7 @@ def _write_flat(draft: Draft) -> None:
             if is_deep
             else {"root": roots[0], "row": row}
         ),
-        paths=paths or None,
+        paths=_said(draft, paths),
         none="blank",
         encoding=encoding_of(draft),
         indent_width=0,
@@ -173,7 +180,7 @@ def _tree(draft: Draft, kept: list[str]) -> Options:
         draft.differs("An attribute that is None is written empty, not left out.")
     return {
         "loop": "/".join(["", *loop]),
-        "paths": {it: paths.get(it) for it in made if paths.get(it) != it} or None,
+        "paths": _said(draft, {it: paths.get(it) for it in made}),
         "namespaces": namespaces or None,
         "nodes": [it for it in paths if made[it][0].type == "Document"] or None,
         "none": ("blank" if is_expanded else "empty") if creates else None,
