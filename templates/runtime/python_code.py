@@ -6,7 +6,7 @@ import contextvars
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from .failure import ROW_ERRORS, BadValue, JobFailure, explain
@@ -49,24 +49,40 @@ def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
         raise BadValue(f"{type(error).__name__}: {error}") from error
 
 
-LOADING_LOCK = threading.Lock()
+LOADING_LOCK = threading.RLock()
 
 
 def load_once(
-    load: Callable[[], SimpleNamespace], loaded: dict[Any, SimpleNamespace]
+    load: Callable[..., SimpleNamespace], loaded: dict[Any, SimpleNamespace]
 ) -> SimpleNamespace:
     """Run a file of routines at its first use in a run, as an import would."""
     if load not in loaded:
         with LOADING_LOCK:
             if load not in loaded:
-                loaded[load] = run_python(with_own_settings, load)
+                loaded[load] = run_python(with_own_settings, load, loaded)
     return loaded[load]
 
 
-def with_own_settings(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:
+class OtherRoutines:
+    """What `import name` gives in a file of routines. Two files may import each other."""
+
+    def __init__(
+        self, load: Callable[..., SimpleNamespace], loaded: dict[Any, SimpleNamespace]
+    ) -> None:
+        self._load, self._loaded = load, loaded
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(load_once(self._load, self._loaded), name)
+        setattr(self, name, found)
+        return found
+
+
+def with_own_settings(
+    load: Callable[..., SimpleNamespace], loaded: dict[Any, SimpleNamespace]
+) -> SimpleNamespace:
     """A file's decimal settings hold for its routines, and not for the job."""
     settings = contextvars.Context()
-    routines = settings.run(load)
+    routines = settings.run(load, loaded)
 
     def bound(routine: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(routine)
@@ -76,7 +92,8 @@ def with_own_settings(load: Callable[[], SimpleNamespace]) -> SimpleNamespace:
         return call
 
     for name, routine in vars(routines).items() if settings else ():
-        setattr(routines, name, bound(routine))
+        if isinstance(routine, FunctionType):
+            setattr(routines, name, bound(routine))
     return routines
 
 

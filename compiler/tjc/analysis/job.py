@@ -11,6 +11,7 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node
 from tjc.analysis.python_code import JOB_NAMES, JOB_VALUES
 from tjc.analysis.reloading import reload_depths
+from tjc.analysis.routines import check_reached
 from tjc.analysis.scope import Scope
 from tjc.analysis.settings import check_settings
 from tjc.analysis.site import UNKNOWN_PORT, Site
@@ -330,6 +331,8 @@ class JobChecker:
             self.opens_transactions,
         )
         refuse_stale_reads(job, self.layout)
+        if self.routines:
+            check_reached(job.expressions, self.routines, self.report)
         return job
 
     @cached_property

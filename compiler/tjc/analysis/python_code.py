@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tjc.analysis.declarations import is_unknown
 from tjc.analysis.routines import parse_python
+from tjc.analysis.todos import TODO_FUNCTION, cause_of, report_cause, todo_calls
 from tjc.diagnostics import suggestion
 from tjc.ir.actions import FlexCode, PythonCode
 from tjc.ir.expressions import Routine
@@ -159,13 +160,16 @@ class _CodeChecker:
                     variables = self.job.context.variables
                     self.check_parts(parts, "context variable", variables)
             elif name in self.job.routines and only_parts:
-                functions = self.job.routines[name].functions
-                self.check_parts(parts if functions else [], "routine", functions or ())
+                defined = self.job.routines[name].names
+                self.check_parts(parts if defined else [], "routine", defined)
                 routines += [Routine(OBJECT, name, part.attr) for part in parts]
             elif name in self.job.graph.nodes and only_parts:
                 if (known := self.job.variables_of(name)) is not None:
                     self.check_parts(parts, "variable", known)
                 components.append(name)
+            elif name == TODO_FUNCTION and (calls := todo_calls(self.module)):
+                for call in calls:
+                    report_cause(self.span_of(call.func), cause_of(call), self.report)
             elif name not in (*JOB_NAMES, *PROVIDED, *vars(builtins), "__file__"):
                 self.unknown_name(uses[0])
         self.refuse_rebinding()

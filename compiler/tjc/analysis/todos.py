@@ -1,5 +1,6 @@
 """The marks that an import leaves where it could not translate."""
 
+import ast
 from collections.abc import Sequence
 
 from tjc.diagnostics import Report
@@ -14,4 +15,20 @@ def report_todo(span: Span, arguments: Sequence[tree.Argument], report: Report) 
     reason = next(
         (it.value.value for it in arguments if isinstance(it.value, tree.String)), ""
     )
-    report.error(span, f"to do: {reason or 'this'}", TODO_HINT)
+    report_cause(span, reason, report)
+
+
+def report_cause(span: Span, cause: str, report: Report) -> None:
+    report.error(span, f"to do: {cause or 'this'}", TODO_HINT)
+
+
+def todo_calls(python: ast.AST) -> list[ast.Call]:
+    return [
+        it
+        for it in ast.walk(python)
+        if isinstance(it, ast.Call) and getattr(it.func, "id", "") == TODO_FUNCTION
+    ]
+
+
+def cause_of(call: ast.Call) -> str:
+    return str(getattr(call.args[0], "value", "")) if call.args else ""

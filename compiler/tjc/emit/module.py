@@ -9,6 +9,7 @@ from pathlib import Path
 import black
 import jinja2
 
+from tjc.analysis.routines import used_routines
 from tjc.cache_folder import cache_folder
 from tjc.emit.code import Code
 from tjc.emit.context import ContextClass, context_class
@@ -21,7 +22,7 @@ from tjc.emit.resumption import checkpoint_settings
 from tjc.emit.routines import routine_body
 from tjc.emit.scope import Function, JobScope
 from tjc.emit.subjobs import JobMethods, Planner
-from tjc.ir.expressions import Expr, Routine
+from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Flow, Job, RoutineFile
 from tjc.ir.operators import Aggregate
 from tjc.ir.types import Kind
@@ -75,7 +76,7 @@ def emit_module(job: Job, planner: Planner) -> str:
             module.routines[it.name],
             "",
             docstring_line(_relative(it.file.path, folder)),
-            routine_body(it, used),
+            routine_body(it, used, module.routines),
         )
         for it, used in routines.items()
     ]
@@ -105,9 +106,8 @@ def emit_module(job: Job, planner: Planner) -> str:
 def _used_routines(family: list[Job]) -> dict[RoutineFile, set[str]]:
     used: dict[RoutineFile, set[str]] = {}
     for job in family:
-        for value in job.expressions:
-            if isinstance(value, Routine):
-                used.setdefault(job.routine_files[value.module], set()).add(value.name)
+        for name, names in used_routines(job.expressions, job.routine_files).items():
+            used.setdefault(job.routine_files[name], set()).update(names)
     return used
 
 

@@ -2,29 +2,25 @@
 
 import ast
 import copy
-import re
 import symtable
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Mapping
 
-from tjc.analysis.routines import parse_python
+from tjc.analysis.routine_reach import bound_by, is_bare, outline
 from tjc.emit.library import Import, library
 from tjc.emit.quoting import indented_code, quote
 from tjc.ir.jobs import RoutineFile
 
-# Calls that do nothing but make a value, which can go if nothing uses it.
-_CONSTRUCTORS = {
-    *("compile", "maketrans", "getLogger", "namedtuple", "dataclass", "TypeVar"),
-    *("Decimal", "date", "datetime", "timedelta", "Counter", "defaultdict"),
-    *("dict", "frozenset", "list", "range", "set", "tuple", "count", "Lock"),
-    *("cache", "lru_cache"),
-}
 
-
-def routine_body(routines: RoutineFile, used: Collection[str]) -> str:
-    module = parse_python(routines.file.text)
+def routine_body(
+    routines: RoutineFile, used: Collection[str], loaders: Mapping[str, str]
+) -> str:
+    """`loaders` are the functions of the module's files of routines, by their names."""
+    file = outline(routines.file.text)
+    module, reached = file.module, file.reached(used)
     lines = list(routines.file.lines)
-    kept = _reached(module, used)
-    needed = {*used, *(name for statement in kept for name in _mentioned(statement))}
+    kept = [it.node for it in reached]
+    needed = {*used, *(name for it in reached for name in it.mentions)}
     shared: dict[str, None] = {}
     for node in (node for statement in kept for node in ast.walk(statement)):
         if isinstance(node, ast.Global):
@@ -49,6 +45,10 @@ def routine_body(routines: RoutineFile, used: Collection[str]) -> str:
             if other.lineno <= end and (other.end_lineno or 0) > start
         ]
         fewer = _narrowed(statement, needed, reused)
+        if isinstance(statement, ast.Import) and is_bare(statement) and fewer is None:
+            name = statement.names[0].name
+            if name in loaders and name not in sys.stdlib_module_names:
+                fewer = f"{name} = OtherRoutines({loaders[name]}, _loaded)"
         if on_its_lines == [statement] and fewer is not None:
             body += [fewer] if fewer else []
         elif on_its_lines:
@@ -66,8 +66,8 @@ def _narrowed(statement: ast.stmt, needed: set[str], reused: set[str]) -> str | 
         narrow.names = [
             it
             for it in statement.names
-            if _bound_by(it) in needed
-            and (_bound_by(it) in reused or not _is_linked(statement, it))
+            if bound_by(it) in needed
+            and (bound_by(it) in reused or not _is_linked(statement, it))
         ]
         if narrow.names != statement.names:
             return ast.unparse(narrow) if narrow.names else ""
@@ -96,79 +96,9 @@ def _first_line(statement: ast.stmt) -> int:
     )
 
 
-def _reached(module: ast.Module, used: Collection[str]) -> list[ast.stmt]:
-    """All but the definitions and imports that nothing needs."""
-    statements = [
-        statement for statement in module.body if not _is_about_the_file(statement)
-    ]
-    offers = {statement: _offered(statement) for statement in statements}
-    kept = [
-        statement
-        for statement in statements
-        if not offers[statement] or offers[statement] & set(used)
-    ]
-    for statement in kept:
-        names = _mentioned(statement)
-        kept += [
-            other for other in statements if offers[other] & names and other not in kept
-        ]
-    return kept
-
-
-def _mentioned(statement: ast.stmt) -> set[str]:
-    names = set()
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Global):
-            names.update(node.names)
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-            names.add(node.target.id)
-        for part in ("annotation", "returns"):  # It may be in quotes.
-            if annotation := getattr(node, part, None):
-                names.update(re.findall(r"\w+", ast.unparse(annotation)))
-    return names
-
-
 def _defined_within(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             yield node.name
-
-
-def _bound_by(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
-def _offered(statement: ast.stmt) -> set[str]:
-    """The names that a statement defines, if it does nothing else."""
-    match statement:
-        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            return set(map(_bound_by, aliases))
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef(bases=[]):
-            is_plain = all(map(_only_constructs, statement.decorator_list))
-            return {statement.name} if is_plain else set()
-        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(
-            target=ast.Name(id=name)
-        ):
-            calls = (it for it in ast.walk(statement) if isinstance(it, ast.Call))
-            return {name} if all(map(_only_constructs, calls)) else set()
-    return set()
-
-
-def _only_constructs(call: ast.expr) -> bool:
-    function = call.func if isinstance(call, ast.Call) else call
-    return ast.unparse(function).rpartition(".")[2] in _CONSTRUCTORS
-
-
-def _is_about_the_file(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(value=ast.Constant()) | ast.ImportFrom(module="__future__"):
-            return True
-        case ast.If(
-            test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()]), orelse=[]
-        ):
-            return True
-    return False
