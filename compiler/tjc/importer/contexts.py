@@ -63,14 +63,17 @@ class ContextFacts:
 def _holds_password(variable: Variable) -> bool:
     if variable.type == "Password" or EMBEDDED_PASSWORD.search(variable.value):
         return True
+    return variable.type == "String" and is_secret_name(variable.name)
+
+
+def is_secret_name(name: str) -> bool:
     words = re.findall(
         r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+",
-        re.sub(r"(?i)api_?key", "_apikey_", variable.name),
+        re.sub(r"(?i)api_?key", "_apikey_", name),
     )
-    is_named = any(
-        map(_SECRET_WORD.fullmatch, words)
-    ) and not _ABOUT_A_SECRET.fullmatch(words[-1])
-    return variable.type == "String" and is_named
+    return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_A_SECRET.fullmatch(
+        words[-1]
+    )
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,14 @@ class Draft:
     def java(
         self, code: str, wanted: str | None = None, around: Surroundings | None = None
     ) -> Value:
+        around, known = around or self.around, dict(self.job.differences)
         try:
-            return java.translate(code, around or self.around, wanted)
+            return java.translate(code, around, wanted)
+        except Untranslatable:
+            self.job.differences = known
+        try:
+            routines = self.job.project.routines
+            return routines.lift(self.job, self.name, code, around, wanted)
         except Untranslatable as error:
             return Value(self.todo(error.cause, code), wanted or "Object", True)
 

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
-from tjc.importer.contexts import EMBEDDED_PASSWORD, JobContext
+from tjc.importer.code.sharing import SharedVariables
+from tjc.importer.contexts import JobContext
 from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
 from tjc.importer.job_settings import job_settings
 from tjc.importer.joblets import TRIGGER_ENDS, joblet_converter
@@ -15,6 +16,7 @@ from tjc.importer.model import Columns, Component, Link, Process
 from tjc.importer.naming import Names, label_of, name_from
 from tjc.importer.originals import original_text
 from tjc.importer.parts import Edge, Part, Todo
+from tjc.importer.passwords import masked
 from tjc.importer.registry import converter_of
 from tjc.importer.state import JobState
 from tjc.importer.values import Untranslatable
@@ -60,6 +62,7 @@ class JobConversion:
         self.taken = Names([*self.components, *COMPONENTS, *project.source.routines])
         self.names = {key: self._name(it) for key, it in self.components.items()}
         self.context, self.state = JobContext(self), JobState(self)
+        self.shared = SharedVariables(self)
         self.drafts: dict[str, Draft] = {}
         self.parts: list[Part] = []  # Those that start by themselves run in this order.
         self.edges: list[Edge] = []
@@ -86,7 +89,7 @@ class JobConversion:
         self.differences[note] = None
 
     def scrubbed(self, text: str) -> str:
-        return EMBEDDED_PASSWORD.sub(r"\1****", text)
+        return masked(text)
 
     def kinds_of(self, component: Component) -> tuple[str, ...]:
         """What its main part may be."""
@@ -142,6 +145,7 @@ class JobConversion:
             self.edges += draft.edges
         convert_links(self)
         job_settings(self)
+        self.project.routines.finish(self)
         self.todos += (it for draft in self.drafts.values() for it in draft.todos)
         for component in self.process.components.values():
             if component.name not in self.components and not component.is_active:

@@ -32,7 +32,10 @@ class Place:
             "projectName": self.job.project.name,
             "jobVersion": self.job.process.item.version,
         }
-        return Value(nodes.node(fixed[name]), "String") if name in fixed else None
+        if name in fixed:
+            return Value(nodes.node(fixed[name]), "String")
+        draft = self.draft
+        return self.job.shared.value(name, draft.component.name) if draft else None
 
     def member(self, owner: str, name: str) -> Value | None:
         draft = self.draft

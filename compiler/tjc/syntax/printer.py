@@ -153,6 +153,9 @@ class _Printer:
             f"{text}e0" if isinstance(node.value, float) and "e" not in text else text
         )
 
+    def _routinename(self, node: tree.Name) -> Layout:
+        return self._name(node)
+
     def _code(self, node: Code) -> Layout:
         quote = "'''" if '"""' in node.value else '"""'
         lines = node.value.strip("\n").split("\n")

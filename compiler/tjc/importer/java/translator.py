@@ -204,10 +204,13 @@ class Translator:
             return found
         raise Untranslatable("a Java variable that is declared elsewhere")
 
-    def owner(self, node: Node) -> Value | str:
+    def owner(self, node: Node, member: str) -> Value | str:
         """What stands before a dot: a value, or the name of a class."""
         text = "".join(source(node).split())
         first, *rest = text.split(".")
+        named = text.removeprefix("routines.")
+        if not self.variable(first) and self.around.routines(named, member):
+            return named  # It need not start with a capital.
         found = _CLASS.fullmatch(text)
         if not found or self.variable(first):
             return self.value(node)
@@ -221,7 +224,7 @@ class Translator:
         is_free = holder.type == "identifier" and not self.variable(source(holder))
         if is_free and (found := self.around.member(source(holder), name)):
             return found
-        return self.invoke(self.owner(holder), name, None)
+        return self.invoke(self.owner(holder, name), name, None)
 
     def arguments(self, node: Node) -> list[Value]:
         return list(map(self.value, parts(child(node, "arguments"))))
@@ -230,7 +233,7 @@ class Translator:
         if found := self._global(node, None) or self._getter(node):
             return found
         holder, name = node.child_by_field_name("object"), source(child(node, "name"))
-        owner = self.owner(holder) if holder else ""
+        owner = self.owner(holder, name) if holder else ""
         return self.invoke(owner, name, self.arguments(node))
 
     def on_object_creation_expression(self, node: Node) -> Value:

@@ -1,0 +1,93 @@
+"""The code of one component, as Python."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from tjc.analysis.python_code import JOB_NAMES
+from tjc.importer.code.expressions import Expressions
+from tjc.importer.code.layout import Lines, formatted, has_code, trimmed
+from tjc.importer.code.library_collections import default_of
+from tjc.importer.code.outputs import OutputUse
+from tjc.importer.code.places import GLOBAL_MAP, CodePlace, is_components_key
+from tjc.importer.code.statements import Statements
+from tjc.importer.java.spelling import python_text
+from tjc.importer.java.support import python_imports, uses_support
+from tjc.importer.model import Column
+from tjc.importer.parts import Todo
+from tjc.importer.values import Untranslatable, Value
+from tjc.syntax import nodes
+
+if TYPE_CHECKING:
+    from tjc.importer.draft import Draft
+
+
+class _InJob(Expressions):
+    def invoke(
+        self, owner: Value | str, name: str, given: Sequence[Value] | None
+    ) -> Value:
+        """A component's variable has another key here, if the component was renamed."""
+        assert isinstance(self.around, CodePlace)
+        if owner is GLOBAL_MAP and given and isinstance(key := given[0].constant, str):
+            job = self.around.job
+            job.state.own_key(key)
+            if is_components_key(job, key):
+                if name != "containsKey":
+                    raise Untranslatable(f"globalMap.{name} of a component's variable")
+                held = self.around.global_value(key, None)
+                return Value(nodes.compare(held, "is not", None), "boolean")
+        return super().invoke(owner, name, given)
+
+
+class Block:
+    def __init__(self, draft: "Draft", root: Node) -> None:
+        self.draft, self.root, self.place = draft, root, CodePlace(draft)
+        job, name = draft.job, draft.component.name
+        taken = {
+            *JOB_NAMES,
+            "row",
+            "out",
+            *job.names.values(),
+            *job.project.routines.modules.values(),
+        }
+        self.t = _InJob(self.place, taken, draft.text("IMPORT"))
+        self.statements = Statements(self.t, root)
+        self.statements.homes = {
+            it: found.node
+            for it in job.shared.names_of(name)
+            if (found := self.place.name(it))
+        }
+        self.use = OutputUse(self.place.outputs)
+
+    def held(self, names: Collection[str]) -> Lines:
+        """Keep these output columns in variables, which the lines start."""
+        lines = []
+        for column in self.place.columns:
+            if column.name in names:
+                variable = self.t.fresh(f"out_{column.name}", self.root)
+                self.place.held[column.name] = nodes.name(variable)
+                lines.append(f"{variable} = {unset(column)}")
+        return lines
+
+    def lines(self, statements: Sequence[Node], end: int) -> Lines:
+        return self.statements.run(statements, end)
+
+    def code(self, *parts: Lines) -> list[nodes.Code | None]:
+        """The options for parts that share their variables. The first has the imports."""
+        job, texts = self.draft.job, ["\n".join(trimmed(it)) for it in parts]
+        whole = "\n".join(texts)
+        if imports := python_imports(whole):
+            texts[0] = "\n".join([*imports, "", texts[0]]).rstrip()
+        if uses_support(whole):
+            job.project.routines.use_support(job)
+        self.draft.todos += (Todo(self.draft.name, it) for it in self.statements.causes)
+        return [nodes.code(formatted(it)) if it else None for it in texts]
+
+
+def unset(column: Column) -> str:
+    return python_text(nodes.node(default_of(column.type)))
+
+
+def or_pass(lines: Lines) -> Lines:
+    return lines if has_code(lines) else [*lines, "pass"]
