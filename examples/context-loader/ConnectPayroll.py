@@ -1950,6 +1950,7 @@ class Dialect:
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
     release_savepoint = ""
+    identity_switch = ""  # Lets a table's identity column be written, or not.
     missing_table = ""  # The error's code.
     no_permission: Sequence[str] = ()  # Likewise.
 
@@ -2009,7 +2010,8 @@ def connection_options(text: str | None) -> dict[str, str]:
     options = {}
     for entry in (text or "").lstrip("?").replace(";", "&").split("&"):
         name, equals, value = entry.partition("=")
-        if entry.strip() and not equals:
+        # Studio stores "null" in a context variable that has no parameters.
+        if entry.strip() not in ("", "null") and not equals:
             raise JobFailure("the connection's options must be like a=1&b=2")
         if equals:
             options[name.strip()] = unquote(value.strip())
@@ -2307,7 +2309,17 @@ MYSQL_IGNORED = (
         "tinyInt1isBit",
     ),
     *("useCursorFetch", "useJDBCCompliantTimezoneShift", "useLegacyDatetimeCode"),
-    *("useServerPrepStmts", "useUnicode"),
+    *("useServerPrepStmts", "useUnicode", "useTimezone", "connectionTimeZone"),
+    *("allowLoadLocalInfile", "characterSet", "connectionCollation", "useCompression"),
+    *("prepStmtCacheSize", "prepStmtCacheSqlLimit", "useLocalSessionState"),
+    *(
+        "failOverReadOnly",
+        "maxReconnects",
+        "tcpKeepAlive",
+        "netTimeoutForStreamingResults",
+    ),
+    *("jdbcCompliantTruncation", "useOldAliasMetadataBehavior", "yearIsDateType"),
+    *("nullNamePatternMatchesAll", "nullCatalogMeansCurrent", "useInformationSchema"),
 )
 MYSQL_TYPES = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), "int"),
@@ -2667,9 +2679,11 @@ class DatabaseReader(CellReader):
         query: Sql,
         at_once: bool = False,
         trim: bool = False,
+        coerce: Any = None,
     ) -> None:
         super().__init__(flow, component, columns)
         self.query, self.trim, self.spool = query, trim, Spool(flow)
+        self.coerce = coerce
         self.cursor: Any = None
         self.fetched_rows, self.is_fetched = 0, False
         if at_once and lasting_session(flow.run, connection):
@@ -2739,7 +2753,7 @@ class DatabaseReader(CellReader):
         self.check_columns([it[0] for it in self.cursor.description or ()])
 
     def check_columns(self, names: list[str]) -> None:
-        if len(names) != len(self.columns):
+        if len(names) != len(self.columns) and not (names and self.coerce):
             self.refuse_columns(names)
 
     def refuse_columns(self, names: list[str]) -> None:
@@ -2750,6 +2764,9 @@ class DatabaseReader(CellReader):
     def as_block(self, columns: list[Sequence[Any]]) -> Block:
         first = self.fetched_rows + 1
         self.fetched_rows += len(columns[0])
+        if self.coerce:
+            kinds = list(self.columns.values())
+            columns = self.coerce(self.session.dialect, kinds, columns)
         if self.trim:
             columns = [
                 [it.strip() if isinstance(it, str) else it for it in cells]

@@ -2852,6 +2852,7 @@ class Dialect:
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
     release_savepoint = ""
+    identity_switch = ""  # Lets a table's identity column be written, or not.
     missing_table = ""  # The error's code.
     no_permission: Sequence[str] = ()  # Likewise.
 
@@ -2987,7 +2988,8 @@ def connection_options(text: str | None) -> dict[str, str]:
     options = {}
     for entry in (text or "").lstrip("?").replace(";", "&").split("&"):
         name, equals, value = entry.partition("=")
-        if entry.strip() and not equals:
+        # Studio stores "null" in a context variable that has no parameters.
+        if entry.strip() not in ("", "null") and not equals:
             raise JobFailure("the connection's options must be like a=1&b=2")
         if equals:
             options[name.strip()] = unquote(value.strip())
@@ -3388,6 +3390,7 @@ def undone(ending: Callable[[str], None]) -> Callable[[str], None]:
 POSTGRESQL_OPTIONS = {
     "ApplicationName": "application_name",
     "connectTimeout": "connect_timeout",
+    "loginTimeout": "connect_timeout",
 }
 # These tune Java's driver, and mean nothing here.
 POSTGRESQL_IGNORED = (
@@ -3395,6 +3398,8 @@ POSTGRESQL_IGNORED = (
     "reWriteBatchedInserts",
     "stringtype",
     "tcpKeepAlive",
+    *("prepareThreshold", "preparedStatementCacheQueries", "binaryTransfer"),
+    *("assumeMinServerVersion", "charSet", "loggerLevel", "logUnclosedConnections"),
 )
 POSTGRESQL_TYPES = {
     **dict.fromkeys((20, 21, 23), "int"),
@@ -3426,8 +3431,9 @@ class PostgreSQL(Dialect):
             for name, value in connection_options(database.options).items()
             if name not in POSTGRESQL_IGNORED
         }
+        checks = not options.pop("sslfactory", "").endswith(".NonValidatingFactory")
         if options.pop("ssl", "").lower() == "true":
-            options.setdefault("sslmode", "verify-full")
+            options.setdefault("sslmode", "verify-full" if checks else "require")
         schema = options.pop("currentSchema", None)
         connection = self.driver.connect(
             host=database.host,
@@ -3477,7 +3483,7 @@ class PostgreSQL(Dialect):
             "FROM pg_class WHERE oid = %s::regclass",
             [table.sql],
         ).fetchone()
-        table.streams = table.copies
+        table.streams = table.copies = table.copies and not table.expressions
 
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         if table.copies:
@@ -4007,12 +4013,12 @@ def not_open(name: str) -> JobFailure:
 
 
 def commit_connection(
-    run: JobRun, connection: Database | str, close: bool = False
+    run: JobRun, connection: Database | str, close: bool = False, if_open: bool = False
 ) -> None:
     if session := lasting_session(run, connection):
         with session.locked(run):
             session.commit()
-    elif isinstance(connection, str) and not run.exit_code:
+    elif isinstance(connection, str) and not (run.exit_code or if_open):
         raise not_open(connection)
     if close:
         close_connection(run, connection)
@@ -4141,15 +4147,20 @@ class Table:
         stored_as: Mapping[str, str] | None = None,
         lengths: Mapping[str, int] | None = None,
         as_text: Collection[str] = (),
+        definitions: Mapping[str, str] | None = None,
+        expressions: Mapping[str, str] | None = None,
     ) -> None:
         self.session, self.dialect, self.name = session, session.dialect, table
         self.columns, self.key, self.as_text = columns, key, as_text
         self.primary_key, self.lengths = key, lengths or {}
-        self.names = {it: (stored_as or {}).get(it, it) for it in columns}
+        self.definitions, self.expressions = definitions or {}, expressions or {}
+        self.computed = [it for it in self.expressions if it not in columns]
+        written = (*columns, *self.computed)
+        self.names = {it: (stored_as or {}).get(it, it) for it in written}
         self.spell(table)
 
     def spell(self, name: str) -> None:
-        self.parts = name.split(".")
+        self.parts = name.removeprefix(".").split(".")  # Its schema may be blank.
         self.sql = ".".join(map(self.dialect.quoted, self.parts))
 
     def find(self) -> list[str] | None:
@@ -4252,11 +4263,14 @@ class Table:
         return table
 
     def create_sql(self) -> str:
-        dialect, lines = self.dialect, []
-        stored = {
-            it: next(iter(dialect.spellings(self.names[it]))) for it in self.names
-        }
+        def spelt(name: str) -> str:
+            return dialect.quoted(next(iter(dialect.spellings(name))))
+
+        dialect = self.dialect
+        lines = [f"{spelt(name)} {sql}" for name, sql in self.definitions.items()]
         for name, declared in self.columns.items():
+            if self.names[name] in self.definitions:
+                continue
             kind = getattr(declared, "as_read", None) or declared
             sql_type = dialect.sql_type(kind, self.lengths.get(name), name in self.key)
             if sql_type is None:
@@ -4265,13 +4279,13 @@ class Table:
                 )
             is_required = name in self.primary_key or not declared.optional
             lines.append(
-                f"{dialect.quoted(stored[name])} {sql_type}" + " NOT NULL" * is_required
+                f"{spelt(self.names[name])} {sql_type}" + " NOT NULL" * is_required
             )
         for constraint, names in (
             ("PRIMARY KEY", self.primary_key),
             ("UNIQUE", self.indexed),
         ):
-            if listed := ", ".join(dialect.quoted(stored[it]) for it in names):
+            if listed := ", ".join(spelt(self.names[it]) for it in names):
                 lines.append(f"{constraint} ({listed})")
         return f"CREATE TABLE {self.sql} ({', '.join(lines)}){dialect.table_options}"
 
@@ -4291,14 +4305,22 @@ class Table:
 
     def insert_sql(self) -> str:
         start = self.dialect.escaped(
-            f"INSERT INTO {self.sql} ({self.listed(self.columns)})"
+            f"INSERT INTO {self.sql} ({self.listed(self.names)})"
         )
-        return f"{start} VALUES ({self.dialect.marks(len(self.columns))})"
+        return f"{start} VALUES {self.row_sql()}"
+
+    def row_sql(self) -> str:
+        values = (self.value_sql(name, at) for at, name in enumerate(self.names))
+        return f"({', '.join(values)})"
+
+    def value_sql(self, name: str, before: int) -> str:
+        sql = self.dialect.escaped(self.expressions.get(name, "?"))
+        return sql.replace("?", self.dialect.marks(1, before))
 
     def equalities(self, columns: Iterable[str], before: int = 0) -> list[str]:
         dialect = self.dialect
         return [
-            f"{dialect.escaped(self.listed([name]))} = {dialect.marks(1, at)}"
+            f"{dialect.escaped(self.listed([name]))} = {self.value_sql(name, at)}"
             for at, name in enumerate(columns, before)
         ]
 
@@ -4313,7 +4335,8 @@ class Table:
         dialect = self.dialect
         rows = self.parameters([*values, *where], [*values.values(), *where.values()])
         text = f"{verb} {dialect.escaped(self.sql)}"
-        text += f" SET {', '.join(self.equalities(values))}" if values else ""
+        changes = self.equalities([*values, *self.computed])
+        text += f" SET {', '.join(changes)}" if verb == "UPDATE" else ""
         tests = [*self.equalities(where, len(values)), dialect.escaped(condition)]
         text += f" WHERE {' AND '.join(filter(None, tests))}"
         return dialect.count_each(self.session.connection, text, rows) if rows else []
@@ -4380,9 +4403,11 @@ class DatabaseReader(CellReader):
         query: Sql,
         at_once: bool = False,
         trim: bool = False,
+        coerce: Any = None,
     ) -> None:
         super().__init__(flow, component, columns)
         self.query, self.trim, self.spool = query, trim, Spool(flow)
+        self.coerce = coerce
         self.cursor: Any = None
         self.fetched_rows, self.is_fetched = 0, False
         if at_once and lasting_session(flow.run, connection):
@@ -4452,7 +4477,7 @@ class DatabaseReader(CellReader):
         self.check_columns([it[0] for it in self.cursor.description or ()])
 
     def check_columns(self, names: list[str]) -> None:
-        if len(names) != len(self.columns):
+        if len(names) != len(self.columns) and not (names and self.coerce):
             self.refuse_columns(names)
 
     def refuse_columns(self, names: list[str]) -> None:
@@ -4463,6 +4488,9 @@ class DatabaseReader(CellReader):
     def as_block(self, columns: list[Sequence[Any]]) -> Block:
         first = self.fetched_rows + 1
         self.fetched_rows += len(columns[0])
+        if self.coerce:
+            kinds = list(self.columns.values())
+            columns = self.coerce(self.session.dialect, kinds, columns)
         if self.trim:
             columns = [
                 [it.strip() if isinstance(it, str) else it for it in cells]
@@ -4500,11 +4528,13 @@ class DatabaseWriter(TableWriter):
         rejects: bool = False,
         holds_accepted: bool = False,
         ordered_by: Callable[[Any], None] | None = None,
+        identity_insert: bool = False,
         **layout: Any,
     ) -> None:
         super().__init__(flow, component, columns)
         self.session = session = flow_session(flow, connection)
         self.doing, self.rejects = f"cannot write the table {table}", rejects
+        self.identity_insert = identity_insert
         self.refused = Spool(flow)
         self.accepted = Spool(flow) if holds_accepted else None
         self.counts: Counter[str] = Counter()
@@ -4519,11 +4549,17 @@ class DatabaseWriter(TableWriter):
             with session.blamed(self.doing, component):
                 self.table.prepare(table_action, self)
                 session.writers.append(self)
+                self.allow_identity("ON")
                 if ordered_by:
                     ordered_by(self)
             if not self.table.can_undo:
                 message = f"{table} has no transactions, so a failure cannot be undone"
                 flow.run.log("warn", message, component)
+
+    def allow_identity(self, state: str) -> None:
+        statement = self.session.dialect.identity_switch
+        if self.identity_insert and statement:
+            self.session.execute(statement.format(self.table.sql, state))
 
     def described(self, table: str, layout: dict[str, Any]) -> Table:
         return Table(self.session, table, self.columns, **layout)
@@ -4617,6 +4653,8 @@ class DatabaseWriter(TableWriter):
     def leave(self) -> None:
         if self in self.session.writers:
             self.session.writers.remove(self)
+            with suppress(self.session.dialect.driver.Error):
+                self.allow_identity("OFF")
         if self.stream:  # An error that passes through it makes the driver cancel it.
             with (
                 suppress(JobFailure, self.session.dialect.driver.Error),

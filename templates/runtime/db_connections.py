@@ -49,12 +49,12 @@ def not_open(name: str) -> JobFailure:
 
 
 def commit_connection(
-    run: JobRun, connection: Database | str, close: bool = False
+    run: JobRun, connection: Database | str, close: bool = False, if_open: bool = False
 ) -> None:
     if session := lasting_session(run, connection):
         with session.locked(run):
             session.commit()
-    elif isinstance(connection, str) and not run.exit_code:
+    elif isinstance(connection, str) and not (run.exit_code or if_open):
         raise not_open(connection)
     if close:
         close_connection(run, connection)

@@ -75,9 +75,11 @@ class DatabaseReader(CellReader):
         query: Sql,
         at_once: bool = False,
         trim: bool = False,
+        coerce: Any = None,
     ) -> None:
         super().__init__(flow, component, columns)
         self.query, self.trim, self.spool = query, trim, Spool(flow)
+        self.coerce = coerce
         self.cursor: Any = None
         self.fetched_rows, self.is_fetched = 0, False
         if at_once and lasting_session(flow.run, connection):
@@ -147,7 +149,7 @@ class DatabaseReader(CellReader):
         self.check_columns([it[0] for it in self.cursor.description or ()])
 
     def check_columns(self, names: list[str]) -> None:
-        if len(names) != len(self.columns):
+        if len(names) != len(self.columns) and not (names and self.coerce):
             self.refuse_columns(names)
 
     def refuse_columns(self, names: list[str]) -> None:
@@ -158,6 +160,9 @@ class DatabaseReader(CellReader):
     def as_block(self, columns: list[Sequence[Any]]) -> Block:
         first = self.fetched_rows + 1
         self.fetched_rows += len(columns[0])
+        if self.coerce:
+            kinds = list(self.columns.values())
+            columns = self.coerce(self.session.dialect, kinds, columns)
         if self.trim:
             columns = [
                 [it.strip() if isinstance(it, str) else it for it in cells]

@@ -18,6 +18,11 @@ from .run import JobRun
 from .sql_text import Pasted, Sql, may_change, secrets_withheld, sql_name
 from .values import ValueType
 
+STATEMENT_FAILED = "the statement failed"
+DEFINING_SQL = (
+    r"(?i)\s*(create|drop|alter|truncate|rename)\s(?!\s*temporary)[^;]*[;\s]*"
+)
+
 
 @contextmanager
 def row_statement(session: Session, rejects: bool) -> Iterator[None]:
@@ -28,7 +33,7 @@ def row_statement(session: Session, rejects: bool) -> Iterator[None]:
             yield
     except dialect.driver.Error as error:
         is_refusal = dialect.is_row_error(error)
-        message = f"the statement failed: {dialect.error_text(error)}"
+        message = f"{STATEMENT_FAILED}: {dialect.error_text(error)}"
         raise (BadValue if is_refusal else JobFailure)(message) from error
 
 
@@ -40,11 +45,15 @@ def execute_for_row(
     text, values = query.spelt(session.dialect)
     run.globalMap[f"{component}_QUERY"] = run.masked(text)
     if not is_written_already(flow, session):
-        with session.blamed("the statement failed", component):
+        # The server commits before and after such a statement, even if it fails.
+        commits = session.dialect.ddl_commits and re.fullmatch(DEFINING_SQL, text)
+        if commits:
+            session.commit()
+        with session.blamed(STATEMENT_FAILED, component):
             session.start_writing(changes=rejects or may_change(text))
         with row_statement(session, rejects), secrets_withheld(run, text, values):
             changed = session.dialect.run_script(session.connection, text, values)
-        if re.search(r"(?i)(\A|;)\s*commit[\s;]*\Z", text):
+        if commits or re.search(r"(?i)(\A|;)\s*commit[\s;]*\Z", text):
             session.end_transaction("committed")
         run.globalMap[f"{component}_NB_LINE_AFFECTED"] = changed
 
@@ -59,7 +68,7 @@ def execute_sql(run: JobRun, connection: Database | str, query: Sql) -> None:
         dialect = session.dialect
         text, values = query.spelt(dialect)
         with (
-            session.blamed("the statement failed"),
+            session.blamed(STATEMENT_FAILED),
             secrets_withheld(run, text, values),
         ):
             session.commit()
@@ -71,6 +80,17 @@ def execute_sql(run: JobRun, connection: Database | str, query: Sql) -> None:
         set_variables(
             run, run.component, QUERY=run.masked(text), NB_LINE_AFFECTED=changed
         )
+
+
+def try_sql(run: JobRun, connection: Database | str, query: Sql) -> None:
+    """A database that cannot be reached still fails the job."""
+    try:
+        execute_sql(run, connection, query)
+    except JobFailure as failure:
+        if STATEMENT_FAILED not in str(failure):
+            raise
+        set_variables(run, run.component, ERROR_MESSAGE=run.masked(str(failure)))
+        run.log("warn", str(failure), run.component)
 
 
 def prepare_table(

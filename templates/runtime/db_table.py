@@ -30,15 +30,20 @@ class Table:
         stored_as: Mapping[str, str] | None = None,
         lengths: Mapping[str, int] | None = None,
         as_text: Collection[str] = (),
+        definitions: Mapping[str, str] | None = None,
+        expressions: Mapping[str, str] | None = None,
     ) -> None:
         self.session, self.dialect, self.name = session, session.dialect, table
         self.columns, self.key, self.as_text = columns, key, as_text
         self.primary_key, self.lengths = key, lengths or {}
-        self.names = {it: (stored_as or {}).get(it, it) for it in columns}
+        self.definitions, self.expressions = definitions or {}, expressions or {}
+        self.computed = [it for it in self.expressions if it not in columns]
+        written = (*columns, *self.computed)
+        self.names = {it: (stored_as or {}).get(it, it) for it in written}
         self.spell(table)
 
     def spell(self, name: str) -> None:
-        self.parts = name.split(".")
+        self.parts = name.removeprefix(".").split(".")  # Its schema may be blank.
         self.sql = ".".join(map(self.dialect.quoted, self.parts))
 
     def find(self) -> list[str] | None:
@@ -141,11 +146,14 @@ class Table:
         return table
 
     def create_sql(self) -> str:
-        dialect, lines = self.dialect, []
-        stored = {
-            it: next(iter(dialect.spellings(self.names[it]))) for it in self.names
-        }
+        def spelt(name: str) -> str:
+            return dialect.quoted(next(iter(dialect.spellings(name))))
+
+        dialect = self.dialect
+        lines = [f"{spelt(name)} {sql}" for name, sql in self.definitions.items()]
         for name, declared in self.columns.items():
+            if self.names[name] in self.definitions:
+                continue
             kind = getattr(declared, "as_read", None) or declared
             sql_type = dialect.sql_type(kind, self.lengths.get(name), name in self.key)
             if sql_type is None:
@@ -154,13 +162,13 @@ class Table:
                 )
             is_required = name in self.primary_key or not declared.optional
             lines.append(
-                f"{dialect.quoted(stored[name])} {sql_type}" + " NOT NULL" * is_required
+                f"{spelt(self.names[name])} {sql_type}" + " NOT NULL" * is_required
             )
         for constraint, names in (
             ("PRIMARY KEY", self.primary_key),
             ("UNIQUE", self.indexed),
         ):
-            if listed := ", ".join(dialect.quoted(stored[it]) for it in names):
+            if listed := ", ".join(spelt(self.names[it]) for it in names):
                 lines.append(f"{constraint} ({listed})")
         return f"CREATE TABLE {self.sql} ({', '.join(lines)}){dialect.table_options}"
 
@@ -180,14 +188,22 @@ class Table:
 
     def insert_sql(self) -> str:
         start = self.dialect.escaped(
-            f"INSERT INTO {self.sql} ({self.listed(self.columns)})"
+            f"INSERT INTO {self.sql} ({self.listed(self.names)})"
         )
-        return f"{start} VALUES ({self.dialect.marks(len(self.columns))})"
+        return f"{start} VALUES {self.row_sql()}"
+
+    def row_sql(self) -> str:
+        values = (self.value_sql(name, at) for at, name in enumerate(self.names))
+        return f"({', '.join(values)})"
+
+    def value_sql(self, name: str, before: int) -> str:
+        sql = self.dialect.escaped(self.expressions.get(name, "?"))
+        return sql.replace("?", self.dialect.marks(1, before))
 
     def equalities(self, columns: Iterable[str], before: int = 0) -> list[str]:
         dialect = self.dialect
         return [
-            f"{dialect.escaped(self.listed([name]))} = {dialect.marks(1, at)}"
+            f"{dialect.escaped(self.listed([name]))} = {self.value_sql(name, at)}"
             for at, name in enumerate(columns, before)
         ]
 
@@ -202,7 +218,8 @@ class Table:
         dialect = self.dialect
         rows = self.parameters([*values, *where], [*values.values(), *where.values()])
         text = f"{verb} {dialect.escaped(self.sql)}"
-        text += f" SET {', '.join(self.equalities(values))}" if values else ""
+        changes = self.equalities([*values, *self.computed])
+        text += f" SET {', '.join(changes)}" if verb == "UPDATE" else ""
         tests = [*self.equalities(where, len(values)), dialect.escaped(condition)]
         text += f" WHERE {' AND '.join(filter(None, tests))}"
         return dialect.count_each(self.session.connection, text, rows) if rows else []

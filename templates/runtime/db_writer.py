@@ -41,11 +41,13 @@ class DatabaseWriter(TableWriter):
         rejects: bool = False,
         holds_accepted: bool = False,
         ordered_by: Callable[[Any], None] | None = None,
+        identity_insert: bool = False,
         **layout: Any,
     ) -> None:
         super().__init__(flow, component, columns)
         self.session = session = flow_session(flow, connection)
         self.doing, self.rejects = f"cannot write the table {table}", rejects
+        self.identity_insert = identity_insert
         self.refused = Spool(flow)
         self.accepted = Spool(flow) if holds_accepted else None
         self.counts: Counter[str] = Counter()
@@ -60,11 +62,17 @@ class DatabaseWriter(TableWriter):
             with session.blamed(self.doing, component):
                 self.table.prepare(table_action, self)
                 session.writers.append(self)
+                self.allow_identity("ON")
                 if ordered_by:
                     ordered_by(self)
             if not self.table.can_undo:
                 message = f"{table} has no transactions, so a failure cannot be undone"
                 flow.run.log("warn", message, component)
+
+    def allow_identity(self, state: str) -> None:
+        statement = self.session.dialect.identity_switch
+        if self.identity_insert and statement:
+            self.session.execute(statement.format(self.table.sql, state))
 
     def described(self, table: str, layout: dict[str, Any]) -> Table:
         return Table(self.session, table, self.columns, **layout)
@@ -167,6 +175,8 @@ class DatabaseWriter(TableWriter):
     def leave(self) -> None:
         if self in self.session.writers:
             self.session.writers.remove(self)
+            with suppress(self.session.dialect.driver.Error):
+                self.allow_identity("OFF")
         if self.stream:  # An error that passes through it makes the driver cancel it.
             with (
                 suppress(JobFailure, self.session.dialect.driver.Error),

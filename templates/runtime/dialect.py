@@ -40,6 +40,7 @@ class Dialect:
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
     release_savepoint = ""
+    identity_switch = ""  # Lets a table's identity column be written, or not.
     missing_table = ""  # The error's code.
     no_permission: Sequence[str] = ()  # Likewise.
 
@@ -205,7 +206,8 @@ def connection_options(text: str | None) -> dict[str, str]:
     options = {}
     for entry in (text or "").lstrip("?").replace(";", "&").split("&"):
         name, equals, value = entry.partition("=")
-        if entry.strip() and not equals:
+        # Studio stores "null" in a context variable that has no parameters.
+        if entry.strip() not in ("", "null") and not equals:
             raise JobFailure("the connection's options must be like a=1&b=2")
         if equals:
             options[name.strip()] = unquote(value.strip())

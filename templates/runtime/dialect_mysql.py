@@ -43,7 +43,17 @@ MYSQL_IGNORED = (
         "tinyInt1isBit",
     ),
     *("useCursorFetch", "useJDBCCompliantTimezoneShift", "useLegacyDatetimeCode"),
-    *("useServerPrepStmts", "useUnicode"),
+    *("useServerPrepStmts", "useUnicode", "useTimezone", "connectionTimeZone"),
+    *("allowLoadLocalInfile", "characterSet", "connectionCollation", "useCompression"),
+    *("prepStmtCacheSize", "prepStmtCacheSqlLimit", "useLocalSessionState"),
+    *(
+        "failOverReadOnly",
+        "maxReconnects",
+        "tcpKeepAlive",
+        "netTimeoutForStreamingResults",
+    ),
+    *("jdbcCompliantTruncation", "useOldAliasMetadataBehavior", "yearIsDateType"),
+    *("nullNamePatternMatchesAll", "nullCatalogMeansCurrent", "useInformationSchema"),
 )
 MYSQL_TYPES = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), "int"),

@@ -16,6 +16,7 @@ from .values import ValueType
 POSTGRESQL_OPTIONS = {
     "ApplicationName": "application_name",
     "connectTimeout": "connect_timeout",
+    "loginTimeout": "connect_timeout",
 }
 # These tune Java's driver, and mean nothing here.
 POSTGRESQL_IGNORED = (
@@ -23,6 +24,8 @@ POSTGRESQL_IGNORED = (
     "reWriteBatchedInserts",
     "stringtype",
     "tcpKeepAlive",
+    *("prepareThreshold", "preparedStatementCacheQueries", "binaryTransfer"),
+    *("assumeMinServerVersion", "charSet", "loggerLevel", "logUnclosedConnections"),
 )
 POSTGRESQL_TYPES = {
     **dict.fromkeys((20, 21, 23), "int"),
@@ -54,8 +57,9 @@ class PostgreSQL(Dialect):
             for name, value in connection_options(database.options).items()
             if name not in POSTGRESQL_IGNORED
         }
+        checks = not options.pop("sslfactory", "").endswith(".NonValidatingFactory")
         if options.pop("ssl", "").lower() == "true":
-            options.setdefault("sslmode", "verify-full")
+            options.setdefault("sslmode", "verify-full" if checks else "require")
         schema = options.pop("currentSchema", None)
         connection = self.driver.connect(
             host=database.host,
@@ -105,7 +109,7 @@ class PostgreSQL(Dialect):
             "FROM pg_class WHERE oid = %s::regclass",
             [table.sql],
         ).fetchone()
-        table.streams = table.copies
+        table.streams = table.copies = table.copies and not table.expressions
 
     def parents(self, table: Any) -> list[str]:
         found = table.session.connection.execute(

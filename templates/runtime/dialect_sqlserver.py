@@ -8,7 +8,25 @@ from typing import Any
 from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
 from .values import ValueType
 
-SQLSERVER_OPTIONS = ("applicationName", "encrypt", "instanceName", "loginTimeout")
+SQLSERVER_OPTIONS = (
+    "applicationName",
+    "encrypt",
+    "instanceName",
+    "loginTimeout",
+    "domain",
+)
+# What the jTDS driver calls them.
+JTDS_OPTIONS = {
+    "appName": "applicationName",
+    "instance": "instanceName",
+    "ssl": "encrypt",
+}
+# These tune Java's drivers, or ask for what is always so here.
+SQLSERVER_IGNORED = (
+    *("sendStringParametersAsUnicode", "sendTimeAsDatetime", "selectMethod", "charset"),
+    *("responseBuffering", "prepareSQL", "useLOBs", "useCursors", "useNTLMv2"),
+    *("useBulkCopyForBatchInsert", "packetSize", "socketKeepAlive"),
+)
 SQLSERVER_ROWS = 1000  # The most that one INSERT may list.
 
 
@@ -26,18 +44,30 @@ class SQLServer(Dialect):
     quotes = "[]"
     savepoint = "SAVE TRANSACTION {}"
     undo_savepoint = "ROLLBACK TRANSACTION {}"
+    identity_switch = "SET IDENTITY_INSERT {} {}"
     missing_table = "208"
     no_permission = ("229",)
 
     def connect(self, database: Any) -> Any:
-        options = connection_options(database.options)
+        options = {
+            JTDS_OPTIONS.get(name, name): value
+            for name, value in connection_options(database.options).items()
+            if name not in SQLSERVER_IGNORED
+            if (name, value.lower()) != ("trustServerCertificate", "true")
+        }
         refuse_options(options.keys() - SQLSERVER_OPTIONS, SQLSERVER_OPTIONS)
-        encrypts = options.get("encrypt", "").lower() in ("true", "strict")
+        encrypts = options.get("encrypt", "").lower() in (
+            "true",
+            "strict",
+            "require",
+            "authenticate",
+        )
+        domain = f"{options['domain']}\\" if "domain" in options else ""
         return self.driver.connect(
             server="\\".join(
                 filter(None, [database.host, options.get("instanceName")])
             ),
-            user=database.user,
+            user=database.user and domain + database.user,
             password=database.password,
             database=database.database or "",
             appname=options.get("applicationName"),
@@ -56,7 +86,7 @@ class SQLServer(Dialect):
 
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         rows = table.parameters(table.columns, columns)
-        more = f", ({self.marks(len(columns))})"
+        more = f", {table.row_sql()}"
         for start in range(0, len(rows), SQLSERVER_ROWS):
             some = rows[start : start + SQLSERVER_ROWS]
             text = table.insert_sql() + more * (len(some) - 1)

@@ -1,5 +1,6 @@
 """tDBConnection, and the components that end its transactions."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tjc.components.connections import (
@@ -68,15 +69,20 @@ def _dialect(site: "Site") -> Expr:
         return next(
             (made(it.__name__, named_code(it.package)) for it in kinds.values()), POISON
         )
-    among = mapped({name: named_code(it.__name__) for name, it in kinds.items()})
-    return made("chosen_dialect", site.values["type"], among)
+    return made("chosen_dialect", site.values["type"], _dialects(kinds))
+
+
+def _dialects(names: Iterable[str]) -> Expr:
+    return mapped({it: named_code(dialect_of(it).__name__) for it in names})
 
 
 def _database(site: "Site") -> Expr:
+    name, settings = literal(site.name), dict(site.given(*_SETTINGS))
+    if "url" in site.values:
+        among = _dialects(it.replace("mariadb", "mysql") for it in _types(site))
+        return made("database_at", name, site.values["url"], among, **settings)
     dialect = [_dialect(site)] if "type" in site.values else []
-    return made(
-        "Database", literal(site.name), *dialect, **dict(site.given(*_SETTINGS))
-    )
+    return made("Database", name, *dialect, **settings)
 
 
 def _connect(site: "Site") -> None:
@@ -86,14 +92,15 @@ def _connect(site: "Site") -> None:
             site.report.unknown(
                 item.span, "database type", item.span.text.strip("\"'"), DIALECTS
             )
-    if not site.failed:
+    has_url = "url" in site.values
+    if not site.failed and not has_url:
         if not kind and "shared" not in site.values:
             hint = f'add `type="..."`, one of {", ".join(DIALECTS)}'
             site.report.error(site.span, "tDBConnection needs the option `type`", hint)
         elif kind and "database" not in site.values and _types(site) == ["sqlite"]:
             hint = 'add `database="shop.db"`'
             site.report.error(site.span, "SQLite needs the database's file", hint)
-    if kind and not isinstance(kind, Literal):
+    if has_url or (kind and not isinstance(kind, Literal)):
         job.packages.update(
             filter(None, (dialect_of(it).requirement for it in _types(site)))
         )
@@ -137,7 +144,11 @@ def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration
                 "link it by `.on_component_ok`, so that it runs once, after the last",
             )
         connection = connection_of(site)[0] if found else POISON
-        site.act(Invoke(function, (("connection", connection), *site.given("close"))))
+        site.act(
+            Invoke(
+                function, (("connection", connection), *site.given("close", "if_open"))
+            )
+        )
 
     return Declaration(
         name, doc, lower, Input.OPTIONAL, (CONNECTION, *options), (MAIN,)
@@ -166,6 +177,12 @@ COMPONENTS = (
                 "list of types",
                 None,
                 "What a `type` that is no literal may be; if not given, any.",
+            ),
+            Option(
+                "url",
+                SECRET.or_none(),
+                None,
+                "A [JDBC address](databases.md#connection-options), for the type and the settings not given.",
             ),
             Option("host", STR.or_none(), None, "The server."),
             Option("port", INT.or_none(), None, "If not given, the usual one."),
@@ -208,6 +225,9 @@ COMPONENTS = (
         "commit_connection",
         "Commits a connection's transaction, and starts the next.",
         _CLOSE,
+        Option(
+            "if_open", BOOL, False, "Do nothing if it is not open, and do not fail."
+        ),
     ),
     _ending(
         "tDBRollback",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tjc.analysis.declarations import annotated, entries_of, type_of
 from tjc.components.columns import computed, passed_on
 from tjc.components.db_connections import CONNECTION, connection_of
-from tjc.components.db_tables import TABLE, table_action, table_layout
+from tjc.components.db_tables import DEFINITIONS, TABLE, table_action, table_layout
 from tjc.components.declaration import (
     REQUIRED,
     SCHEMA,
@@ -43,6 +43,8 @@ def _statement(site: "Site") -> Arguments:
 def _read(site: "Site") -> None:
     schema, layout = site.schema(), site.job.layout
     options = _statement(site) + site.given("trim")
+    if site.constant("coerce"):
+        options += (("coerce", named_code("coerced_columns")),)
     kinds = {node.kind for node in layout.members[layout.start[site.node]]}
     # A reader of a SQLite file keeps every other connection from writing to it.
     locks_out = (
@@ -86,10 +88,15 @@ def _once(site: "Site", call: Invoke) -> None:
 
 
 def _run(site: "Site") -> None:
-    if site.is_fed:
-        _for_each_row(site, "execute_for_row", _statement(site), None)
-    else:
-        _once(site, Invoke("execute_sql", _statement(site)))
+    stops = site.constant("die_on_error")
+    if not site.is_fed:
+        _once(site, Invoke("execute_sql" if stops else "try_sql", _statement(site)))
+        return
+    if stops is False:
+        message = "`die_on_error` is for a statement that gets no rows"
+        hint = "link `.reject`, or say skip_bad_rows=True"
+        site.report.error(site.nodes["die_on_error"].span, message, hint)
+    _for_each_row(site, "execute_for_row", _statement(site), None)
 
 
 def _call(site: "Site") -> None:
@@ -169,6 +176,13 @@ COMPONENTS = (
             _QUERY,
             SCHEMA,
             Option("trim", BOOL, False, "Remove the spaces around each text."),
+            Option(
+                "coerce",
+                BOOL,
+                False,
+                "[Make the result fit the schema](databases.md#queries), as JDBC does.",
+                fixed=True,
+            ),
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ, _LAST_QUERY),
@@ -178,7 +192,17 @@ COMPONENTS = (
         "Runs a statement, or several with `;` between them.",
         _run,
         Input.OPTIONAL,
-        (CONNECTION, _QUERY),
+        (
+            CONNECTION,
+            _QUERY,
+            Option(
+                "die_on_error",
+                BOOL,
+                True,
+                "If False, a lone statement that fails is logged, and counts as a success.",
+                fixed=True,
+            ),
+        ),
         (MAIN, REJECT),
         variables=(
             counter("NB_LINE", "input", "Incoming rows."),
@@ -216,6 +240,7 @@ COMPONENTS = (
             _QUERY,
             replace(SCHEMA, doc="The table's columns, in the query's order."),
             table_action(),
+            DEFINITIONS,
         ),
         variables=(_AFFECTED, _LAST_QUERY),
     ),

@@ -17,9 +17,9 @@ from tjc.components.declaration import (
 from tjc.components.formats import with_error_columns
 from tjc.components.support import OPAQUE, listed, mapped
 from tjc.ir.actions import Arguments, Invoke
-from tjc.ir.expressions import RuntimeSchema
+from tjc.ir.expressions import Expr, RuntimeSchema
 from tjc.ir.operators import ERROR_COLUMNS, MAIN, REJECT, Load
-from tjc.ir.types import DATETIME, STR, Kind, Schema, has_dynamic
+from tjc.ir.types import BOOL, DATETIME, STR, Kind, Schema, has_dynamic
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -28,6 +28,13 @@ if TYPE_CHECKING:
 # A database reads these from their written form, which saves parsing them twice.
 _SENT_AS_TEXT = (Kind.INT, Kind.DECIMAL, Kind.DATE, Kind.DATETIME, Kind.FLOAT)
 TABLE = Option("table", STR, REQUIRED, "Its name, or `schema.name`.")
+
+DEFINITIONS = Option(
+    "definitions",
+    "SQL by column",
+    None,
+    'The columns of a new table, by their names in it: `{id = "INT NOT NULL"}`.',
+)
 
 
 def table_action(default: str = "none") -> Option:
@@ -60,8 +67,25 @@ def table_layout(site: "Site", schema: Schema, with_types: bool = False) -> Argu
         "key": key and listed(key),
         "stored_as": stored_as and mapped(stored_as),
         "lengths": lengths and mapped(lengths),
+        "definitions": _sql_by_column(site, "definitions"),
+        "expressions": _sql_by_column(site, "expressions"),
     }
     return tuple((name, value) for name, value in found.items() if value)
+
+
+def _sql_by_column(site: "Site", option: str) -> Expr | None:
+    record, found = site.record(option), {}
+    for entry in entries_of(record, "column", site.report) if record else ():
+        name = entry.name.text
+        if not isinstance(entry.value, tree.String):
+            site.report.error(entry.span, "expected SQL", f'write `{name} = "..."`')
+            continue
+        found[name] = entry.value.value
+        is_given = any(it.name == name for it in site.source.schema)
+        if option == "expressions" and found[name].count("?") != is_given:
+            hint = "a column of the rows needs one `?`, and any other takes none"
+            site.report.error(entry.span, f"the SQL of `{name}` does not fit", hint)
+    return mapped(found) if found else None
 
 
 def _column_names(site: "Site", option: str) -> list[str]:
@@ -113,6 +137,7 @@ def _load(site: "Site", writer: str, options: Arguments, needs_key: str = "") ->
     )
     connection = (("connection", connection_of(site)[0]),)
     options = connection + site.given("table", "table_action") + options + layout
+    options += site.given("identity_insert")
     site.add(Load(site.name, site.name, site.source, writer, options, as_text, reject))
 
 
@@ -199,7 +224,7 @@ def _writer(
         doc,
         lower,
         Input.REQUIRED,
-        (CONNECTION, TABLE, table_action(), _KEY, *options),
+        (CONNECTION, TABLE, table_action(), _KEY, *options, DEFINITIONS, _EXPRESSIONS),
         (MAIN, REJECT),
         variables=(
             counter("NB_LINE", BY_ITSELF, "Incoming rows."),
@@ -218,6 +243,12 @@ def _filled(name: str, default: str | None, doc: str) -> Option:
 _KEY = Option(
     "key", "list of columns", None, "In place of those marked `@key`, as in `[row.id]`."
 )
+_EXPRESSIONS = Option(
+    "expressions",
+    "SQL by column",
+    None,
+    'What the database computes: `{loaded = "now()", name = "upper(?)"}`, where `?` is the row\'s value.',
+)
 
 COMPONENTS = (
     _writer(
@@ -234,6 +265,12 @@ COMPONENTS = (
         ),
         Option(
             "insert_only", "list of columns", None, "Those that an update leaves alone."
+        ),
+        Option(
+            "identity_insert",
+            BOOL,
+            False,
+            "On SQL Server, the rows give the identity column its values.",
         ),
     ),
     _writer(
@@ -283,6 +320,12 @@ COMPONENTS = (
         "tCreateTable",
         "Makes a table from a schema, with `@key` as its primary key.",
         _create,
-        options=(CONNECTION, TABLE, SCHEMA, table_action("create_if_missing")),
+        options=(
+            CONNECTION,
+            TABLE,
+            SCHEMA,
+            table_action("create_if_missing"),
+            DEFINITIONS,
+        ),
     ),
 )

@@ -13,10 +13,10 @@ from tjc.ir.expressions import POISON, Expr, Field, If, Literal, State
 from tjc.ir.types import OBJECT, SECRET, Kind
 from tjc.syntax import tree
 
-_HOLE = "\0"
+HOLE = "\0"
 # Text in which a database would not see a parameter. Each may run to the end, unclosed.
-_STRING = r"'[^']*+'?"
-_ESCAPED_STRING = r"'(?:\\.|[^'\\])*+'?"
+_STRING = r"'(?:''|[^'])*+'?"
+_ESCAPED_STRING = r"'(?:''|\\.|[^'\\])*+'?"
 _OTHER_QUOTES = (
     rf"\b[eE]{_ESCAPED_STRING}",
     r'"[^"]*+"?',
@@ -36,6 +36,12 @@ _BOUND_HINT = (
 Piece = str | tree.Placeholder
 
 
+def quoted_sql(text: str, backslashes: bool) -> Iterator[re.Match[str]]:
+    """Its strings, quoted names and comments."""
+    quoted = "|".join([*_OTHER_QUOTES, _ESCAPED_STRING if backslashes else _STRING])
+    return re.finditer(quoted, text, re.DOTALL)
+
+
 def check_query(node: tree.Node, scope: Scope, backslashes: bool) -> Expr:
     """`backslashes` says that they escape in strings, as in MySQL."""
     if isinstance(node, tree.OptionValue):
@@ -48,9 +54,8 @@ def check_query(node: tree.Node, scope: Scope, backslashes: bool) -> Expr:
         )
         return If(OBJECT, (condition, then, otherwise))
     pieces = list(_pieces(node, scope))
-    text = "".join(it if isinstance(it, str) else _HOLE for it in pieces)
-    quoted = "|".join([*_OTHER_QUOTES, _ESCAPED_STRING if backslashes else _STRING])
-    hidden = [range(*it.span()) for it in re.finditer(quoted, text, re.DOTALL)]
+    text = "".join(it if isinstance(it, str) else HOLE for it in pieces)
+    hidden = [range(*it.span()) for it in quoted_sql(text, backslashes)]
     template, values, at = "", [], 0
     for piece in pieces:
         if isinstance(piece, str):

@@ -27,7 +27,7 @@ _ABOUT_A_SECRET = re.compile(
 )
 # A password inside an address, as in user:password@host or ;password=...
 EMBEDDED_PASSWORD = re.compile(
-    r"(?i)(\b(?:password|passwd|pwd)=|://[^/\s:@\"]+:(?=[^/\s@\"]+@))([^&;\s\"'@]+)"
+    r"(?i)(\b(?:password|passwd|pwd)=|\b(?:thin|oci8?):\w+/|://[^/\s:@\"]+:(?=[^/\s@\"]+@))([^&;\s\"'@]+)"
 )
 
 

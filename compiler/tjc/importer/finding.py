@@ -115,6 +115,11 @@ def _projects(files: Files) -> list[Project]:
     projects: dict[PurePosixPath, Project] = {}
     for source in files:
         at, kind = _kind_at(source) or (len(source.parts) - 1, "")
+        if source.suffix == ".item" and "/metadata/connections/" in f"/{source}":
+            folder = PurePosixPath(*source.parts[: source.parts.index("metadata")])
+            if item := _item(source, folder, files):
+                project = projects.setdefault(folder, Project(folder))
+                project.connections[item.id] = item.name
         if source.suffix != ".item" or (not kind and "metadata" in source.parts):
             continue
         folder = PurePosixPath(*source.parts[:at])

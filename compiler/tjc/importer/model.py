@@ -23,6 +23,7 @@ class Column:
     stored_type: str = ""
     default: str = ""  # Java.
     comment: str = ""
+    not_null: bool = False  # In a table that is made for it.
 
 
 Columns = tuple[Column, ...]
@@ -131,6 +132,7 @@ class Project:
     folder: PurePosixPath  # From the path that was given.
     processes: list[Process] = field(default_factory=list)  # In all their versions.
     wanted: list[Process] = field(default_factory=list)  # The jobs that were asked for.
+    connections: dict[str, str] = field(default_factory=dict)  # Their names, by id.
     is_whole: bool = True  # Or just one of its jobs is.
     groups: dict[str, tuple[Item, Environments]] = field(default_factory=dict)  # By id.
     routines: dict[str, tuple[Item, str]] = field(

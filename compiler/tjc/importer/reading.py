@@ -13,6 +13,7 @@ from tjc.importer.model import (
     Settings,
     Variable,
 )
+from tjc.importer.properties import properties_in
 
 _PRIMITIVES = {
     "Integer": "int", "Long": "long", "Short": "short", "Byte": "byte", "Double": "double",
@@ -99,11 +100,33 @@ def _settings(owner: Element) -> Settings:
             settings.hidden.add(name)
         if value is None or len(parameter):
             settings.tables[name] = _table(parameter)
-        elif _is_literal_password(name, field, value):
-            settings.passwords.add(name)
+        elif name == "PROPERTIES" and value.lstrip().startswith("{"):
+            _add_properties(settings, value)
         else:
-            settings.values[name] = value
+            _add_value(settings, name, value)
     return settings
+
+
+def _add_value(settings: Settings, name: str, value: str) -> None:
+    if _is_literal_password(name, settings.fields[name], value):
+        settings.passwords.add(name)
+    else:
+        settings.values[name] = value
+
+
+def _add_properties(settings: Settings, document: str) -> None:
+    """The document itself is not kept, as it holds passwords."""
+    for name, field, value in properties_in(document):
+        if isinstance(value, str):
+            settings.fields[name] = field
+            _add_value(settings, name, value)
+            continue
+        table, _, column = name.rpartition(".")
+        settings.fields[table] = field
+        rows = settings.tables.setdefault(table, [])
+        rows += [{} for _ in value[len(rows) :]]
+        for row, cell in zip(rows, value):
+            row[column] = cell
 
 
 def _is_literal_password(name: str, field: str, value: str) -> bool:
@@ -171,6 +194,7 @@ def column_of(element: Element) -> Column:
         stored_type=element.get("sourceType", ""),
         default=element.get("defaultValue", ""),
         comment=element.get("comment", ""),
+        not_null=element.get("nullable") == "false",
     )
 
 
