@@ -21,8 +21,9 @@ class Catchers:
         self.failed_assertion: str | None = None
 
     def send(self, kind: str, origin: str | None, **fields: Any) -> None:
-        run = self.job.run
-        if self.event or kind not in self.processes:  # Their own events are not caught.
+        run, selected = self.job.run, f"{kind}_{fields.get('type')}"
+        names = (*self.processes.get(kind, ()), *self.processes.get(selected, ()))
+        if self.event or not names:  # Their own events are not caught.
             return
         self.event = {
             "moment": datetime.now(),
@@ -39,7 +40,7 @@ class Catchers:
         }
         at, journal, run.journal = run.at, run.journal, None
         try:
-            for name in self.processes[kind]:
+            for name in names:
                 getattr(self.job, name)()
         except Exception:
             self.processes = {}  # Or its own failure would be sent to it, without end.
@@ -54,10 +55,14 @@ class Catchers:
         if level == "warn":
             code = run.globalMap.get(f"{component}_WARN_CODE")
             kind = "Warning" if code is None else "tWarn"
-            self.send("log", origin, priority=4, type=kind, message=text, code=code)
+            priority = run.globalMap.get(f"{component}_WARN_PRIORITY", 4)
+            self.send(
+                "log", origin, priority=priority, type=kind, message=text, code=code
+            )
         elif level == "error":
             code = run.globalMap.get(f"{component}_DIE_CODE")
-            kind, priority = ("Exception", 6) if code is None else ("tDie", 5)
+            kind = "Exception" if code is None else "tDie"
+            priority = run.globalMap.get(f"{component}_DIE_PRIORITY", 6)
             with run:  # A catcher that fails must not hide the failure that it caught.
                 self.send(
                     "log",
@@ -65,11 +70,11 @@ class Catchers:
                     priority=priority,
                     type=kind,
                     message=text,
-                    code=code or 1,
+                    code=1 if code is None else code,
                 )
                 if origin is None or origin != self.failed_assertion:  # Already sent.
                     fields = {"status": "Failed", "substatus": "Job execution error"}
-                    self.send("asserts", origin, description=text, **fields)
+                    self.send("asserts", origin, type=kind, description=text, **fields)
 
     def begin(self, origin: str | None = None) -> float:
         self.send("stats", origin, message_type="begin")
@@ -83,8 +88,11 @@ class Catchers:
         )
 
 
-def caught_rows(run: JobRun, columns: Sequence[str]) -> list[tuple[Any, ...]]:
-    return [tuple(map(run.catchers.event.get, columns))]
+def caught_rows(run: JobRun, columns: Sequence[str], exception_type: str = "Exception", **fixed: str) -> list[tuple[Any, ...]]:
+    event = {**run.catchers.event, **fixed}
+    if event.get("type") == "Exception":
+        event["type"] = exception_type
+    return [tuple(map(event.get, columns))]
 
 
 @contextmanager

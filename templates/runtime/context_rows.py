@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .actions import set_variables
 from .command_line import context_file
 from .context import UnsetVariable, assign_text, did_you_mean
 from .failure import BadValue, JobFailure, explain
@@ -24,6 +25,31 @@ def load_context(run: JobRun, key: str | None, value: str | None, echo: bool) ->
         raise JobFailure(str(error), code=2) from None
     if echo:
         run.show(f"{name}={variable_text(run, name, types[name]) or ''}")
+
+
+def load_and_note(run: JobRun, key: str | None, value: str | None, echo: bool) -> None:
+    name = (key or "").strip()
+    run.globalMap.setdefault(f"{run.component}_KEYS", {})[name] = None
+    if name in run.context._types():
+        load_context(run, key, value, echo)
+
+
+def report_keys(
+    run: JobRun, component: str, unknown: str = "warn", unloaded: str = "ignore"
+) -> None:
+    run.at, types = component, run.context._types()
+    keys = run.globalMap.pop(f"{component}_KEYS", {})
+    strange = ", ".join(it for it in keys if it not in types and it[:1] not in "#!")
+    left = ", ".join(it for it in types if it not in keys and not types[it].secret)
+    set_variables(run, component, KEY_NOT_INCONTEXT=strange, KEY_NOT_LOADED=left)
+    for answer, names, fault in (
+        (unknown, strange, "no context variable is called"),
+        (unloaded, left, "no row gave a value to"),
+    ):
+        if names and answer == "fail":
+            raise JobFailure(f"{fault} {names}")
+        if names and answer == "warn":
+            run.log("warn", f"{fault} {names}", component)
 
 
 def load_context_file(run: JobRun, file: str) -> None:

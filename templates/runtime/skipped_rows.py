@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from .actions import warn_uncaught
 from .flow import FlowScope, row_text
 from .values import ValueType
 
@@ -33,9 +34,4 @@ class SkippedRows:
             self.warn(f"skipped {self.row_count:,} rows in all")
 
     def warn(self, message: str) -> None:
-        """As in Talend, this is no event for tLogCatcher."""
-        catchers, self.run.catchers = self.run.catchers, None
-        try:
-            self.run.log("warn", message, self.component)
-        finally:
-            self.run.catchers = catchers
+        warn_uncaught(self.run, message, self.component)

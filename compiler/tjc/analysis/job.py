@@ -25,7 +25,7 @@ from tjc.analysis.supervision import (
     take_common_options,
 )
 from tjc.analysis.triggers import check_trigger
-from tjc.components.catchers import CATCHERS
+from tjc.components.catchers import caught_events
 from tjc.components.declaration import (
     ERROR_MESSAGE,
     Input,
@@ -289,7 +289,7 @@ class JobChecker:
         self._warn_of_unset_keys()
         catchers: dict[str, tuple[str, ...]] = {}
         for node in self.graph.nodes.values():
-            if kind := CATCHERS.get(node.kind):
+            for kind in caught_events(node):
                 catchers[kind] = (*catchers.get(kind, ()), self.layout.start[node].name)
         caught = {start for starts in catchers.values() for start in starts}
         roots = [it for it in self.layout.untriggered() if it.name not in caught]

@@ -9,8 +9,10 @@ from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Output, Produce, Select
 from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Type
+from tjc.syntax import tree
 
 if TYPE_CHECKING:
+    from tjc.analysis.graph import Node
     from tjc.analysis.site import Site
 
 # The kind of event that each catcher takes.
@@ -19,6 +21,10 @@ CATCHERS = {
     "tStatCatcher": "stats",
     "tFlowMeterCatcher": "meters",
     "tAssertCatcher": "asserts",
+}
+_TYPES = {
+    "tLogCatcher": ("tDie", "Exception", "tWarn", "Warning"),
+    "tAssertCatcher": ("tAssert", "tDie", "Exception"),
 }
 _NUMBERS = ("system_pid", "priority", "code", "duration", "count", "reference")
 _CERTAIN = ("pid", "root_pid", "father_pid", "job", "context", "type", "message_type")
@@ -34,15 +40,45 @@ def _type_of(column: str) -> Type:
     return (INT if column in _NUMBERS else STR).or_none(column not in _CERTAIN)
 
 
-def _catcher(name: str, doc: str, columns: str) -> Declaration:
+def caught_events(node: "Node") -> list[str]:
+    """The keys by which the job finds it when there is an event."""
+    if not (kind := CATCHERS.get(node.kind)):
+        return []
+    if not isinstance(types := node.option("types"), tree.Items):
+        return [kind]
+    named = (it.value for it in types.items if isinstance(it, tree.String))
+    return [f"{kind}_{it}" for it in dict.fromkeys(named)]
+
+
+def _check_types(site: "Site") -> None:
+    known = _TYPES[site.node.kind] if "types" in site.nodes else ()
+    for item in site.items("types"):
+        if not isinstance(item, tree.String) or item.value not in known:
+            hint = "write one of " + ", ".join(f'"{it}"' for it in known)
+            site.report.error(item.span, "this is no type of event", hint)
+    if not caught_events(site.node):
+        site.report.error(site.span, "this catches nothing", "remove `types`")
+
+
+def _catcher(name: str, doc: str, columns: str, *options: Option) -> Declaration:
     def lower(site: "Site") -> None:
         names = support.listed(columns.split())
-        call = Invoke("caught_rows", (("columns", names),))
+        _check_types(site)
+        call = Invoke("caught_rows", (("columns", names), *site.given(*site.options)))
         site.add(Produce(site.name, site.name, schema, call), schema)
 
     schema = tuple(Column(column, _type_of(column)) for column in columns.split())
     listed = ", ".join(f"`{column}`" for column in columns.split())
-    return Declaration(name, f"{doc} Its columns are {listed}.", lower, ports=(MAIN,))
+    options += tuple(
+        Option(it, STR, None, "The value of that column.")
+        for it in ("project", "job_repository_id")
+        if it in columns.split()
+    )
+    if name in _TYPES:
+        known = ", ".join(f'`"{it}"`' for it in _TYPES[name])
+        options += (Option("types", "list", None, f"Catch only these, of {known}."),)
+    doc = f"{doc} Its columns are {listed}."
+    return Declaration(name, doc, lower, options=options, ports=(MAIN,))
 
 
 def _meter(site: "Site") -> None:
@@ -61,6 +97,7 @@ COMPONENTS = (
         "Gives a row for each warning and failure of its job.",
         "moment pid root_pid father_pid project job context priority type origin "
         "message code",
+        Option("exception_type", STR, "Exception", "What `type` calls an `Exception`."),
     ),
     _catcher(
         "tStatCatcher",

@@ -8,6 +8,7 @@ from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Var
 from tjc.components.files import AS_FIRST_LISTED, CURRENT_FILE_VARIABLES, EXCLUDE
 from tjc.components.formats import ENCODING, FILE
 from tjc.components.orchestration import check_positive
+from tjc.components.support import GOES_ON, attempted
 from tjc.functions.conversions import REQUIRED as NOT_NONE
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
@@ -64,13 +65,13 @@ def _copy(site: "Site") -> None:
         if is_folder:
             arguments["directory"] = _with_parts_filled(arguments["directory"])
     function = "copy_folder" if is_folder else "copy_one_file"
-    site.act(Invoke(function, tuple(arguments.items())))
+    site.act(attempted(site, Invoke(function, tuple(arguments.items()))))
 
 
 def _delete(site: "Site") -> None:
     name = _the_one_of(site, "file", "directory", "path")
     path = name, _with_parts_filled(site.value(name))
-    site.act(Invoke("delete_path", (path, *site.given("missing_ok"))))
+    site.act(attempted(site, Invoke("delete_path", (path, *site.given("missing_ok")))))
 
 
 def _properties(site: "Site") -> None:
@@ -96,9 +97,10 @@ def _archive(site: "Site") -> None:
 def _unarchive(site: "Site") -> None:
     arguments = site.given(*site.options)
     if site.is_linked("iterate"):
-        site.work = Loop(Invoke("each_unpacked_file", arguments), AS_FIRST_LISTED)
+        call = attempted(site, Invoke("each_unpacked_file", arguments))
+        site.work = Loop(call, AS_FIRST_LISTED)
     else:
-        site.act(Invoke("unpack_archive", arguments))
+        site.act(attempted(site, Invoke("unpack_archive", arguments)))
 
 
 def _check_level(level: int) -> None:
@@ -139,6 +141,7 @@ COMPONENTS = (
                 doc=f'{_IF_EXISTS.doc} For a move it is `"fail"` by default.',
             ),
             Option("keep_times", BOOL, True, "Keep each file's time of modification."),
+            GOES_ON,
         ),
         ports=(MAIN,),
         variables=(
@@ -158,6 +161,7 @@ COMPONENTS = (
             Option("directory", STR, None, "Or a folder; a file there is an error."),
             Option("path", STR, None, "Or whichever of the two is there."),
             Option("missing_ok", BOOL, False, "Succeed if nothing is there."),
+            GOES_ON,
         ),
         ports=(MAIN,),
         variables=(
@@ -258,6 +262,7 @@ COMPONENTS = (
                 "The most files and folders.",
                 check=check_positive,
             ),
+            GOES_ON,
         ),
         controls=("iterate",),
         variables=CURRENT_FILE_VARIABLES,

@@ -11,6 +11,7 @@ from tjc.components.declaration import (
     counter,
 )
 from tjc.functions.declaration import Misuse
+from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Print
 from tjc.ir.types import BOOL, INT, SECRET, STR, list_of
 
@@ -38,6 +39,32 @@ def _log_rows(site: "Site") -> None:
                 site.nodes[name].span, message, "remove it, or see `mode`"
             )
     site.add(Print(site.name, site.name, site.source, printer, options))
+
+
+def _message_box(site: "Site") -> None:
+    if site.constant("ask") or "choices" in site.nodes:
+        message = ("message", site.value("message"))
+        site.act(Invoke("ask", (message, *site.given("choices"))))
+    else:
+        site.act(site.invoke("show_message", "message"))
+
+
+def _with_priority(site: "Site", function: str, *names: str) -> None:
+    arguments = site.invoke(function, *names).arguments + site.given("priority")
+    site.act(Invoke(function, arguments))
+
+
+def _die(site: "Site") -> None:
+    if not site.constant("exit_zero"):
+        _with_priority(site, "die", "message", "code")
+        return
+    if node := site.nodes.get("code"):
+        site.report.error(node.span, "with exit_zero the code is 0", "remove `code`")
+    _with_priority(site, "die_with_zero", "message")
+
+
+def _priority(default: int) -> Option:
+    return Option("priority", INT, default, "For tLogCatcher: 1, trace, to 6, fatal.")
 
 
 def _check_exit_code(code: int) -> None:
@@ -79,31 +106,42 @@ COMPONENTS = (
     ),
     Declaration(
         "tMsgBox",
-        "Prints a message on standard output.",
-        lambda site: site.act(site.invoke("show_message", "message")),
+        "Prints a message on standard output, and can read an answer.",
+        _message_box,
         Input.OPTIONAL,
-        options=(_message("Hello world!"),),
+        options=(
+            _message("Hello world!"),
+            Option("ask", BOOL, False, "Read a line of standard input.", fixed=True),
+            Option("choices", list_of(STR), None, "Ask for one of these answers."),
+        ),
         ports=(MAIN,),
+        variables=(
+            Variable(
+                "RESULT", STR.or_none(), "The answer, or its place among the choices, from 0."
+            ),
+        ),
     ),
     Declaration(
         "tWarn",
         "Logs a warning on standard error, and goes on.",
-        lambda site: site.act(site.invoke("warn", "message", "code")),
+        lambda site: _with_priority(site, "warn", "message", "code"),
         Input.OPTIONAL,
         options=(
             _message("this is a warning"),
             Option("code", INT, 42, "A number of your own."),
+            _priority(4),
         ),
         ports=(MAIN,),
         variables=(
             Variable("WARN_MESSAGES", STR.or_none(), "The last message."),
             Variable("WARN_CODE", INT.or_none(), "The last code."),
+            Variable("WARN_PRIORITY", INT.or_none(), "The last priority."),
         ),
     ),
     Declaration(
         "tDie",
         "Fails the job, with a message and an exit status.",
-        lambda site: site.act(site.invoke("die", "message", "code")),
+        _die,
         Input.OPTIONAL,
         ends_job=True,
         options=(
@@ -115,10 +153,19 @@ COMPONENTS = (
                 "The exit status, from 1 to 255.",
                 check=_check_exit_code,
             ),
+            _priority(5),
+            Option(
+                "exit_zero",
+                BOOL,
+                False,
+                "Exit with 0, unless something else fails. A child job still fails.",
+                fixed=True,
+            ),
         ),
         variables=(
             Variable("DIE_MESSAGE", STR.or_none(), "The message."),
             Variable("DIE_CODE", INT.or_none(), "The code."),
+            Variable("DIE_PRIORITY", INT.or_none(), "The priority."),
         ),
     ),
 )

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from tjc.analysis.contexts import refuse_literal_secret
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.analysis.expressions import check, reported
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, counter
-from tjc.functions.conversions import as_text, stored
+from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable, counter
+from tjc.functions.conversions import as_text, literal, stored
 from tjc.ir.actions import Assign, Invoke
 from tjc.ir.expressions import POISON, ROW, Expr, Field, Global, State
 from tjc.ir.operators import MAIN, Produce
@@ -80,7 +80,11 @@ def _load(site: "Site") -> None:
                 ),
             )
             arguments.append((name, POISON))
-    site.act(Invoke("load_context", (*arguments, ("echo", site.value("print")))))
+    function = "load_context"
+    if answers := site.given("unknown", "unloaded"):
+        function, component = "load_and_note", ("component", literal(site.name))
+        site.job.after_flow[site.name] = Invoke("report_keys", (component, *answers))
+    site.act(Invoke(function, (*arguments, ("echo", site.value("print")))))
 
 
 def _dump(site: "Site") -> None:
@@ -93,6 +97,7 @@ _VALUES = Option(
     "values", "assignments", REQUIRED, "As in `{total = 0}`; set in order."
 )
 _PRINT = Option("print", BOOL, False, "Print each `name=value`, with secrets masked.")
+_ANSWERS = ("ignore", "warn", "fail")
 _ROWS = counter("NB_LINE", MAIN, "Rows.")
 
 COMPONENTS = (
@@ -118,9 +123,21 @@ COMPONENTS = (
         "key, fails on a value of the wrong type, and skips keys that start with `#` or `!`.",
         _load,
         Input.REQUIRED,
-        options=(_PRINT,),
+        options=(
+            _PRINT,
+            Option(
+                "unknown", STR, "warn", "What to do about keys that name no variable.", choices=_ANSWERS
+            ),
+            Option(
+                "unloaded", STR, "ignore", "And about variables, other than secrets, that no key names.", choices=_ANSWERS
+            ),
+        ),
         ports=(MAIN,),
-        variables=(_ROWS,),
+        variables=(
+            _ROWS,
+            Variable("KEY_NOT_INCONTEXT", STR.or_none(), "The unknown keys, if `unknown` or `unloaded` is given."),
+            Variable("KEY_NOT_LOADED", STR.or_none(), "Likewise, the unloaded variables."),
+        ),
     ),
     Declaration(
         "tContextDump",

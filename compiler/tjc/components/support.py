@@ -1,10 +1,16 @@
 """Expressions that hand things to support code."""
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
+from tjc.components.declaration import Option
 from tjc.functions.conversions import literal
 from tjc.ir import expressions as ir
-from tjc.ir.types import OBJECT, STR, list_of
+from tjc.ir.actions import Invoke
+from tjc.ir.types import BOOL, OBJECT, STR, list_of
+
+if TYPE_CHECKING:
+    from tjc.analysis.site import Site
 
 OPAQUE = OBJECT.never_none()
 
@@ -25,3 +31,20 @@ def listed(values: Iterable[object]) -> ir.Expr:
 def mapped(values: Mapping[str, object]) -> ir.Expr:
     parts = (it if isinstance(it, ir.Expr) else literal(it) for it in values.values())
     return ir.Mapping(OPAQUE, tuple(parts), tuple(values))
+
+
+GOES_ON = Option(
+    "die_on_error",
+    BOOL,
+    True,
+    "If not, a failure only warns, and sets `ERROR_MESSAGE`.",
+    fixed=True,
+)
+
+
+def attempted(site: "Site", call: Invoke) -> Invoke:
+    """The call, for a component that has the option GOES_ON."""
+    arguments = tuple(it for it in call.arguments if it[0] != GOES_ON.name)
+    if site.constant(GOES_ON.name) is not False:
+        return Invoke(call.function, arguments)
+    return Invoke("despite_errors", (("action", named_code(call.function)), *arguments))

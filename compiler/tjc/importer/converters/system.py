@@ -1,0 +1,68 @@
+"""tSystem."""
+
+import re
+
+from tjc.importer import java
+from tjc.importer.columns import by_name
+from tjc.importer.draft import Draft
+from tjc.importer.model import Column
+from tjc.importer.registry import converts
+from tjc.importer.values import Untranslatable, Value
+from tjc.syntax import nodes
+
+_DESTINATIONS = {
+    "OUTPUT_TO_CONSOLE": "console",
+    "RETRIEVE_OUTPUT": "capture",
+    "OUTPUT_TO_CONSOLE_AND_RETRIVE_OUTPUT": "both",
+    "NORMAL_OUTPUT": "rows",
+}
+
+
+@converts("tSystem", ignores=["USE_SINGLE_COMMAND"])
+def _system(draft: Draft) -> None:
+    output, errors = (
+        _DESTINATIONS[draft.text(it, "OUTPUT_TO_CONSOLE")] for it in ("OUTPUT", "ERROROUTPUT")
+    )
+    gives_rows = "rows" in (output, errors) and draft.is_linked()
+    if draft.inputs:
+        raise Untranslatable("a tSystem that gets rows")
+    if errors == "rows" and gives_rows:
+        draft.differs("What a command prints as errors goes to the console, and not into rows.")
+    names = {
+        str(java.translate(it["NAME"], draft.around).constant or ""): draft.java(it["VALUE"])
+        for it in draft.table("PARAMS")
+    }
+    if "" in names:
+        raise Untranslatable("a computed name of an environment variable")
+    draft.add(
+        "tSystem",
+        command=_command(draft),
+        directory=draft.value("DIRECTORY") if draft.flag("ROOTDIR") else None,
+        env=names or None,
+        die_on_error=False,
+        output="capture" if output == "rows" and not gives_rows else output,
+        error_output="console" if errors == "rows" else errors,
+    )
+    if gives_rows and output == "rows":
+        draft.incoming = (Column("outputline", "String", False),)
+        if "outputline" not in by_name(draft.schema()):
+            raise Untranslatable("a tSystem whose rows have no outputline")
+        draft.adapt()
+        draft.gives(draft.incoming)
+
+
+def _command(draft: Draft) -> object:
+    values: list[Value]
+    if is_list := draft.flag("USE_ARRAY_COMMAND"):
+        values = [draft.java(it["VALUE"], "String") for it in draft.table("ARRAY_COMMAND")]
+    else:
+        values = list(filter(None, [draft.value("COMMAND")]))
+    if not values or not all(str(it.constant).strip() for it in values[:1]):
+        raise Untranslatable("a tSystem with no command")
+    if any(it.secret for it in values):
+        raise Untranslatable("a password among a command's arguments")
+    if is_list:
+        return values
+    # Java splits at white space, whatever quotes there are.
+    text = values[0].constant
+    return re.findall(r"[^ \t\n\r\f]+", text) if isinstance(text, str) else nodes.method(values[0], "split")
