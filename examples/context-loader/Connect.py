@@ -524,9 +524,11 @@ def show_message(run: JobRun, message: str | None) -> None:
     sys.stdout.flush()
 
 
-def die(run: JobRun, message: str | None, code: int) -> NoReturn:
+def die(run: JobRun, message: str | None, code: int, priority: int = 5) -> NoReturn:
     text = run.masked(message or "")
-    set_variables(run, run.component, DIE_MESSAGE=text, DIE_CODE=code)
+    set_variables(
+        run, run.component, DIE_MESSAGE=text, DIE_CODE=code, DIE_PRIORITY=priority
+    )
     if not 1 <= code <= 255:
         raise JobFailure(f"{text} (the exit code {code} is outside 1 to 255)")
     raise JobFailure(text, code=code)

@@ -130,4 +130,4 @@ def unpack_archive(
 
 def each_unpacked_file(run: JobRun, directory: str, **options: Any) -> Iterator[None]:
     paths = unpack_archive(run, directory=directory, **options)
-    yield from each_file(run, directory, lambda _: paths)
+    return each_file(run, directory, lambda _: paths)

@@ -14,7 +14,9 @@ def check_assertion(
         status = ("Ok", "--") if condition else ("Failed", "Test logically failed")
         fields = dict(zip(("status", "substatus"), status))
         run.catchers.failed_assertion = None if condition else component
-        run.catchers.send("asserts", component, type="tAssert", description=text, **fields)
+        run.catchers.send(
+            "asserts", component, type="tAssert", description=text, **fields
+        )
     if not condition and die_on_error:
         raise JobFailure(f"assertion failed: {text}")
     if not condition:

@@ -88,7 +88,9 @@ class Catchers:
         )
 
 
-def caught_rows(run: JobRun, columns: Sequence[str], exception_type: str = "Exception", **fixed: str) -> list[tuple[Any, ...]]:
+def caught_rows(
+    run: JobRun, columns: Sequence[str], exception_type: str = "Exception", **fixed: str
+) -> list[tuple[Any, ...]]:
     event = {**run.catchers.event, **fixed}
     if event.get("type") == "Exception":
         event["type"] = exception_type

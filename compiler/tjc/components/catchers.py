@@ -8,7 +8,7 @@ from tjc.components.declaration import REQUIRED, Declaration, Input, Option, cou
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Output, Produce, Select
-from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Type
+from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Schema, Type
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ CATCHERS = {
     "tFlowMeterCatcher": "meters",
     "tAssertCatcher": "asserts",
 }
+CAUGHT_COLUMNS: dict[str, Schema] = {}  # Filled as each is declared.
 _TYPES = {
     "tLogCatcher": ("tDie", "Exception", "tWarn", "Warning"),
     "tAssertCatcher": ("tAssert", "tDie", "Exception"),
@@ -68,6 +69,7 @@ def _catcher(name: str, doc: str, columns: str, *options: Option) -> Declaration
         site.add(Produce(site.name, site.name, schema, call), schema)
 
     schema = tuple(Column(column, _type_of(column)) for column in columns.split())
+    CAUGHT_COLUMNS[name] = schema
     listed = ", ".join(f"`{column}`" for column in columns.split())
     options += tuple(
         Option(it, STR, None, "The value of that column.")

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tjc.components import hashes, joining, replace_list, unite
-from tjc.components.declaration import Declaration, Input
+from tjc.components.declaration import Declaration, Input, counter
 from tjc.ir.operators import MAIN
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ COMPONENTS = (
         _replicate,
         Input.REQUIRED,
         ports=(MAIN,),
+        variables=(counter("NB_LINE", MAIN, "Rows."),),
     ),
     *joining.COMPONENTS,
     *replace_list.COMPONENTS,

@@ -117,7 +117,9 @@ COMPONENTS = (
         ports=(MAIN,),
         variables=(
             Variable(
-                "RESULT", STR.or_none(), "The answer, or its place among the choices, from 0."
+                "RESULT",
+                STR.or_none(),
+                "The answer, or its place among the choices, from 0.",
             ),
         ),
     ),

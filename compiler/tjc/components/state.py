@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 from tjc.analysis.contexts import refuse_literal_secret
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.analysis.expressions import check, reported
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable, counter
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    Option,
+    Variable,
+    counter,
+)
 from tjc.functions.conversions import as_text, literal, stored
 from tjc.ir.actions import Assign, Invoke
 from tjc.ir.expressions import POISON, ROW, Expr, Field, Global, State
@@ -126,17 +133,31 @@ COMPONENTS = (
         options=(
             _PRINT,
             Option(
-                "unknown", STR, "warn", "What to do about keys that name no variable.", choices=_ANSWERS
+                "unknown",
+                STR,
+                "warn",
+                "What to do about keys that name no variable.",
+                choices=_ANSWERS,
             ),
             Option(
-                "unloaded", STR, "ignore", "And about variables, other than secrets, that no key names.", choices=_ANSWERS
+                "unloaded",
+                STR,
+                "ignore",
+                "And about variables, other than secrets, that no key names.",
+                choices=_ANSWERS,
             ),
         ),
         ports=(MAIN,),
         variables=(
             _ROWS,
-            Variable("KEY_NOT_INCONTEXT", STR.or_none(), "The unknown keys, if `unknown` or `unloaded` is given."),
-            Variable("KEY_NOT_LOADED", STR.or_none(), "Likewise, the unloaded variables."),
+            Variable(
+                "KEY_NOT_INCONTEXT",
+                STR.or_none(),
+                "The unknown keys, if `unknown` or `unloaded` is given.",
+            ),
+            Variable(
+                "KEY_NOT_LOADED", STR.or_none(), "Likewise, the unloaded variables."
+            ),
         ),
     ),
     Declaration(

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from tjc.importer.columns import annotations_of, by_name, our_type, type_of
+from tjc.importer.columns import annotations_of, by_name, our_type, type_of, unset_value
 from tjc.importer.model import Column, Columns
 from tjc.importer.values import Untranslatable
 from tjc.syntax import nodes, tree
@@ -36,7 +36,9 @@ def adapted(
             for it in wanted
             if not old or getattr(old, _ATTRIBUTES[it]) != getattr(new, _ATTRIBUTES[it])
         ]
-        value = nodes.member("row", column.name) if old else nodes.node(_unset(column))
+        value = (
+            nodes.member("row", column.name) if old else nodes.node(unset_value(column))
+        )
         is_retyped = (
             not old or "scale" in changed or our_type(old.type) != our_type(new.type)
         )
@@ -63,13 +65,4 @@ def _kept(old: Column, declared: Column, wanted: Collection[str]) -> Column:
     taken = {_ATTRIBUTES[it]: getattr(declared, _ATTRIBUTES[it]) for it in wanted}
     return replace(
         old, type=declared.type, **{k: v for k, v in taken.items() if v is not None}
-    )
-
-
-def _unset(column: Column) -> object:
-    """What a field of a new Java object holds."""
-    return (
-        None
-        if column.optional
-        else {"boolean": False, "char": "\0"}.get(column.type, 0)
     )

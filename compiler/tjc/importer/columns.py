@@ -75,3 +75,12 @@ def value_of(column: Column, node: tree.Node) -> Value:
 
 def by_name(columns: Columns) -> dict[str, Column]:
     return {it.name: it for it in columns}
+
+
+def unset_value(column: Column) -> object:
+    """What a field of a new Java object holds."""
+    return (
+        None
+        if column.optional
+        else {"boolean": False, "char": "\0"}.get(column.type, 0)
+    )

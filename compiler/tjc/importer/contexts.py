@@ -44,7 +44,7 @@ class ContextFacts:
             for variable in (
                 it for each in process.environments.values() for it in each
             ):
-                if _holds_password(variable):
+                if holds_password(variable):
                     self.secrets.add(variable.name)
             for settings in (it.settings for it in process.components.values()):
                 rows = settings.tables.get("CONTEXTPARAMS", [])
@@ -60,7 +60,7 @@ class ContextFacts:
                         )
 
 
-def _holds_password(variable: Variable) -> bool:
+def holds_password(variable: Variable) -> bool:
     if variable.type == "Password" or EMBEDDED_PASSWORD.search(variable.value):
         return True
     return variable.type == "String" and is_secret_name(variable.name)

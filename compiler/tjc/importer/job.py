@@ -9,7 +9,7 @@ from tjc.components import COMPONENTS
 from tjc.importer.code.sharing import SharedVariables
 from tjc.importer.contexts import JobContext
 from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
-from tjc.importer.job_settings import job_settings
+from tjc.importer.job_settings import job_settings, supply_components
 from tjc.importer.joblets import TRIGGER_ENDS, joblet_converter
 from tjc.importer.links import convert_links
 from tjc.importer.model import Columns, Component, Link, Process
@@ -18,6 +18,7 @@ from tjc.importer.originals import original_text
 from tjc.importer.parts import Edge, Part, Todo
 from tjc.importer.passwords import masked
 from tjc.importer.registry import converter_of
+from tjc.importer.shape import keep_what_ran
 from tjc.importer.state import JobState
 from tjc.importer.values import Untranslatable
 from tjc.syntax import tree
@@ -59,6 +60,9 @@ class JobConversion:
             if it.source in self.components and it.target in self.components
             if it.settings.values.get("ACTIVATE") != "false"
         ]
+        self.remarks: list[str] = []  # Comments for the end of the job.
+        keep_what_ran(self)
+        supply_components(self)
         self.taken = Names([*self.components, *COMPONENTS, *project.source.routines])
         self.names = {key: self._name(it) for key, it in self.components.items()}
         self.context, self.state = JobContext(self), JobState(self)
@@ -70,7 +74,6 @@ class JobConversion:
         self.imports: set[str] = set()  # Paths in the project's output.
         self.children: list[JobConversion] = []
         self.comments: dict[tree.Node, list[str]] = {}
-        self.remarks: list[str] = []  # Comments for the end of the job.
         self.todos: list[Todo] = []
         self.differences: dict[str, None] = {}
 
@@ -88,6 +91,9 @@ class JobConversion:
     def differs(self, note: str) -> None:
         self.differences[note] = None
 
+    def has(self, kind: str) -> bool:
+        return any(it.kind == kind for it in self.components.values())
+
     def scrubbed(self, text: str) -> str:
         return masked(text)
 
@@ -103,7 +109,7 @@ class JobConversion:
             if key in draft.outlets:
                 return draft.outlets[key]
         assert draft.main
-        columns = self._declared(link)
+        columns = self.declared_columns(link)
         if draft.main.kind == "tTodo":
             return Outlet(
                 draft.main,
@@ -123,10 +129,10 @@ class JobConversion:
         return (
             self.outlet(link).columns
             if link.source in self.drafts
-            else self._declared(link)
+            else self.declared_columns(link)
         )
 
-    def _declared(self, link: Link) -> Columns:
+    def declared_columns(self, link: Link) -> Columns:
         metadata = self.components[link.source].metadata
         named = [
             it
@@ -204,6 +210,7 @@ class JobConversion:
         )
         if all(it.name != draft.name for it in (*draft.parts, *draft.spare)):
             draft.main.name = draft.name
+        self.state.count_if_read(draft)
         draft.main.is_labelled |= draft.name != component.name
         label = label_of(component)
         said = [

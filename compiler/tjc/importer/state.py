@@ -2,27 +2,25 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
 from tjc.components.declaration import ERROR_MESSAGE, Variable
 from tjc.importer.columns import by_name, has_our_type, our_type, type_of, value_of
+from tjc.importer.key_types import cast_types, put_types
 from tjc.importer.model import Column, Component, Link
+from tjc.importer.parts import Part
 from tjc.importer.registry import converter_of
+from tjc.importer.shape import ERROR_LINKS, flow_of, reached, repeated_by
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
 if TYPE_CHECKING:
+    from tjc.importer.draft import Draft
     from tjc.importer.job import JobConversion
 
-_CAST = re.compile(
-    r'\(\s*(?:\w+\.)*([A-Za-z]\w*)\s*\)[\s(]*globalMap\s*\.\s*get\s*\(\s*"([^"]*)"\s*\)(?!\s*\.)'
-)
-_BOXED = {
-    "int": "Integer",
-    "char": "Character",
-    **{it: it.title() for it in ("long", "short", "double", "float", "boolean")},
-}
 _JAVA_TYPES = {
     "str": "String",
     "int": "Integer",
@@ -30,29 +28,45 @@ _JAVA_TYPES = {
     "float": "Double",
     "datetime": "Date",
 }
+# Talend sets no variable of these but those that we have too, so any other was null.
+_FULLY_KNOWN = re.compile(
+    "tMap|tSortRow|tAggregateRow|tReplicate|tJava|tLoop|tForeach|tInfiniteLoop|tFlowToIterate|"
+    "tFileList|tFileExist|tFileCopy|tFileDelete|tRunJob|tSetGlobalVar|tSleep|tSystem|tDie|tWarn|tMsgBox"
+)
 
 
 class JobState:
     def __init__(self, job: "JobConversion") -> None:
         self.job = job
-        casts = defaultdict(set)
-        for kind, key in _CAST.findall(job.process.java):
-            casts[key].add(_BOXED.get(kind, kind))
-        # Java says a key's type where it reads it.
-        self.types: dict[str, str] = {
-            key: min(kinds)
-            for key, kinds in casts.items()
-            if all(map(has_our_type, kinds)) and len(set(map(our_type, kinds))) == 1
-        }
         self.declared: dict[str, Column] = {}
         self.kept: dict[Link, dict[str, None]] = defaultdict(dict)
 
-    def value(self, key: str, cast: str | None) -> Value:
-        found = self.component_value(key, cast) or self.iterated_value(key)
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """Java says a key's type where it reads it, or where it sets it."""
+        casts = cast_types(self.job.process.java)
+        puts = put_types(self.job, casts)
+        found = {}
+        for key in (*casts, *puts):
+            cast, put = casts.get(key, set()), puts.get(key, set())
+            kinds = (cast | put) - {"Object"} if cast else put
+            if (
+                kinds
+                and all(map(has_our_type, kinds))
+                and len(set(map(our_type, kinds))) == 1
+            ):
+                found[key] = min(cast & kinds or kinds)
+        return found
+
+    def value(
+        self, key: str, cast: str | None, reader: Component | None = None
+    ) -> Value:
+        found = self.component_value(key, cast, reader) or self.iterated_value(
+            key, reader
+        )
         if found:
             return found
-        column = self.own_key(key)
-        node = nodes.index(nodes.name("globalMap"), key)
+        column, node = self.own_key(key), _entry(key)
         return (
             value_of(column, node)
             if column
@@ -65,37 +79,117 @@ class JobState:
             self.declared.setdefault(key, Column(key, self.types[key]))
         return self.declared.get(key)
 
-    def component_value(self, key: str, cast: str | None) -> Value | None:
+    def is_read(self, component: Component, variable: str) -> bool:
+        return f'"{component.name}_{variable}"' in self.job.process.java
+
+    def component_value(
+        self, key: str, cast: str | None, reader: Component | None = None
+    ) -> Value | None:
         found = re.fullmatch(r"(\w+?_\d+)_([A-Z_]+)", key)
         component = found and self.job.components.get(found[1])
         if not found or not component:
             return None
-        converter = converter_of(component.kind)
+        converter, owner = converter_of(component.kind), self.job.names[component.name]
         name = converter.variables.get(found[2], found[2]) if converter else found[2]
-        node = nodes.member(self.job.names[component.name], name)
         if not converter:
-            return Value(node, cast or "Object", True)
-        for variable in self._variables(component):
-            if variable.name == name:
-                kind = _JAVA_TYPES.get(variable.type.kind, "Object")
-                is_alike = (
-                    cast and has_our_type(cast) and our_type(cast) == variable.type.kind
-                )
-                return Value(
-                    node,
-                    cast if cast and is_alike else kind,
-                    variable.type.optional,
-                    is_object=kind == "Object",
-                )
-        raise Untranslatable(f"the variable {found[2]} of {component.kind}")
+            return Value(nodes.member(owner, name), cast or "Object", True)
+        if not (variable := self._variable(component, name)):
+            if (
+                _FULLY_KNOWN.fullmatch(component.kind)
+                or f'put("{key}"' in self.job.process.java
+            ):
+                return None
+            raise Untranslatable(f"the variable {found[2]} of {component.kind}")
+        kind = _JAVA_TYPES.get(variable.type.kind, "Object")
+        if kind == "Object" and component.kind == "tForeach":
+            values = (
+                it.get("VALUE", "").strip()
+                for it in component.settings.tables.get("VALUES", [])
+            )
+            kind = "String" if all(it[:1] == it[-1:] == '"' for it in values) else kind
+        if (
+            cast
+            and has_our_type(cast)
+            and has_our_type(kind)
+            and our_type(cast) == our_type(kind)
+        ):
+            kind = cast
+        is_set = self._is_set(component, variable, reader)
+        # By its key, a variable that is not set yet is None, as in Talend, and no error.
+        is_early = (
+            variable.counts
+            and reader
+            and reader.name in flow_of(self.job.links, component.name)
+        )
+        is_named = is_set or (variable.type.optional and not is_early)
+        return Value(
+            nodes.member(owner, name) if is_named else _entry(f"{owner}_{name}"),
+            kind,
+            not is_set or (variable.type.optional and variable.type.kind != "int"),
+            is_object=kind == "Object",
+        )
 
-    def _variables(self, component: Component) -> list[Variable]:
+    def _variable(self, component: Component, name: str) -> Variable | None:
         kinds = (
             COMPONENTS[it] for it in self.job.kinds_of(component) if it in COMPONENTS
         )
-        return [ERROR_MESSAGE, *(it for kind in kinds for it in kind.variables)]
+        known = [ERROR_MESSAGE, *(it for kind in kinds for it in kind.variables)]
+        if not _FULLY_KNOWN.fullmatch(component.kind):
+            known += COMPONENTS["tReplicate"].variables  # See `count_if_read`.
+        return next((it for it in known if it.name == name), None)
 
-    def iterated_value(self, key: str) -> Value | None:
+    def count_if_read(self, draft: "Draft") -> None:
+        """Where what a component became has no NB_LINE, one that has takes its name."""
+        component = draft.component
+        named = next(it for it in (*draft.parts, *draft.spare) if it.name == draft.name)
+        ours = COMPONENTS.get(named.kind)
+        if (
+            not ours
+            or not self.is_read(component, "NB_LINE")
+            or _FULLY_KNOWN.fullmatch(component.kind)
+        ):
+            return
+        converter = converter_of(component.kind)
+        if any(it.name == "NB_LINE" for it in ours.variables) or (
+            converter and "NB_LINE" in converter.variables
+        ):
+            return
+        outlet = draft.outlets.get("FLOW")
+        named.name = self.job.fresh(f"{draft.name}_rows")
+        draft.spare.append(Part("tReplicate", draft.name))
+        draft.link(
+            *((outlet.part, outlet.port) if outlet else (draft.parts[-1], None)),
+            draft.spare[-1],
+        )
+
+    def _is_set(
+        self, owner: Component, variable: Variable | None, reader: Component | None
+    ) -> bool:
+        """Whether the reader runs only once the owner has set it."""
+        links = self.job.links
+        if not reader:
+            return False
+        inner = repeated_by(links, owner.name)
+        is_total = variable and (variable.counts or variable.name.startswith("NB_"))
+        if inner and not is_total:
+            return reader.name in inner
+        if (
+            variable
+            and not variable.counts
+            and (reader is owner or reader.name in inner)
+        ):
+            return True
+        flow = flow_of(links, owner.name)
+        later = (
+            it.target
+            for it in links
+            if it.source in flow
+            and not it.carries_rows
+            and it.connector not in ("ITERATE", *ERROR_LINKS)
+        )
+        return reader.name in reached(links, later) - flow
+
+    def iterated_value(self, key: str, reader: Component | None = None) -> Value | None:
         """`row1.id`, which the tFlowToIterate that row1 feeds has put there."""
         owner, _, name = key.partition(".")
         for link in self.job.links:
@@ -105,21 +199,37 @@ class JobState:
                 link.name == owner and target.kind == "tFlowToIterate" and is_default
             )
             if is_named and (column := by_name(self.job.columns_of(link)).get(name)):
-                return value_of(column, nodes.member(self.job.names[target.name], name))
+                return self._iterated(target, column, reader)
         return None
 
-    def link_value(self, link: Link, name: str) -> Value:
+    def _iterated(
+        self, loop: Component, column: Column, reader: Component | None
+    ) -> Value:
+        owner = self.job.names[loop.name]
+        if reader and reader.name in repeated_by(self.job.links, loop.name):
+            return value_of(column, nodes.member(owner, column.name))
+        return value_of(
+            replace(column, optional=True), _entry(f"{owner}.{column.name}")
+        )
+
+    def link_value(
+        self, link: Link, name: str, reader: Component | None = None
+    ) -> Value:
         """A column of the row that last passed along a link."""
-        key = f"{link.name}.{name}"
-        if found := self.iterated_value(key):
-            return found
         if (column := by_name(self.job.columns_of(link)).get(name)) is None:
             raise Untranslatable("a column that its row lacks")
+        if (target := self.job.components[link.target]).kind == "tFlowToIterate":
+            return self._iterated(target, column, reader)
+        key = f"{link.name}.{name}"
         self.kept[link][name] = None
         self.declared[key] = Column(key, column.type)
-        return value_of(self.declared[key], nodes.index(nodes.name("globalMap"), key))
+        return value_of(self.declared[key], _entry(key))
 
     def declaration(self) -> list[tree.Globals]:
         typed = [it for it in self.declared.values() if has_our_type(it.type)]
         entries = [nodes.entry(it.name, None, type_of(it)) for it in typed]
         return [tree.Globals(nodes.NOWHERE, nodes.record(entries))] if entries else []
+
+
+def _entry(key: str) -> tree.Node:
+    return nodes.index(nodes.name("globalMap"), key)

@@ -1,9 +1,11 @@
 """What Java's names mean at one component of a job."""
 
+import re
 from typing import TYPE_CHECKING
 
 from tjc.importer.columns import by_name, value_of
-from tjc.importer.model import Columns
+from tjc.importer.model import Columns, Component, Link
+from tjc.importer.shape import loop_counter, main_input, repeated_by
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes
 
@@ -12,6 +14,11 @@ if TYPE_CHECKING:
     from tjc.importer.job import JobConversion
 
 _JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
+# Those that hand on each row at once, with its values as they were.
+_PASSES_ROWS = re.compile(
+    r"tLogRow|tFilterRow|tFilterColumns|tReplicate|tUniqRow|tSampleRow|tSetGlobalVar|tFlowMeter|"
+    r"tFlowToIterate|tSleep|tWarn|tMsgBox|tAssert|tFileOutputDelimited|tHashOutput|tBufferOutput"
+)
 
 
 class Place:
@@ -28,6 +35,10 @@ class Place:
     def name(self, name: str) -> Value | None:
         if name in _JOB_VALUES:
             return Value(nodes.name(name), "String")
+        if loop := self._loop_that_declares(name):
+            return Value(
+                nodes.member(self.job.names[loop.name], "CURRENT_VALUE"), "int"
+            )
         fixed = {
             "projectName": self.job.project.name,
             "jobVersion": self.job.process.item.version,
@@ -37,24 +48,49 @@ class Place:
         draft = self.draft
         return self.job.shared.value(name, draft.component.name) if draft else None
 
+    @property
+    def reader(self) -> Component | None:
+        return self.draft.component if self.draft else None
+
+    def _loop_that_declares(self, name: str) -> Component | None:
+        """A while loop's variable is in scope in all that the loop iterates."""
+        job, reader = self.job, self.reader
+        for loop in (it for it in job.components.values() if it.kind == "tLoop"):
+            if not reader or loop_counter(loop)[0] != name:
+                continue
+            if reader is loop or reader.name in repeated_by(job.links, loop.name):
+                return loop
+        return None
+
+    def _is_incoming(self, owner: str, name: str) -> bool:
+        """Whether that link's column arrives here unchanged."""
+        if not self.draft or not self.draft.inputs or not self.sees_row:
+            return False
+        link: Link | None = self.draft.inputs[0]
+        if link and owner in ("input_row", link.name):
+            return True
+        while link and link.name != owner:
+            source = self.job.components[link.source]
+            if not _PASSES_ROWS.fullmatch(source.kind) or name not in by_name(
+                self.job.columns_of(link)
+            ):
+                return False
+            link = main_input(self.job.links, source.name)
+        return bool(link and name in by_name(self.draft.incoming))
+
     def member(self, owner: str, name: str) -> Value | None:
         draft = self.draft
         if owner == "context":
             return self.job.context.value(name)
-        if (
-            draft
-            and draft.inputs
-            and self.sees_row
-            and owner in ("input_row", draft.inputs[0].name)
-        ):
+        if draft and self._is_incoming(owner, name):
             return row_value("row", draft.incoming, name)
         link = next(
             (it for it in self.job.links if it.name == owner and it.carries_rows), None
         )
-        return self.job.state.link_value(link, name) if link else None
+        return self.job.state.link_value(link, name, self.reader) if link else None
 
     def global_value(self, key: str, cast: str | None) -> Value:
-        return self.job.state.value(key, cast)
+        return self.job.state.value(key, cast, self.reader)
 
     def routines(self, owner: str, name: str) -> list[Routine]:
         return self.job.project.routines.overloads(owner, name)

@@ -13,7 +13,9 @@ _SILENCERS = {
 }
 
 
-@converts("tContextLoad", ignores=[*(it for it, _ in _SILENCERS.values()), "DIEONERROR"])
+@converts(
+    "tContextLoad", ignores=[*(it for it, _ in _SILENCERS.values()), "DIEONERROR"]
+)
 def _load(draft: Draft) -> None:
     part = draft.add(
         "tContextLoad",
@@ -25,9 +27,13 @@ def _load(draft: Draft) -> None:
         part.options.setdefault("unknown", nodes.node("warn"))
     kinds = {it.type for it in draft.job.context.variables.values()} - {"String"}
     if kinds:
-        draft.differs("A loaded context value of the wrong type stops the job; Talend kept the old one.")
+        draft.differs(
+            "A loaded context value of the wrong type stops the job; Talend kept the old one."
+        )
     if "Date" in kinds:
-        draft.differs("A loaded context date must have its year first, or its month as a name.")
+        draft.differs(
+            "A loaded context date must have its year first, or its month as a name."
+        )
 
 
 def _answer(draft: Draft, setting: str) -> str:
@@ -55,6 +61,8 @@ def _implicit_file(draft: Draft) -> None:
     draft.add("tFileInputFullRow", file=draft.value("FILENAME"), encoding=encoding)
     draft.add("tFilterRow", where=nodes.compare(separator, "in", line))
     pieces = nodes.method(line, "partition", separator)
-    record = nodes.node({"key": nodes.index(pieces, 0), "value": nodes.index(pieces, 2)})
-    draft.add_columns(record, draft.schema())  # type: ignore[arg-type]
+    entries = nodes.entry("key", nodes.index(pieces, 0)), nodes.entry(
+        "value", nodes.index(pieces, 2)
+    )
+    draft.add_columns(nodes.record(entries), draft.schema())
     draft.gives(draft.incoming)

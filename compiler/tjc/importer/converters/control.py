@@ -4,13 +4,16 @@ import re
 from dataclasses import replace
 
 from tjc.importer import java
-from tjc.importer.columns import by_name, our_type, type_of, unset_value
+from tjc.importer.columns import by_name, our_type, schema_of, type_of, unset_value
+from tjc.importer.contexts import holds_password
 from tjc.importer.draft import Draft
 from tjc.importer.java.conversions import revealed
+from tjc.importer.links import repeats
+from tjc.importer.model import Variable
 from tjc.importer.registry import converts
 from tjc.importer.shape import loop_counter, repeated_by
 from tjc.importer.values import Untranslatable, Value
-from tjc.syntax import nodes, tree
+from tjc.syntax import nodes
 
 
 @converts("tPrejob|tPostjob")
@@ -26,9 +29,13 @@ def _parallelize(draft: Draft) -> None:
             link.connector = "COMPONENT_OK"
         return
     waits_for_all = draft.text("WAIT_FOR", "All").lower() == "all"
-    draft.add("tParallelize", wait=None if waits_for_all else "first", die_on_error=dies)
+    draft.add(
+        "tParallelize", wait=None if waits_for_all else "first", die_on_error=dies
+    )
     if dies:
-        draft.differs("When a parallel branch fails, the others finish; Talend killed them.")
+        draft.differs(
+            "When a parallel branch fails, the others finish; Talend killed them."
+        )
 
 
 @converts("tLoop")
@@ -58,13 +65,20 @@ def _is_changed_in_loop(draft: Draft, bound: str) -> bool:
         forms.append(rf"\bcontext\.{name}\s*(?:[-+*/]?=(?!=)|\+\+|--)")
     for key in map(re.escape, re.findall(r'\.get\(\s*("[^"]*")', bound)):
         forms.append(rf"\.put\(\s*{key}|^{key}$")
-    inner = (job.components[it].settings for it in repeated_by(job.links, draft.component.name))
+    inner = (
+        job.components[it].settings
+        for it in repeated_by(job.links, draft.component.name)
+    )
     return any(
         re.search(form, text)
         for settings in inner
         for text in (
             *settings.values.values(),
-            *(row.get("KEY", "") for table in settings.tables.values() for row in table),
+            *(
+                row.get("KEY", "")
+                for table in settings.tables.values()
+                for row in table
+            ),
         )
         for form in forms
     )
@@ -82,7 +96,9 @@ def _while(draft: Draft) -> None:
 
 
 def _step(draft: Draft, name: str, change: str) -> int:
-    form = rf"(?:{name}([+-])\1|([+-])\2{name})|{name}(?:([+-])=|={name}([+-]))([1-9]\d*)"
+    form = (
+        rf"(?:{name}([+-])\1|([+-])\2{name})|{name}(?:([+-])=|={name}([+-]))([1-9]\d*)"
+    )
     if not (found := re.fullmatch(form, "".join(change.split()))):
         raise Untranslatable("a while loop whose variable is no counter")
     return int(next(filter(None, found.groups())) + (found[5] or "1"))
@@ -117,7 +133,9 @@ def _sleep(draft: Draft) -> None:
 def _flow_to_iterate(draft: Draft) -> None:
     if not draft.flag("DEFAULT_MAP", True):
         link = draft.inputs[0].name
-        _set_keys(draft, [(it["KEY"], f"{link}.{it['VALUE']}") for it in draft.table("MAP")])
+        _set_keys(
+            draft, [(it["KEY"], f"{link}.{it['VALUE']}") for it in draft.table("MAP")]
+        )
     draft.add("tFlowToIterate")
 
 
@@ -137,7 +155,17 @@ def _set_keys(draft: Draft, pairs: list[tuple[str, str]]) -> None:
             draft.add("tSetGlobalVar", values=values)
             values = {}
         draft.job.state.own_key(key)
-        values[key] = revealed(draft.java(code or "null"))
+        value = draft.java(code or "null")
+        text = value.constant
+        if (
+            text
+            and isinstance(text, str)
+            and holds_password(Variable(key, "String", text))
+        ):
+            value = draft.job.context.password(
+                re.sub(r"\W", "_", f"{draft.name}_{key}".lower())
+            )
+        values[key] = revealed(value)
     if values:
         draft.add("tSetGlobalVar", values=values)
 
@@ -145,21 +173,45 @@ def _set_keys(draft: Draft, pairs: list[tuple[str, str]]) -> None:
 @converts("tIterateToFlow")
 def _iterate_to_flow(draft: Draft) -> None:
     declared = by_name(draft.schema())
-    codes = {it.get("SCHEMA_COLUMN"): it.get("VALUE", "") for it in draft.table("MAPPING")}
+    codes = {
+        it.get("SCHEMA_COLUMN"): it.get("VALUE", "") for it in draft.table("MAPPING")
+    }
     entries, columns = [], []
     for name, column in declared.items():
         code = codes.get(name, "").strip()
         value = revealed(draft.java(code, column.type)) if code else None
         is_plain = value and not value.is_object and value.type != "null"
-        columns.append(replace(column, pattern=None, optional=value.optional if value and is_plain else column.optional))
+        columns.append(
+            replace(
+                column,
+                pattern=None,
+                optional=value.optional if value and is_plain else column.optional,
+            )
+        )
         is_typed = not is_plain or our_type(column.type) in ("float", "object")
         node = nodes.node(value or unset_value(column))
-        entries.append(nodes.entry(name, node, type_of(columns[-1]) if is_typed else None))
+        entries.append(
+            nodes.entry(name, node, type_of(columns[-1]) if is_typed else None)
+        )
     if not entries:
         raise Untranslatable("a schema with no columns")
-    row: tree.Record = nodes.record(entries)
-    if draft.job.is_in_loop(draft.component):
+    row = nodes.record(entries)
+    if _is_repeated(draft):
         draft.add("tIterateToFlow", values=row)
     else:
         draft.add("tFixedFlowInput", rows=[row])
     draft.gives(tuple(columns))
+
+
+def _is_repeated(draft: Draft) -> bool:
+    job = draft.job
+    links = (it for it in job.links if it.target == draft.component.name)
+    return any(
+        it.connector == "ITERATE" and repeats(job.drafts[it.source]) for it in links
+    )
+
+
+@converts("NoRows", "tFixedFlowInput")
+def _no_rows(draft: Draft) -> None:
+    """What feeds a component that Talend started with no row link."""
+    draft.add("tFixedFlowInput", schema=schema_of(draft.schema()), rows=[])

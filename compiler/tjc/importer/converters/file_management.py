@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from tjc.importer.columns import schema_of
 from tjc.importer.converters.control import seconds_from
 from tjc.importer.draft import Draft
 from tjc.importer.java.conversions import revealed
@@ -36,7 +37,10 @@ def masks_of(draft: Draft, table: str, column: str = "FILEMASK") -> list[Value] 
     return [draft.java(it, "String") for it in codes if it] or None
 
 
-@converts("tFileList", ignores=["ORDER_BY_NOTHING", "ORDER_ACTION_ASC", "FORMAT_FILEPATH_TO_SLASH"])
+@converts(
+    "tFileList",
+    ignores=["ORDER_BY_NOTHING", "ORDER_ACTION_ASC", "FORMAT_FILEPATH_TO_SLASH"],
+)
 def _list(draft: Draft) -> None:
     order = [it for setting, it in _ORDERS.items() if draft.flag(setting)]
     is_regex, masks = not draft.flag("GLOBEXPRESSIONS", True), masks_of(draft, "FILES")
@@ -54,7 +58,9 @@ def _list(draft: Draft) -> None:
         die_on_empty=draft.flag("ERROR"),
     )
     if not draft.flag("ERROR"):
-        draft.differs("A missing folder in tFileList stops the job; Talend took it as empty.")
+        draft.differs(
+            "A missing folder in tFileList stops the job; Talend took it as empty."
+        )
 
 
 def _excluded(draft: Draft) -> object:
@@ -77,14 +83,19 @@ def _wait(draft: Draft) -> None:
         event=_EVENTS[draft.text("ACTION_ON", "filecreated")],
         include_present=draft.flag("INCLUDE_PRESENT"),
         interval=draft.value("WAIT", None),
-        stable_for=seconds_from(draft.value("INTERVAL_CHECK", "long")) if waits else None,
+        stable_for=(
+            seconds_from(draft.value("INTERVAL_CHECK", "long")) if waits else None
+        ),
         max_rounds=draft.value("MAX_ITERATIONS", "long"),
         keep_going=draft.text("THEN") == "continue",
     )
     if draft.is_linked():
         known = {it.name: nodes.member(draft.name, it.name) for it in draft.schema()}
         row = {k: None if k == "NOT_UPDATED_FILE" else it for k, it in known.items()}
-        draft.append(draft.made("tFixedFlowInput", rows=[row], schema=draft.schema_node()), "iterate")
+        draft.append(
+            draft.made("tFixedFlowInput", rows=[row], schema=schema_of(draft.schema())),
+            "iterate",
+        )
     draft.main = wait
 
 
@@ -100,7 +111,9 @@ def _copy(draft: Draft) -> None:
     renames, makes = draft.flag("RENAME"), draft.flag("CREATE_DIRECTORY", True)
     common = {
         "keep_times": draft.flag("PRESERVE_LAST_MODIFIED_TIME"),
-        "die_on_error": draft.flag("FAILON", True),  # Before it existed, a failure counted.
+        "die_on_error": draft.flag(
+            "FAILON", True
+        ),  # Before it existed, a failure counted.
     }
     if draft.flag("ENABLE_COPY_DIRECTORY"):
         # Talend copies the folder itself, and never moves it.
@@ -146,9 +159,13 @@ def _touch(draft: Draft) -> None:
 
 @converts("tFileProperties")
 def _properties(draft: Draft) -> None:
-    draft.add("tFileProperties", file=required(draft, "FILENAME"), md5=draft.flag("MD5"))
+    draft.add(
+        "tFileProperties", file=required(draft, "FILENAME"), md5=draft.flag("MD5")
+    )
     draft.gives(tuple(replace(it, optional=False) for it in draft.schema()))
-    draft.differs("A missing file in tFileProperties stops the job; Talend gave an empty row.")
+    draft.differs(
+        "A missing file in tFileProperties stops the job; Talend gave an empty row."
+    )
 
 
 @converts("tCreateTemporaryFile")
@@ -164,9 +181,13 @@ def _temporary(draft: Draft) -> None:
             prefix = text.replace("XXXX", "")
     draft.add(
         "tCreateTemporaryFile",
-        directory=None if draft.flag("USE_DEFAULT_DIR") else required(draft, "DIRECTORY"),
+        directory=(
+            None if draft.flag("USE_DEFAULT_DIR") else required(draft, "DIRECTORY")
+        ),
         prefix=prefix,
-        suffix=nodes.formatted([".", suffix]) if suffix and suffix.constant != "" else "",
+        suffix=(
+            nodes.formatted([".", suffix]) if suffix and suffix.constant != "" else ""
+        ),
         keep=not draft.flag("REMOVE"),
     )
 
@@ -199,7 +220,9 @@ def _unarchive(draft: Draft) -> None:
         directory = nodes.formatted([directory, "/", nodes.call("file_stem", archive)])
     # Talend takes any name that is not a tar's or a gzip's as a zip's.
     name = archive.constant
-    is_zip = isinstance(name, str) and not name.lower().endswith((".zip", ".tar", ".gz", ".tgz"))
+    is_zip = isinstance(name, str) and not name.lower().endswith(
+        (".zip", ".tar", ".gz", ".tgz")
+    )
     draft.add(
         "tFileUnarchive",
         archive=archive,

@@ -54,7 +54,9 @@ def _die(draft: Draft) -> None:
     if given and isinstance(known := given.constant, int):
         code = known % 256
         if code != known:
-            draft.differs("tDie's code is cut to the 8 bits of an exit status, also for a parent job.")
+            draft.differs(
+                "tDie's code is cut to the 8 bits of an exit status, also for a parent job."
+            )
     draft.add(
         "tDie",
         message=_message(draft),
@@ -63,9 +65,13 @@ def _die(draft: Draft) -> None:
         exit_zero=code == 0,
     )
     if draft.flag("EXIT_JVM"):
-        draft.differs("After a tDie that halted the JVM, error links, tPostjob and a parent job now still run.")
+        draft.differs(
+            "After a tDie that halted the JVM, error links, tPostjob and a parent job now still run."
+        )
     elif draft.job.has("tPostjob"):
-        draft.differs("tDie's code is the exit status even after tPostjob; Talend exited with 1.")
+        draft.differs(
+            "tDie's code is the exit status even after tPostjob; Talend exited with 1."
+        )
 
 
 @converts("tWarn")
@@ -102,11 +108,15 @@ def _assert(draft: Draft) -> None:
     )
 
 
-@converts("|".join(CATCHERS), ignores=["CATCH_TACTIONFAILURE", "GET_ORIGINAL_EXCEPTION"])
+@converts(
+    "|".join(CATCHERS), ignores=["CATCH_TACTIONFAILURE", "GET_ORIGINAL_EXCEPTION"]
+)
 def _catcher(draft: Draft) -> None:
     kind, job = draft.component.kind, draft.job
     ticks = _TICKS.get(kind, {})
-    types = [it for tick, each in ticks.items() if draft.flag(tick, True) for it in each]
+    types = [
+        it for tick, each in ticks.items() if draft.flag(tick, True) for it in each
+    ]
     if ticks and not types:
         raise Untranslatable("a catcher that catches nothing")
     ours, declared = CAUGHT_COLUMNS[kind], by_name(draft.schema())
@@ -139,7 +149,10 @@ def _meter(draft: Draft) -> None:
     if draft.text("ABSOLUTE", "Absolute") != "Absolute" or draft.table("THRESHLODS"):
         draft.differs("tFlowMeterCatcher's `reference` and `thresholds` are empty.")
     is_own = not draft.flag("USEROWLABEL", True)
-    draft.add("tFlowMeter", label=draft.value("METTERLABEL") if is_own else draft.inputs[0].name)
+    draft.add(
+        "tFlowMeter",
+        label=draft.value("METTERLABEL") if is_own else draft.inputs[0].name,
+    )
 
 
 @converts("tChronometerStart")
@@ -149,7 +162,9 @@ def _start(draft: Draft) -> None:
 
 @converts("tChronometerStop")
 def _stop(draft: Draft) -> None:
-    draft.read.update(("SINCE_BEGINNING", "DISPLAY_COMPONENT_NAME", "DISPLAY_READABLE_DURATION"))
+    draft.read.update(
+        ("SINCE_BEGINNING", "DISPLAY_COMPONENT_NAME", "DISPLAY_READABLE_DURATION")
+    )
     since = None
     if draft.flag("SINCE_STARTER"):
         if draft.text("STARTER") not in draft.job.names:

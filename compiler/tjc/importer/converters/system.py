@@ -21,15 +21,20 @@ _DESTINATIONS = {
 @converts("tSystem", ignores=["USE_SINGLE_COMMAND"])
 def _system(draft: Draft) -> None:
     output, errors = (
-        _DESTINATIONS[draft.text(it, "OUTPUT_TO_CONSOLE")] for it in ("OUTPUT", "ERROROUTPUT")
+        _DESTINATIONS[draft.text(it, "OUTPUT_TO_CONSOLE")]
+        for it in ("OUTPUT", "ERROROUTPUT")
     )
     gives_rows = "rows" in (output, errors) and draft.is_linked()
     if draft.inputs:
         raise Untranslatable("a tSystem that gets rows")
     if errors == "rows" and gives_rows:
-        draft.differs("What a command prints as errors goes to the console, and not into rows.")
+        draft.differs(
+            "What a command prints as errors goes to the console, and not into rows."
+        )
     names = {
-        str(java.translate(it["NAME"], draft.around).constant or ""): draft.java(it["VALUE"])
+        str(java.translate(it["NAME"], draft.around).constant or ""): draft.java(
+            it["VALUE"]
+        )
         for it in draft.table("PARAMS")
     }
     if "" in names:
@@ -54,7 +59,9 @@ def _system(draft: Draft) -> None:
 def _command(draft: Draft) -> object:
     values: list[Value]
     if is_list := draft.flag("USE_ARRAY_COMMAND"):
-        values = [draft.java(it["VALUE"], "String") for it in draft.table("ARRAY_COMMAND")]
+        values = [
+            draft.java(it["VALUE"], "String") for it in draft.table("ARRAY_COMMAND")
+        ]
     else:
         values = list(filter(None, [draft.value("COMMAND")]))
     if not values or not all(str(it.constant).strip() for it in values[:1]):
@@ -65,4 +72,8 @@ def _command(draft: Draft) -> object:
         return values
     # Java splits at white space, whatever quotes there are.
     text = values[0].constant
-    return re.findall(r"[^ \t\n\r\f]+", text) if isinstance(text, str) else nodes.method(values[0], "split")
+    return (
+        re.findall(r"[^ \t\n\r\f]+", text)
+        if isinstance(text, str)
+        else nodes.method(values[0], "split")
+    )
