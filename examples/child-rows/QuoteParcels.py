@@ -358,6 +358,10 @@ class ValueType:
     def text(self, value: Any) -> str:
         return str(value)
 
+    def shown(self, value: Any) -> str:
+        """As tLogRow prints it."""
+        return self.text(value)
+
     def accept(self, value: Any) -> Any:
         """Check a value that comes from Python code."""
         if value is None and self.optional:
@@ -537,7 +541,7 @@ class RowPrinter:
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
-        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+        self.take([None if v is None else t.shown(v) for t, v in zip(self.types, row)])
 
     def take(self, cells: list[str | None]) -> None:
         self.run.show(self.separator.join([cell or "" for cell in cells]))

@@ -1326,9 +1326,10 @@ class PatternedDatetimeType(MomentType):
     iso = "yyyy-MM-dd HH:mm:ss"
     python_type: type = datetime
 
-    def __init__(self, pattern: str, optional: bool = False) -> None:
+    def __init__(self, pattern: str | DatePattern, optional: bool = False) -> None:
         super().__init__(optional)
-        self.pattern = DatePattern(pattern)
+        self.pattern = DatePattern(pattern) if isinstance(pattern, str) else pattern
+        pattern = self.pattern.pattern
         # A pattern that only reorders the digits of ISO is read and written in bulk.
         is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
         fields = sorted(field for field, _ in self.pattern.parts if field)

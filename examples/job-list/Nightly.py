@@ -495,6 +495,10 @@ class ValueType:
     def text(self, value: Any) -> str:
         return str(value)
 
+    def shown(self, value: Any) -> str:
+        """As tLogRow prints it."""
+        return self.text(value)
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         text = self.text
         return ["" if value is None else text(value) for value in values]
@@ -678,7 +682,7 @@ class RowPrinter:
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
-        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+        self.take([None if v is None else t.shown(v) for t, v in zip(self.types, row)])
 
     def take(self, cells: list[str | None]) -> None:
         self.run.show(self.separator.join([cell or "" for cell in cells]))

@@ -504,6 +504,10 @@ class ValueType:
     def text(self, value: Any) -> str:
         return str(value)
 
+    def shown(self, value: Any) -> str:
+        """As tLogRow prints it."""
+        return self.text(value)
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         text = self.text
         return ["" if value is None else text(value) for value in values]
@@ -760,7 +764,7 @@ class RowPrinter:
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
-        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+        self.take([None if v is None else t.shown(v) for t, v in zip(self.types, row)])
 
     def take(self, cells: list[str | None]) -> None:
         self.run.show(self.separator.join([cell or "" for cell in cells]))
@@ -1740,9 +1744,10 @@ class PatternedDatetimeType(MomentType):
     iso = "yyyy-MM-dd HH:mm:ss"
     python_type: type = datetime
 
-    def __init__(self, pattern: str, optional: bool = False) -> None:
+    def __init__(self, pattern: str | DatePattern, optional: bool = False) -> None:
         super().__init__(optional)
-        self.pattern = DatePattern(pattern)
+        self.pattern = DatePattern(pattern) if isinstance(pattern, str) else pattern
+        pattern = self.pattern.pattern
         # A pattern that only reorders the digits of ISO is read and written in bulk.
         is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
         fields = sorted(field for field, _ in self.pattern.parts if field)

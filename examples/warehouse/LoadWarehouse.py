@@ -820,6 +820,10 @@ class ValueType:
     def text(self, value: Any) -> str:
         return str(value)
 
+    def shown(self, value: Any) -> str:
+        """As tLogRow prints it."""
+        return self.text(value)
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         text = self.text
         return ["" if value is None else text(value) for value in values]
@@ -1333,7 +1337,7 @@ class RowPrinter:
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
-        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+        self.take([None if v is None else t.shown(v) for t, v in zip(self.types, row)])
 
     def take(self, cells: list[str | None]) -> None:
         self.run.show(self.separator.join([cell or "" for cell in cells]))
@@ -2586,6 +2590,8 @@ class CellParser(ColumnParser):
             return bool(-(2**63) <= min(cells) and max(cells) < 2**63)
         if self.kind.name == "datetime":
             return not any(map(attrgetter("tzinfo"), cells))
+        if hasattr(self.kind, "single"):  # Each must be rounded.
+            return False
         return self.kind.name != "float" or math.isfinite(sum(cells))
 
     def all_texts(self, found: type, cells: Sequence[Any]) -> Sequence[str] | None:
@@ -4344,8 +4350,13 @@ class Table:
     def parameters(
         self, names: Iterable[str], columns: Sequence[Sequence[Any]]
     ) -> list[tuple[Any, ...]]:
-        stored = self.dialect.stored
-        return list(zip(*(stored(self, *pair) for pair in zip(names, columns))))
+        return list(zip(*map(self.sent, names, columns)))
+
+    def sent(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        kind = self.columns[name]
+        if hasattr(kind, "single"):  # By its digits, so that 1.1 stays 1.1.
+            values = [it and float(kind.text(it)) for it in values]
+        return self.dialect.stored(self, name, values)
 
 
 class StoredValueParser(CellParser):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
+from ..runtime.java_floats import float32, format_float, single_text
 from ..runtime.java_numbers import (
-    float32,
-    format_float,
-    single_text,
     truncated_quotient,
     truncated_remainder,
     wrap_int,

@@ -117,6 +117,8 @@ class CellParser(ColumnParser):
             return bool(-(2**63) <= min(cells) and max(cells) < 2**63)
         if self.kind.name == "datetime":
             return not any(map(attrgetter("tzinfo"), cells))
+        if hasattr(self.kind, "single"):  # Each must be rounded.
+            return False
         return self.kind.name != "float" or math.isfinite(sum(cells))
 
     def all_texts(self, found: type, cells: Sequence[Any]) -> Sequence[str] | None:

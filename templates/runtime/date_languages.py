@@ -105,6 +105,8 @@ def translated_pattern(pattern: str, locale: str) -> DatePattern:
     if language not in CALENDAR_NAMES:
         known = ", ".join(["en", *CALENDAR_NAMES])
         raise BadValue(f"the language {locale!r} is not one of {known}")
+    if pattern.startswith("java:"):
+        raise BadValue(f"the pattern {pattern!r} has only English names")
     check_pattern(pattern)
     return TranslatedDatePattern(pattern, language)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import date, datetime, timedelta
+from functools import lru_cache, partial
 from typing import Any
 
 from .dates import (
@@ -19,6 +19,7 @@ from .dates import (
 )
 from .failure import BadValue
 from .functions import parsed_or_none
+from .java_date_fields import in_local_time, java_field_text, java_number_shape
 
 WEEKDAYS = (
     "Monday",
@@ -69,6 +70,11 @@ def pattern_parts(pattern: str) -> list[tuple[str, str]]:
 def check_pattern(pattern: str) -> None:
     """Refuse the fields that are unknown, or near-certain slips for others."""
     fields = [field for field, _ in pattern_parts(pattern) if field]
+    if pattern.startswith("java:"):
+        for field in fields[4:]:
+            if not re.fullmatch("X{1,3}|z{1,3}|[GyYMLwWDdFEuaHkKhmsSZ]+", field):
+                raise BadValue(f"the pattern {pattern!r} has an unknown field {field}")
+        return
     letters = "".join(field[0] for field in fields)
     for fault, problem in (
         ("Y", "YYYY is the week-based year; the year is yyyy"),
@@ -138,6 +144,59 @@ class DatePattern:
         return "".join(texts)
 
 
+class JavaDatePattern(DatePattern):
+    """`java:` and a pattern of SimpleDateFormat. After a last `...` any text may follow."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern.removeprefix("java:").removesuffix("...")
+        self.parts = pattern_parts(self.pattern)
+        self.letters = [field[0].replace("L", "M") for field, _ in self.parts if field]
+        self.known_fields = {it: self.field(it) for it, _ in self.parts if it}
+        shape = ""
+        for (field, literal), (after, _) in zip(
+            self.parts, [*self.parts[1:], ("", "")]
+        ):
+            if not field:
+                shape += re.escape(literal)
+            elif self.known_fields[field][0]:
+                shape += f"({self.known_fields[field][0]})"
+            else:
+                is_abutting = bool(after) and not self.known_fields[after][0]
+                shape += f"({java_number_shape(field, is_abutting)})"
+        rest = "(?s:.*)" * pattern.endswith("...")
+        self.shape = re.compile(shape + rest, re.ASCII | re.IGNORECASE)
+
+    def field(self, field: str) -> tuple[str, Callable[[datetime], str]]:
+        """A number has no shape of its own."""
+        letter = field[0].replace("L", "M")
+        if letter == "a":
+            return PATTERN_FIELDS["a"]
+        if letter == "E" or (letter == "M" and len(field) > 2):
+            return "[a-z]{3,9}", PATTERN_FIELDS[letter * (3 + (len(field) > 3))][1]
+        zone = r"[a-z]{1,5}|(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?"
+        shape = "AD" if letter == "G" else zone * (letter in "zZX")
+        usual = PATTERN_FIELDS.get(field if field != "SSSSSS" else "")
+        return shape, usual[1] if usual else partial(java_field_text, field)
+
+    def moment(self, fields: dict[str, str]) -> datetime:
+        fields = {letter: text.strip() for letter, text in fields.items()}
+        if fields.keys() & set("YwW"):
+            raise ValueError("a week")
+        if "k" in fields:
+            fields["H"] = str(int(fields["k"]) % 24)
+        if hour := fields.pop("h", "") or fields.get("K"):
+            number = 0 if hour == "12" and "K" not in fields else int(hour)
+            fields.setdefault(
+                "H", str(number + 12 * (fields.get("a", "").lower() == "pm"))
+            )
+        fields["S"] = fields.get("S", "").zfill(3)[:6]
+        moment = super().moment(fields)
+        if "D" in fields and "d" not in fields:
+            moment = moment.replace(month=1) + timedelta(int(fields["D"]) - 1)
+        zone = fields.get("z") or fields.get("Z") or fields.get("X")
+        return in_local_time(moment, zone) if zone else moment
+
+
 def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     """Texts of one fixed layout in another, moved a digit of all of them at a time."""
     source = ("\n".join(texts) + "\n").encode()
@@ -154,9 +213,10 @@ class PatternedDatetimeType(MomentType):
     iso = "yyyy-MM-dd HH:mm:ss"
     python_type: type = datetime
 
-    def __init__(self, pattern: str, optional: bool = False) -> None:
+    def __init__(self, pattern: str | DatePattern, optional: bool = False) -> None:
         super().__init__(optional)
-        self.pattern = DatePattern(pattern)
+        self.pattern = DatePattern(pattern) if isinstance(pattern, str) else pattern
+        pattern = self.pattern.pattern
         # A pattern that only reorders the digits of ISO is read and written in bulk.
         is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
         fields = sorted(field for field, _ in self.pattern.parts if field)
@@ -208,7 +268,7 @@ def whole_day(moment: datetime) -> date:
 @lru_cache(maxsize=100)
 def date_pattern(pattern: str) -> DatePattern:
     check_pattern(pattern)
-    return DatePattern(pattern)
+    return (JavaDatePattern if pattern.startswith("java:") else DatePattern)(pattern)
 
 
 @lru_cache(maxsize=20_000)

@@ -227,5 +227,10 @@ class Table:
     def parameters(
         self, names: Iterable[str], columns: Sequence[Sequence[Any]]
     ) -> list[tuple[Any, ...]]:
-        stored = self.dialect.stored
-        return list(zip(*(stored(self, *pair) for pair in zip(names, columns))))
+        return list(zip(*map(self.sent, names, columns)))
+
+    def sent(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        kind = self.columns[name]
+        if hasattr(kind, "single"):  # By its digits, so that 1.1 stays 1.1.
+            values = [it and float(kind.text(it)) for it in values]
+        return self.dialect.stored(self, name, values)

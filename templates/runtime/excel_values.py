@@ -23,6 +23,8 @@ EXCEL_DATE_FIELDS = {"EEEE": "dddd", "EEE": "ddd", "a": "AM/PM", "SSS": "000"}
 def excel_date_format(parts: list[tuple[str, str]]) -> str:
     codes = []
     for field, literal in parts:
+        if field and field[0] not in "yMdHhmsSEa":
+            return ""  # Excel has no code for it, and shows the date as ISO.
         code = EXCEL_DATE_FIELDS.get(field[:3] if "S" in field else field)
         codes.append(code or field.lower() or re.sub(r"(?s)(.)", r"\\\1", literal))
     # Excel knows a fraction only as `.000`, directly after the seconds.
@@ -55,7 +57,8 @@ class CellMaker:
         if isinstance(value, bool):
             return value, ""
         if isinstance(value, float) and math.isfinite(value):
-            return value, ""
+            is_single = hasattr(self.kind, "single")
+            return float(self.text(value)) if is_single else value, ""
         if isinstance(value, int) and abs(value) < EXCEL_TOO_LONG:
             return value, "0"  # Otherwise 12 digits show as 1.23457E+11.
         if isinstance(value, Decimal) and abs(value) < EXCEL_TOO_LONG:

@@ -172,6 +172,8 @@ def native_values(name: str, parser: ColumnParser) -> pl.Expr:
         return values
     scale = getattr(kind, "scale", 100)
     digits = getattr(kind, "precision", 200) - scale
+    if hasattr(kind, "single"):
+        values, digits = values.cast(pl.Float32).cast(dtype), 38
     whole = f"[0-9]{{1,{digits}}}" if digits else "0"
     fraction = rf"(?:\.[0-9]{{1,{scale}}})?" if scale else ""
     return pl.when(texts.str.contains(f"^-?{whole}{fraction}$")).then(values)

@@ -66,16 +66,20 @@ def spread(values: pl.Series, chosen: pl.Series) -> pl.Series:
     return values.gather(at.to_series())
 
 
-def float_texts(values: pl.Expr) -> pl.Expr:
-    """Python's `repr`, which takes an exponent sooner than Polars does."""
+def float_texts(values: pl.Expr, kind: ValueType | None = None) -> pl.Expr:
+    """As Python or Java writes them, which take an exponent sooner than Polars does."""
+    dtype = pl.Float32 if hasattr(kind, "single") else pl.Float64
+    write = kind.text if kind else repr
+    low, high = (1e-3, 9999999) if hasattr(kind, "style") else (1e-4, 1e15)
 
     def texts(column: pl.Series) -> pl.Series:
         size = column.abs()
-        odd = ((size != 0) & ~size.is_between(1e-4, 1e15)).fill_null(False)
+        odd = ((size != 0) & ~size.is_between(low, high)).fill_null(False)
+        plain = column.cast(dtype).cast(pl.String)
         if not odd.any():
-            return column.cast(pl.String)
-        spelt = pl.Series(list(map(repr, column.filter(odd))), dtype=pl.String)
-        return column.cast(pl.String).zip_with(~odd, spread(spelt, odd))
+            return plain
+        spelt = pl.Series(list(map(write, column.filter(odd))), dtype=pl.String)
+        return plain.zip_with(~odd, spread(spelt, odd))
 
     return values.map_batches(texts, return_dtype=pl.String)
 

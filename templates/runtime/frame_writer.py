@@ -49,7 +49,7 @@ def written_form(column: pl.Series, kind: ValueType) -> pl.Expr:
     if column.dtype == pl.String:
         return pl.when(values != "").then(values)
     if column.dtype == pl.Float64:
-        return float_texts(values)
+        return float_texts(values, kind)
     if not column.dtype.is_temporal() or (
         kind.name == "date" and not hasattr(kind, "pattern")
     ):

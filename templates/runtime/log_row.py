@@ -28,7 +28,7 @@ class RowPrinter:
 
     def add(self, row: Sequence[Any]) -> None:
         self.row_count += 1
-        self.take([None if v is None else t.text(v) for t, v in zip(self.types, row)])
+        self.take([None if v is None else t.shown(v) for t, v in zip(self.types, row)])
 
     def take(self, cells: list[str | None]) -> None:
         self.run.show(self.separator.join([cell or "" for cell in cells]))

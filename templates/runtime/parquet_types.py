@@ -45,6 +45,8 @@ def type_to_arrow(kind: Any) -> Any:
         return pa.decimal128(kind.precision, kind.scale)
     if kind.name == "object":
         return kind.arrow_type
+    if hasattr(kind, "single"):
+        return pa.float32()
     aliases = {
         "int": "int64",
         "float": "double",

@@ -39,6 +39,10 @@ class ValueType:
     def text(self, value: Any) -> str:
         return str(value)
 
+    def shown(self, value: Any) -> str:
+        """As tLogRow prints it."""
+        return self.text(value)
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         text = self.text
         return ["" if value is None else text(value) for value in values]

@@ -71,7 +71,7 @@ def type_of(
 
 
 def pattern_is_sound(node: tree.Node, pattern: str, report: Report) -> bool:
-    if re.search("%[dmYyH]", pattern):
+    if re.search("%[dmYyH]", pattern) and not pattern.startswith("java:"):
         report.error(node.span, "this is a strftime pattern", "use Java's: dd/MM/yyyy")
         return False
     try:
@@ -102,8 +102,13 @@ def annotated(entry: tree.Entry, kind: Type, report: Report) -> Column:
             case "key", []:
                 column = replace(column, key=True)
             case "format", [tree.String(value=pattern) as node]:
-                if not kind.temporal and not kind.unknown:
-                    message = f"`@format` is for dates, and this is {kind}"
+                if kind.kind is Kind.FLOAT and pattern in ("Double", "Float"):
+                    column = replace(column, type=replace(kind, pattern=pattern))
+                elif kind.kind is Kind.FLOAT:
+                    hint = 'write `@format("Double")` or `@format("Float")`'
+                    report.error(node.span, "this is no format for a float", hint)
+                elif not kind.temporal and not kind.unknown:
+                    message = f"`@format` is for dates and floats, and this is {kind}"
                     report.error(annotation.span, message, "remove it")
                 elif pattern_is_sound(node, pattern, report):
                     column = replace(column, type=replace(kind, pattern=pattern))

@@ -80,7 +80,9 @@ def _convert(site: "Site", declared: Schema) -> None:
     columns, values = [], []
     for column in declared:
         kind = given[column.name]
-        wanted = replace(column.type, pattern=column.type.pattern or kind.pattern)
+        is_held = column.type.temporal or column.type.kind is kind.kind
+        pattern = column.type.pattern or (kind.pattern if is_held else None)
+        wanted = replace(column.type, pattern=pattern)
         columns.append(replace(column, type=wanted))
         values.append(stored(Field(kind, ROW, column.name), wanted))
     port = site.port(tuple(columns))

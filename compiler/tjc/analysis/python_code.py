@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
 JOB_NAMES = ("context", "globalMap", *JOB_VALUES)
+_RUN_NAMES = (*JOB_NAMES, "sequence", "restart_sequence")
 # Support code that users' Python may call without importing it.
 PROVIDED = (
     *("Decimal", "date", "datetime", "coalesce", "getenv", "today", "now"),
@@ -170,13 +171,13 @@ class _CodeChecker:
             elif name == TODO_FUNCTION and (calls := todo_calls(self.module)):
                 for call in calls:
                     report_cause(self.span_of(call.func), cause_of(call), self.report)
-            elif name not in (*JOB_NAMES, *PROVIDED, *vars(builtins), "__file__"):
+            elif name not in (*_RUN_NAMES, *PROVIDED, *vars(builtins), "__file__"):
                 self.unknown_name(uses[0])
         self.refuse_rebinding()
         typed = tuple(self.job.globals.values()) if "globalMap" in free else ()
         return PythonCode(
             self.text.strip("\n").rstrip(),
-            tuple(name for name in JOB_NAMES if name in free),
+            tuple(name for name in _RUN_NAMES if name in free),
             tuple(components),
             tuple(dict.fromkeys(routines)),
             self.context_writes(len(free.get("context", ()))),

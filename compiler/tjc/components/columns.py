@@ -32,7 +32,7 @@ def computed(entry: tree.Entry, scope: Scope) -> Computed:
         kind = type_of(entry.type, report) if entry.type else column_type(value)
     except Misuse as misuse:
         report.error(entry.value.span, str(misuse), misuse.hint)
-    if kind.temporal and kind.kind is value.type.kind:
+    if kind.kind is value.type.kind:
         kind = replace(kind, pattern=value.type.pattern)
     column = annotated(entry, kind, report)
     if isinstance(value, Field) and value.key == (ROW, column.name):

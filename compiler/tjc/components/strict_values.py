@@ -32,7 +32,9 @@ _PARSERS = {
 }
 _BY_PATTERN = {
     Kind.DATE: _parser("parse_date", "DateType()", "a, b"),
-    Kind.DATETIME: _parser("parse_datetime", "PatternedDatetimeType(b)", "a, b"),
+    Kind.DATETIME: _parser(
+        "parse_datetime", "PatternedDatetimeType(date_pattern(b))", "a, b"
+    ),
 }
 _SCALED = _parser("parse_scaled_decimal", "ScaledDecimalType(b, c)", "a, b, c")
 _PLAIN_NUMBER = Spelling(
@@ -92,6 +94,9 @@ class Converter:
             raise Misuse("text cannot become a dynamic column", "give it a type")
         if target.numeric and self.marks:
             text = call(_PLAIN_NUMBER, types.STR, text, *self.marks)
+        if target.pattern and target.kind is Kind.FLOAT:
+            number = call(_PARSERS[Kind.FLOAT], types.FLOAT, text)
+            return stored(number, target.or_none(number.type.optional))
         if target.pattern:
             return call(_BY_PATTERN[target.kind], target, text, literal(target.pattern))
         if target.scale is not None:
@@ -114,7 +119,7 @@ def _sizes(kind: Type) -> tuple[Expr, Expr]:
 
 def written_text(value: Expr) -> Expr:
     """The value as a file would hold it."""
-    if value.type.pattern:
+    if value.type.pattern and value.type.temporal:
         return FUNCTIONS["format_date"][0].apply([value, literal(value.type.pattern)])
     return as_text(value)
 

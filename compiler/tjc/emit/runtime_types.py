@@ -13,6 +13,12 @@ def runtime_type(kind: Type) -> str:
         name = "Secret"
     elif kind.kind is Kind.OBJECT:
         name = "Object"
+    elif kind.kind is Kind.FLOAT and kind.pattern:
+        name = f"Java{kind.pattern}"
+    elif kind.pattern and kind.pattern.startswith("java:"):
+        name, arguments = f"Patterned{name}", [
+            f"JavaDatePattern({quote(kind.pattern)})"
+        ]
     elif kind.pattern:
         name, arguments = f"Patterned{name}", [quote(kind.pattern)]
     elif kind.scale is not None:

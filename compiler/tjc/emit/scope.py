@@ -17,6 +17,11 @@ from tjc.ir.actions import Action, Assign, FlexCode, Invoke, PythonCode
 from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Job
 
+_RUN_FUNCTIONS = {
+    "sequence": "partial(next_in_sequence, run)",
+    "restart_sequence": "partial(reset_sequence, run)",
+}
+
 
 @dataclass(frozen=True)
 class Function:
@@ -119,7 +124,7 @@ class Body:
         self.code.names.taken.add(name)
         routines = self.scope.module.routines
         bound = [
-            *((it, f"run.{it}") for it in python.job_names),
+            *((it, _RUN_FUNCTIONS.get(it, f"run.{it}")) for it in python.job_names),
             *(
                 (it, f"ComponentVariables(run, {quote(it)})")
                 for it in python.components

@@ -39,6 +39,9 @@ RESCALE = Spelling("round_half_up(a, b)", "rescaled(a, dtype)")
 FIT_DECIMAL = Spelling("fit_decimal", "exact.fit_decimal(a, b, c)", fails=True)
 FIT_INT = Spelling("fit_int", "exact.fit_int(a)", fails=True)
 FIT_FLOAT = Spelling("fit_float", "exact.fit_float(a)", fails=True)
+FLOAT32 = Spelling(
+    "float32", "exact.fit_float(a.cast(pl.Float32).cast(dtype))", fails=True
+)
 MIDNIGHT = Spelling("midnight", "a.cast(dtype)")
 REQUIRED = Spelling("required", "exact.required(a)", fails=True, on_none=OnNone.CALLED)
 ACCEPT = Spelling("a.accept(b)", fails=True, on_none=OnNone.CALLED)
@@ -51,6 +54,10 @@ AS_TEXT = {
     Kind.DATETIME: Spelling("a.isoformat()"),
     Kind.BYTES: Spelling("bytes_text", fails=True),
     Kind.OBJECT: Spelling("object_text"),
+}
+FLOAT_TEXTS = {
+    "Double": Spelling("double_text", "float_texts(a, JavaDoubleType())"),
+    "Float": Spelling("single_text", "float_texts(a, JavaFloatType())"),
 }
 _ADVICE = {
     (Kind.STR, Kind.INT): "convert it with int(...)",
@@ -110,6 +117,8 @@ def as_text(value: Expr) -> Expr:
         return value
     if value.type.kind is Kind.NONE:
         return widened(value, types.STR)
+    if value.type.kind is Kind.FLOAT and value.type.pattern:
+        return call(FLOAT_TEXTS[value.type.pattern], types.STR, value)
     if value.type.kind not in AS_TEXT:
         raise Misuse(f"a {value.type} has no written form", 'use ", ".join(...)')
     return call(AS_TEXT[value.type.kind], types.STR, value)
@@ -136,7 +145,8 @@ def common_type(values: Sequence[Expr]) -> Type | None:
         scale = None if None in scales else max(scale or 0 for scale in scales)
         found = types.decimal(max(kind.whole_digits for kind in known), scale)
     elif all(kind.numeric for kind in known):
-        found = types.FLOAT
+        styles = {kind.pattern for kind in known}
+        found = replace(types.FLOAT, pattern=None if len(styles) > 1 else styles.pop())
     elif kinds == {Kind.DATE, Kind.DATETIME}:
         found = types.DATETIME
     elif len(kinds) == 1 and len({k.item and k.item.kind for k in known}) == 1:
@@ -238,7 +248,7 @@ def _moment(text: str, target: Type) -> date:
         dates.parse_any_date if target.kind is Kind.DATE else dates.parse_any_datetime
     )
     if target.pattern:
-        pattern = date_patterns.DatePattern(target.pattern)
+        pattern = date_patterns.date_pattern(target.pattern)
         if pattern.shape.fullmatch(text):
             return parse(pattern.parse(text).isoformat())
     return parse(text)
@@ -273,6 +283,10 @@ def stored(value: Expr, target: Type) -> Expr:
 
 def _within_bounds(value: Expr, target: Type) -> Expr:
     source = value.type
+    if target.pattern == "Float":
+        if isinstance(value, Field) and source.pattern == "Float":
+            return value
+        return call(FLOAT32, target, _within_bounds(value, types.FLOAT))
     if isinstance(value, Literal):
         if target.kind is Kind.INT and source.bits > 64:
             raise Misuse("this number is too large for an int", "use a decimal")

@@ -1,5 +1,6 @@
 """Arithmetic and number texts with Java's rules, which imported jobs rely on."""
 
+from tjc.functions.conversions import FLOAT32
 from tjc.functions.declaration import Function, failing
 from tjc.ir.types import FLOAT, INT, STR
 
@@ -25,7 +26,7 @@ FUNCTIONS = [
         "float32",
         {"x": FLOAT},
         FLOAT,
-        failing("float32"),
+        FLOAT32,
         "Rounded to single precision.",
     ),
     Function(

@@ -3,7 +3,7 @@
 from tjc.functions.conversions import column_type, stored
 from tjc.functions.declaration import Function, Misuse
 from tjc.ir.expressions import Expr, Literal, OnNone, RuntimeType, Spelling, call
-from tjc.ir.types import OBJECT, STR, Kind
+from tjc.ir.types import FLOAT, OBJECT, STR, Kind
 from tjc.runtime import failure, json_path
 
 
@@ -27,7 +27,9 @@ def to_json(value: Expr) -> Expr:
         raise Misuse(
             "a secret cannot be used here", "if it is meant, write reveal(...)"
         )
-    if kind.pattern:
+    if kind.pattern == "Float":
+        value = call(Spelling("shortest_single"), FLOAT, value)
+    elif kind.pattern and kind.temporal:
         written = RuntimeType(OBJECT.never_none(), kind.never_none())
         value = call(Spelling("a.text(b)"), STR, written, value)
     elif kind.numeric:

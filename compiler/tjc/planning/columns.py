@@ -140,7 +140,10 @@ class Columns:
             needs = self.needs.get(port, {})
             unread = (c for c in operator.schema if needs.get(c.name) is False)
             self.written[port] = frozenset(
-                c.name for c in unread if c.type.kind not in (Kind.STR, Kind.DYNAMIC)
+                c.name
+                for c in unread
+                if c.type.kind not in (Kind.STR, Kind.DYNAMIC)
+                and not (c.type.numeric and c.type.pattern)
             )
         elif isinstance(operator, Gather):
             self.written[operator.port] = self.written[operator.source]

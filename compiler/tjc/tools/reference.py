@@ -171,6 +171,15 @@ def _functions() -> Iterator[str]:
             for field, (_, write) in date_patterns.PATTERN_FIELDS.items()
         ),
     )
+    yield (
+        "After `java:`, as in `java:dd/MM/YYYY hh:mm Z`, a pattern means just what it "
+        "does to Java's SimpleDateFormat in the US, and no slip is refused. It has all "
+        "of Java's letters: `S` counts milliseconds, `Y` is the week's year, and `z`, "
+        "`Z` and `X` are the local zone, to which a time that is read is converted. A "
+        "number is read with or without its leading zeros, and a last `...` lets any "
+        "text follow. An impossible date is still an error, and so is reading by `Y`, "
+        "`w` or `W`."
+    )
 
 
 def _function(overloads: Sequence[Function]) -> tuple[str, str]:

@@ -24,8 +24,11 @@ runtime's definitions that they import, into the text of `lib/java.py`.
 
 from tjc.importer.java import conversions, texts
 from tjc.importer.java.parsing import parse_expression
+from tjc.importer.java.patterns import date_pattern
 from tjc.importer.java.translator import Translator
 from tjc.importer.values import Surroundings, Value
+
+__all__ = ["as_text", "concatenated", "date_pattern", "translate"]
 
 
 def translate(java: str, around: Surroundings, wanted: str | None = None) -> Value:

@@ -8,7 +8,7 @@ from tjc.importer.java import java_types, notes
 from tjc.importer.java.java_types import BITS, FLOATING, WHOLE, is_number, unboxed
 from tjc.importer.java.spelling import spelt
 from tjc.importer.values import Untranslatable, Value
-from tjc.runtime import java_numbers
+from tjc.runtime import java_floats
 from tjc.syntax import nodes
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ def typed(value: Value) -> Value:
 
 def single(t: "Translator", number: float) -> Value:
     """A `float` literal, in as few digits as Java needs."""
-    exact = java_numbers.float32(number)
-    short = float(java_numbers.single_text(exact))
+    exact = java_floats.float32(number)
+    short = float(java_floats.single_text(exact))
     node = nodes.node(short) if short == exact else t.spell("float32(a)", short)
     return Value(node, "float")
 

@@ -7,7 +7,7 @@ from tjc.importer.java.conversions import literal, typed
 from tjc.importer.java.java_types import WHOLE, erased, unboxed
 from tjc.importer.java.spelling import spelt, walk
 from tjc.importer.values import Untranslatable, Value
-from tjc.runtime import java_numbers
+from tjc.runtime import java_floats
 from tjc.syntax import nodes, tree
 
 _TEXTS = ("String", "char", "CharSequence")
@@ -30,7 +30,7 @@ def _constant_text(value: Value) -> str | None:
         return "null"
     if isinstance(known, float):
         is_single = unboxed(value.type) == "float"
-        return java_numbers.format_float(known, "Float" if is_single else "Double")
+        return java_floats.format_float(known, "Float" if is_single else "Double")
     if isinstance(known, int) or (known is not None and unboxed(value.type) in _TEXTS):
         return str(known).lower() if isinstance(known, bool) else str(known)
     return None
