@@ -9,9 +9,10 @@ from tjc.analysis.declarations import UNKNOWN_SCHEMA, entries_of
 from tjc.analysis.expressions import check, reported
 from tjc.components.columns import computed, key_value
 from tjc.components.declaration import Declaration, Input, Option, counter
-from tjc.functions.conversions import column_type, stored
+from tjc.components.reshape_steps import flag
+from tjc.functions.conversions import column_type, literal, stored
 from tjc.functions.declaration import Misuse
-from tjc.functions.operators import COMPUTED_FLOAT, arithmetic
+from tjc.functions.operators import COMPUTED_FLOAT, arithmetic, comparison
 from tjc.ir import types
 from tjc.ir.expressions import POISON, ROW, Expr, Field
 from tjc.ir.operators import MAIN, Aggregate, Let, Measure, Output, Port, Select
@@ -52,12 +53,18 @@ class _Aggregation:
             )
         schema = tuple(column for column, _ in made) or UNKNOWN_SCHEMA
         schema += UNKNOWN_SCHEMA if made and self.lacks_key else ()
+        has_rows = None
+        if site.constant("skip_empty") and not self.keys:
+            self.entry_name = "rows"
+            has_rows = comparison(">", self.measure("count", None, INT), literal(0))
         figures = (
             *(Column(key.name, key.value.type) for key in self.keys),
             *(Column(measure.name, measure.type) for measure in self.measures),
         )
         groups = Port(f"{site.name} groups", MAIN, figures)
-        output = Output(site.port(schema), tuple(value for _, value in made))
+        output = Output(
+            site.port(schema), tuple(value for _, value in made), "where", has_rows
+        )
         site.operators += [
             Aggregate(
                 groups.operator,
@@ -219,6 +226,7 @@ COMPONENTS = (
                 None,
                 "As in `{n = count(), mean = round(avg(row.x), 2)}`.",
             ),
+            flag("skip_empty", "Give no row if none came, even with no `by`."),
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Groups given."),),

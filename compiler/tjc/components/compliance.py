@@ -49,7 +49,11 @@ def _check(site: "Site") -> None:
     if "schema" in site.nodes:
         with_error_columns(site, schema := site.schema(), ERROR_COLUMNS)
     for column, value in (by_name(site, it) for it in schema):
+        original = reshaping.columns.get(column.name)
         reshaping.put(column, partial(checked, column, value))
+        is_cut = site.constant("truncate") and column.type.kind is Kind.STR
+        if original and not site.constant("convert") and not is_cut:
+            reshaping.columns[column.name] = original
     if (rejects := reshaping.lower().reject) and checks:
         _explain(site, rejects, checks)
 
@@ -88,6 +92,7 @@ COMPONENTS = (
             ),
             flag("truncate", "Cut text to its `@length`, and keep the row."),
             flag("empty_as_none", "Take empty text as no value.", default=True),
+            flag("convert", "If False, values pass on as they came.", default=True),
             *NUMBER_MARKS,
         ),
         ports=(MAIN, REJECT),

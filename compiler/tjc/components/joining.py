@@ -15,6 +15,7 @@ from tjc.components.join_conditions import (
     joined_scope,
     range_finder,
 )
+from tjc.components.reshape_steps import flag
 from tjc.components.schemas import dynamic_last
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import Misuse
@@ -62,7 +63,8 @@ def _join(site: "Site") -> None:
     scope = site.scope.with_row(lookup.schema, ALIAS)
     condition = check_condition(node, scope) if node else POISON
     inner, span = _is_inner(site), (node or site.node).span
-    _select(site, join_on(site, ALIAS, lookup, condition, inner, match_of(site), span))
+    join = join_on(site, ALIAS, lookup, condition, inner, match_of(site), span)
+    _select(site, replace(join, matches_none=bool(site.constant("match_none"))))
 
 
 def _interval(site: "Site") -> None:
@@ -149,6 +151,7 @@ COMPONENTS = (
             LOOKUP,
             Option("on", "condition", REQUIRED, "As in `lookup.id == row.customer`."),
             *_RESULT,
+            flag("match_none", "Let a None key match another."),
         ),
         (MAIN, REJECT),
         variables=(ROWS_JOINED,),

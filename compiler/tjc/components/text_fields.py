@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, is_unknown
@@ -29,7 +29,7 @@ from tjc.functions import FUNCTIONS
 from tjc.functions.conversions import literal
 from tjc.functions.general import coalesce
 from tjc.functions.operators import IS_NOT_NONE
-from tjc.ir.expressions import Expr, OnNone, Spelling, call
+from tjc.ir.expressions import Expr, If, OnNone, Spelling, call
 from tjc.ir.operators import MAIN, REJECT, Output, Port, Select
 from tjc.ir.types import BOOL, OBJECT, STR, Column, Kind
 from tjc.runtime import text_pieces
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 # Polars spellings, which the planner cannot know of a list.
 _PIECES = replace(STR, item=STR)
 _PIECE = Spelling("a[b]", "a.list.get(b, null_on_oob=True)")
+_REACHES = Spelling("len(a) >= b", "a.str.len_chars() >= b")
 _LIST = "pl.List(pl.String)"
 _PADDED_SIDES = ("left", "right", "both")
 
@@ -65,14 +66,20 @@ class _Extraction(Reshaping):
             Select(self.source.operator, site.name, site.source, (), outputs)
         )
 
-    def finish(self, fields: Sequence[Expr]) -> None:
+    def finish(self, fields: Sequence[Expr], present: Sequence[Expr] = ()) -> None:
+        """`present` says of each field whether it is there; if not, a text is None."""
         converter = Converter.of(self.site)
         if not self.site.constant("keep"):
             self.columns.pop(self.column.name, None)
-        for column, text in zip(self.schema, fields):
+        for column, text, is_there in zip_longest(self.schema, fields, present):
             if self.site.constant("trim") and column.type.kind is Kind.STR:
                 text = FUNCTIONS[".strip"][0].apply([text])
-            self.put(column, partial(converter.field, text, column.type))
+            if is_there and column.type.kind is Kind.STR and column.type.optional:
+                self.put(
+                    column, partial(If, column.type, (is_there, text, literal(None)))
+                )
+            else:
+                self.put(column, partial(converter.field, text, column.type))
         self.lower()
 
     def each_of(self, pieces: Expr) -> list[Expr]:
@@ -176,7 +183,9 @@ def _positional(site: "Site") -> None:
         fields.append(
             call(Spelling(python, f"a.str.slice({start}, {width})"), STR, text)
         )
-    extraction.finish(_unpadded(site, schema, fields))
+    reached = starts[:-1] if site.constant("keep_empty") else []
+    present = [call(_REACHES, BOOL, text, literal(start)) for start in reached]
+    extraction.finish(_unpadded(site, schema, fields), present)
 
 
 def _unpadded(site: "Site", schema: Sequence[Column], fields: list[Expr]) -> list[Expr]:
@@ -254,6 +263,10 @@ COMPONENTS = (
         ),
         replace(_TRIM, default=True),
         flag("ragged", "Accept text that is too short or too long."),
+        flag(
+            "keep_empty",
+            "In a `str?` column, an empty field stays empty; only one past the text's end is None.",
+        ),
     ),
     _extractor(
         "tExtractRegexFields",

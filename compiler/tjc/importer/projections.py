@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tjc.importer.columns import by_name, has_our_type, type_of, value_of
+from tjc.importer.columns import by_name, has_our_type, our_type, type_of, value_of
 from tjc.importer.java.conversions import literal, revealed
 from tjc.importer.java.java_types import BOXES
 from tjc.importer.model import Column, Columns
@@ -102,10 +102,27 @@ def is_passed_on(entry: tree.Entry | tree.Star) -> bool:
 def copied(incoming: Columns, declared: Columns) -> list[Filled]:
     """Each declared column with the incoming one of its name, as Talend copies them."""
     known = by_name(incoming)
-    return [
-        (it, field(known[it.name]) if it.name in known else unset(it))
-        for it in declared
-    ]
+    return [taken(it, known.get(it.name)) for it in declared]
+
+
+def taken(column: Column, old: Column | None) -> Filled:
+    """Java assigns only alike types, so if they differ, ours has become another."""
+    if not old:
+        return column, unset(column)
+    if our_kind(old) == "int" and our_kind(column) == "float":
+        return column, Value(nodes.call("float", field(old)), column.type, old.optional)
+    is_alike = our_kind(old) == our_kind(column)
+    return replace(column, type=column.type if is_alike else old.type), field(old)
+
+
+def our_kind(column: Column) -> str:
+    return our_type(column.type) if has_our_type(column.type) else column.type
+
+
+def as_declared(columns: Columns) -> Columns:
+    """As a schema of ours gives them, when it has only their types and formats."""
+    bare = (replace(it, key=False, length=None, stored_as=None) for it in columns)
+    return tuple(bare) or (PLACEHOLDER,)
 
 
 def united(inputs: list[Columns]) -> Columns:

@@ -1,12 +1,16 @@
 """Talend's TypeConvert, which tConvertType and a tMap's automatic conversion call."""
 
+import re
 from dataclasses import replace
+from decimal import Decimal
 
+from tjc.importer.draft import Draft
 from tjc.importer.java import texts
-from tjc.importer.java.conversions import cast
+from tjc.importer.java.conversions import cast, literal
 from tjc.importer.java.java_types import WHOLE, is_number, unboxed
 from tjc.importer.java.spelling import spelt
 from tjc.importer.java.translator import Translator
+from tjc.importer.model import Column
 from tjc.importer.values import Surroundings, Untranslatable, Value
 
 DEFAULT_PATTERN = "dd-MM-yyyy"
@@ -51,3 +55,36 @@ def converted(
         )
     node = spelt(template, value, pattern or DEFAULT_PATTERN)
     return replace(value, node=node, type=wanted, is_object=False)
+
+
+def parsed(draft: Draft, column: Column, text: str) -> Value:
+    """Text in a job's settings, as Talend's ParserUtils reads it; a literal if it can be."""
+    kind, number = unboxed(column.type), text.strip()
+    if kind in ("String", "Object", "char"):
+        return literal(text[:1] if kind == "char" else text, "String")
+    if kind == "boolean":
+        return literal(text.lower() in ("true", "1"), kind)
+    if kind not in _FROM_TEXT_OR_NUMBER:
+        return converted(
+            literal(text, "String"), column.type, column.pattern, draft.around
+        )
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number):
+        raise Untranslatable("a number that Talend cannot read")
+    exact = Decimal(number)
+    if kind == "BigDecimal":
+        return (
+            literal(exact, kind)
+            if "." in str(exact) and "E" not in str(exact)
+            else Value(spelt("decimal(a)", number), kind)
+        )
+    if kind in WHOLE and exact != int(exact):
+        raise Untranslatable("a number that Talend cannot read")
+    return cast(
+        Translator(draft.around),
+        (
+            literal(int(exact), "long")
+            if kind in WHOLE
+            else literal(float(exact), "double")
+        ),
+        kind,
+    )

@@ -6,7 +6,14 @@ from tjc.importer.columns import by_name
 from tjc.importer.draft import Draft
 from tjc.importer.model import Column, Columns
 from tjc.importer.parts import Part
-from tjc.importer.projections import Filled, copied, is_passed_on, projected
+from tjc.importer.projections import (
+    Filled,
+    copied,
+    is_passed_on,
+    our_kind,
+    projected,
+    taken,
+)
 from tjc.importer.values import Untranslatable
 from tjc.syntax import nodes, tree
 
@@ -14,7 +21,7 @@ ERROR_COLUMNS = (
     Column("errorCode", "String", False),
     Column("errorMessage", "String", False),
 )
-OWN_MESSAGES = "A rejected row's errorCode and errorMessage are not worded as Talend's."
+OWN_MESSAGES = "A rejected row has our errorCode and errorMessage, and none of the values that were being made for it."
 DECIMAL_KEYS = "CHANGE_HASH_AND_EQUALS_FOR_BIGDECIMAL"
 
 
@@ -49,6 +56,48 @@ def fill(draft: Draft, filled: Iterable[Filled]) -> None:
     part, draft.incoming = mapping(draft, filled, draft.incoming)
     if part:
         draft.append(part)
+
+
+def settle(draft: Draft) -> None:
+    """Give the main rows the columns of the component's own schema, by name."""
+    if draft.schema() and draft.is_linked():
+        fill(draft, copied(draft.incoming, draft.schema()))
+
+
+def fields(names: Iterable[str]) -> list[tree.Node]:
+    return [nodes.member("row", it) for it in names]
+
+
+def lookup_of(draft: Draft) -> tuple[tree.Node, Columns]:
+    """As a `lookup` option names it, and its columns."""
+    if not draft.lookups:
+        raise Untranslatable(f"a {draft.component.kind} with no lookup")
+    outlet = draft.job.outlet(draft.lookups[0])
+    name = nodes.name(outlet.part.name)
+    return nodes.member(name, outlet.port) if outlet.port else name, outlet.columns
+
+
+def add_rejecting(
+    draft: Draft, kind: str, dies: bool, can_fail: bool, /, **options: object
+) -> None:
+    """A component whose bad rows end the job, go to REJECT, or are dropped."""
+    is_linked, incoming = draft.is_linked("REJECT"), (*draft.incoming, *ERROR_COLUMNS)
+    skips = can_fail and not dies and not is_linked
+    part = draft.add(kind, **options, skip_bad_rows=skips or None)
+    source: tuple[Part, str | None] = part, "reject"
+    if is_linked and dies:
+        stop = draft.aside("tDie", message=nodes.member("row", "errorMessage"), code=1)
+        draft.link(*source, stop)
+        source = stop, None
+    elif is_linked:
+        draft.differs(OWN_MESSAGES)
+    declared = draft.schema("REJECT")
+    known = by_name(incoming)
+    filled = [
+        taken(it, old if old and our_kind(old) == our_kind(it) else None)
+        for it, old in ((it, known.get(it.name)) for it in declared)
+    ]
+    fill_port(draft, "REJECT", source, incoming, filled)
 
 
 def fill_port(

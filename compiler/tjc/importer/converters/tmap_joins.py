@@ -28,9 +28,7 @@ def joined(
 ) -> list[tree.Join | tree.Let]:
     """`takes_misses` says whether an output takes the rows that inner joins drop."""
     draft, match = scope.owner, match_of(table)
-    lookup = Lookup(
-        scope.claim(table.name), draft.job.columns_of(link), table.has("innerJoin")
-    )
+    lookup = Lookup(scope.claim(table.name), draft.job.columns_of(link))
     tests, matches_none = _keys(scope, table, lookup)
     annotations = [nodes.annotation(match), *_reload(scope, table)]
     annotations += [nodes.annotation("match_none")] * matches_none
@@ -38,12 +36,14 @@ def joined(
         draft.differs(
             "A lookup that Talend kept on disk is in memory, and rows keep their order."
         )
-    is_inner = lookup.is_inner or (not tests and _skips(scope, table, takes_misses))
+    is_inner = table.has("innerJoin") or (
+        not tests and _skips(scope, table, takes_misses)
+    )
     scope.lookups[table.name] = lookup
     lets = []
     if table.filter:
         test = scope.condition(table.filter)
-        if match == "all" and lookup.is_inner and takes_misses:
+        if match == "all" and table.has("innerJoin") and takes_misses:
             raise Untranslatable(
                 "rejects of an inner join that filters all its matches"
             )

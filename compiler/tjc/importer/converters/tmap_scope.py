@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 class Lookup:
     alias: str
     columns: Columns
-    is_inner: bool
+
     is_missed: bool = False  # Whether a row may come with no match.
     counts_if: tree.Node | None = None  # Otherwise the match is taken as a miss.
 
