@@ -203,3 +203,12 @@ def test_parquet_keeps_its_rows(talend):
     job.chain(reader, job.add("tLogRow", ORDERS))
     job.link(source, reader, "SUBJOB_OK")
     assert talend.output() == "1|pen\n1|ink\n2|\n"
+
+
+def test_json_paths_with_no_loop_share_one(talend):
+    job = talend.job()
+    talend.project.write("in.json", '{"o": [{"n": 1, "s": "a"}, {"n": 2, "s": "b"}]}')
+    paths = mapping("$.o[*].n", "$.o[*].s")
+    reader = job.add("tFileInputJSON", ORDERS, FILENAME='"in.json"', MAPPING=paths)
+    job.chain(reader, job.add("tLogRow", ORDERS))
+    assert talend.output() == "1|a\n2|b\n"

@@ -1,5 +1,7 @@
 """Imported readers and writers of delimited files and workbooks, and tLogRow."""
 
+from datetime import datetime
+
 import openpyxl
 import pytest
 
@@ -136,3 +138,52 @@ def test_sheets_are_read_as_one_and_written_over(talend):
     assert written(talend) == b"1;Al;01/02/2003\n;;\n2;;\n3;Cy;\n"
     sheet = openpyxl.load_workbook(talend.project.folder / "in.xlsx")["More"]
     assert [it[:3] for it in sheet.values][::3] == [(3, 1, "Al"), (None, 3, "Cy")]
+
+
+def test_dates_are_read_as_java_reads_them_and_numbers_written_so(talend):
+    job = talend.job()
+    columns = (
+        "a Date pattern=dd/MM/yyyy, b Date, f Float, d Double, e Date pattern=yyyy"
+    )
+    source = job.add("tFileInputDelimited", columns, FILENAME='"in.csv"')
+    stale = "a Date pattern=yyyyMMdd, b String, f Double, d Double"
+    target = job.add("tFileOutputDelimited", stale, FILENAME='"out.csv"')
+    job.chain(source, target)
+    talend.project.write("in.csv", "1/2/2003;04-05-2006;1.1;12345678;\n")
+    talend.output(env={"TZ": "UTC"})
+    assert written(talend) == b"20030201;Thu May 04 00:00:00 UTC 2006;1.1;1.2345678E7\n"
+
+
+def test_cells_are_text_as_java_gives_them(talend):
+    book = openpyxl.Workbook()
+    book.active.append([datetime(2006, 5, 4), "#N/A", True, 12])
+    book.save(talend.project.folder / "in.xlsx")
+    settings = {"FILENAME": '"in.xlsx"', "VERSION_2007": True}
+    copying(
+        talend,
+        "a String, b Integer, c Boolean, d String",
+        {**settings, "SHEETLIST": [{"SHEETNAME": 0}]},
+        reader="tFileInputExcel",
+    )
+    talend.output(env={"TZ": "UTC"})
+    assert written(talend) == b"Thu May 04 00:00:00 UTC 2006;;true;12\n"
+
+
+def test_no_rows_leave_no_file(talend):
+    job, source = copying(talend, PEOPLE, writing={"DELETE_EMPTYFILE": True})
+    talend.project.write("in.csv", "")
+    for kind, name, more in (
+        ("tFileOutputXML", "old.xml", {}),
+        ("tFileOutputExcel", "old.xls", {"VERSION_2007": True}),
+        ("tFileOutputExcel", "new.xlsx", {"VERSION_2007": True, "APPEND_FILE": True}),
+    ):
+        writer = job.add(
+            kind, PEOPLE, FILENAME=f'"{name}"', DELETE_EMPTYFILE=True, **more
+        )
+        job.link(source, writer)
+    talend.project.write("old.xml", "<a/>")
+    talend.project.write("old.xls", "")
+    talend.output()
+    assert [it.name for it in talend.project.folder.iterdir() if it.is_file()] == [
+        "in.csv"
+    ]

@@ -3066,6 +3066,8 @@ def serial_moment(serial: float, system: str | None) -> datetime:
 class ExcelParser(CellParser):
     serial_dates: str | None = None
     rounds = False
+    blank_errors = False
+    date_text: Any = None  # What writes a date for a `str` column.
 
     def parse_column(
         self, cells: Sequence[Any]
@@ -3109,7 +3111,11 @@ class ExcelParser(CellParser):
         return None
 
     def read_one(self, cell: Any) -> Any:
+        if self.blank_errors and isinstance(cell, python_calamine.CellError):
+            cell = ""
         kind, value = self.kind, untyped_cell(cell)
+        if self.date_text and kind.name == "str" and isinstance(value, date):
+            return self.date_text(value)
         if kind.name == "object":
             return value
         if type(value) not in (int, float):
@@ -3801,6 +3807,8 @@ class ExcelReader(TableReader):
         trim: bool = False,
         serial_dates: str | None = None,
         round_numbers: bool = False,
+        blank_errors: bool = False,
+        date_text: Any = None,
     ) -> None:
         super().__init__(flow, component, columns, numbers=numbers)
         self.file = ExcelFile(flow, component, file)
@@ -3818,6 +3826,7 @@ class ExcelReader(TableReader):
         self.stop_at_empty_row, self.join_sheets = stop_at_empty_row, join_sheets
         self.keep_empty = keep_empty and not stop_at_empty_row
         self.serial_dates, self.round_numbers = serial_dates, round_numbers
+        self.blank_errors, self.date_text = blank_errors, date_text
         self.rest = next((it for it in columns if is_dynamic(columns[it])), None)
         self.names = [it for it in columns if it not in (sheet_column, self.rest)]
         # For each sheet so far, where its named columns are, counted from `left`.
@@ -3827,6 +3836,7 @@ class ExcelReader(TableReader):
         parsers: dict[str, Any] = super().parsers(names)
         for parser in parsers.values():
             parser.serial_dates, parser.rounds = self.serial_dates, self.round_numbers
+            parser.blank_errors, parser.date_text = self.blank_errors, self.date_text
         return parsers
 
     def place(self, line: int, column: str = "") -> str:

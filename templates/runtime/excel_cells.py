@@ -74,6 +74,8 @@ def serial_moment(serial: float, system: str | None) -> datetime:
 class ExcelParser(CellParser):
     serial_dates: str | None = None
     rounds = False
+    blank_errors = False
+    date_text: Any = None  # What writes a date for a `str` column.
 
     def parse_column(
         self, cells: Sequence[Any]
@@ -117,7 +119,11 @@ class ExcelParser(CellParser):
         return None
 
     def read_one(self, cell: Any) -> Any:
+        if self.blank_errors and isinstance(cell, python_calamine.CellError):
+            cell = ""
         kind, value = self.kind, untyped_cell(cell)
+        if self.date_text and kind.name == "str" and isinstance(value, date):
+            return self.date_text(value)
         if kind.name == "object":
             return value
         if type(value) not in (int, float):

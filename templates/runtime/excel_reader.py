@@ -49,6 +49,8 @@ class ExcelReader(TableReader):
         trim: bool = False,
         serial_dates: str | None = None,
         round_numbers: bool = False,
+        blank_errors: bool = False,
+        date_text: Any = None,
     ) -> None:
         super().__init__(flow, component, columns, numbers=numbers)
         self.file = ExcelFile(flow, component, file)
@@ -66,6 +68,7 @@ class ExcelReader(TableReader):
         self.stop_at_empty_row, self.join_sheets = stop_at_empty_row, join_sheets
         self.keep_empty = keep_empty and not stop_at_empty_row
         self.serial_dates, self.round_numbers = serial_dates, round_numbers
+        self.blank_errors, self.date_text = blank_errors, date_text
         self.rest = next((it for it in columns if is_dynamic(columns[it])), None)
         self.names = [it for it in columns if it not in (sheet_column, self.rest)]
         # For each sheet so far, where its named columns are, counted from `left`.
@@ -75,6 +78,7 @@ class ExcelReader(TableReader):
         parsers: dict[str, Any] = super().parsers(names)
         for parser in parsers.values():
             parser.serial_dates, parser.rounds = self.serial_dates, self.round_numbers
+            parser.blank_errors, parser.date_text = self.blank_errors, self.date_text
         return parsers
 
     def place(self, line: int, column: str = "") -> str:

@@ -35,7 +35,14 @@ class WorkbookFile(OutputFile):
         self.writers: list[Any] = []
         self.start(b"", b"")
         # Last of all, as a writer of dynamic columns may join in its own finisher.
-        flow.finishers.append(lambda: flow.finishers.append(self.finish))
+        flow.finishers.append(lambda: flow.finishers.append(self.end))
+
+    def end(self) -> None:
+        self.finish()
+        if self.writers and all(
+            it.if_empty and not it.row_count for it in self.writers
+        ):
+            self.writers[0].if_empty(self)
 
     def finish(self) -> None:
         raise NotImplementedError
@@ -54,12 +61,13 @@ class SheetWriter(TableWriter):
         header: bool = True,
         first_cell: str = "A1",
         check_name: bool = True,
+        if_empty: Any = None,
     ) -> None:
         if check_name and re.search(r"(?i)\.(xls[mb]?|csv|ods)$", file):
             message = f"{file} would be an xlsx workbook; end its name with .xlsx"
             raise JobFailure(message, component)
         super().__init__(flow, component, columns)
-        self.sheet, self.header = sheet, header
+        self.sheet, self.header, self.if_empty = sheet, header, if_empty
         check_sheet_name(sheet)
         self.top, self.left = cell_position(first_cell)
         self.makers = [CellMaker(kind) for kind in columns.values()]

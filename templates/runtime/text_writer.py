@@ -132,6 +132,18 @@ class StaleFile(OutputFile):
         sync_folder(self.path)
 
 
+def leave_file(file: OutputFile) -> None:
+    """Publish nothing, so that any old file stays."""
+    if file in file.flow.files:
+        file.flow.files.remove(file)
+
+
+def withdraw_file(file: OutputFile) -> None:
+    leave_file(file)
+    if is_replaced(file.name):
+        file.flow.files.append(StaleFile(file.flow, file.component, file.name, 0))
+
+
 class NumberSpelling:
     """Writes numbers with another decimal mark, or with thousands marks."""
 

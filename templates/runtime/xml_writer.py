@@ -39,11 +39,12 @@ class XmlWriter(TableWriter):
         columns: dict[str, ValueType],
         encoding: str = "utf-8",
         indent: bool = True,
+        if_empty: Any = None,
         **shape: Any,
     ) -> None:
         super().__init__(flow, component, columns)
         check_dialect(component, None, encoding)
-        self.name, self.encoding = file, encoding
+        self.name, self.encoding, self.if_empty = file, encoding, if_empty
         self.encoder = codecs.getincrementalencoder(encoding)("xmlcharrefreplace")
         with self.blamed():
             self.markup = XmlMarkup(columns, indent=indent, **shape)
@@ -92,6 +93,8 @@ class XmlWriter(TableWriter):
 
     def finish(self) -> None:
         self.write_text(self.markup.document_end() + "\n")
+        if self.if_empty and not self.row_count:
+            self.if_empty(self.file)
 
 
 class GroupedXmlWriter(XmlWriter):

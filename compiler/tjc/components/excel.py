@@ -1,6 +1,7 @@
 """Components that read and write Excel workbooks."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check
@@ -20,10 +21,12 @@ from tjc.components.formats import (
     add_scan,
     check_header_names,
 )
+from tjc.components.support import made, named_code
+from tjc.components.text_options import SKIP_EMPTY, empty_file_option
 from tjc.ir.expressions import Expr, Items, Literal
 from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, list_of
-from tjc.runtime import excel_layout
+from tjc.runtime import date_patterns, excel_layout
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -55,18 +58,21 @@ def _read(site: "Site") -> None:
     if not site.failed and site.constant("sheet_column") not in (None, *texts):
         message = "`sheet_column` must name a str column of the schema"
         site.report.error(site.nodes["sheet_column"].span, message, "add it there")
-    options = site.given(*site.options)
+    options = site.given(*(it for it in site.options if it != "date_text"))
+    for name, pattern in site.given("date_text"):
+        options += (
+            (name, made("partial", named_code("format_date"), pattern=pattern)),
+        )
     if "sheet" in site.nodes:
         options = (("sheet", _sheet(site, site.nodes["sheet"])), *options)
     add_scan(site, "ExcelReader", schema, options)
 
 
 def _write(site: "Site") -> None:
-    writer, options = "ExcelWriter", site.given(
-        *(it for it in site.options if it != "mode")
-    )
-    if site.constant("mode") != "replace_file":
-        writer, options = "ExcelEditor", site.given(*site.options)
+    edits = site.constant("mode") != "replace_file"
+    options = site.given("file", "sheet", "header", "first_cell", "check_name")
+    options += site.given("mode") * edits + empty_file_option(site, edits)
+    writer = "ExcelEditor" if edits else "ExcelWriter"
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
@@ -162,6 +168,21 @@ COMPONENTS = (
                 "Round number cells half up to their column's scale; else they are bad.",
             ),
             Option(
+                "blank_errors",
+                BOOL,
+                False,
+                "Take an error cell, such as `#N/A`, as empty.",
+            ),
+            Option(
+                "date_text",
+                STR,
+                None,
+                "The pattern for a date cell in a `str` column; else ISO.",
+                check=judged_by(
+                    lambda it: date_patterns.check_pattern(it), 'example: "dd/MM/yyyy"'
+                ),
+            ),
+            Option(
                 "serial_dates",
                 STR,
                 None,
@@ -216,6 +237,7 @@ COMPONENTS = (
                     "write_cells",
                 ),
             ),
+            replace(SKIP_EMPTY, fixed=True),
             Option(
                 "check_name",
                 BOOL,

@@ -62,6 +62,9 @@ CHECK_HEADER = Option(
     "Append only to a file that has the same header.",
     fixed=True,
 )
+SKIP_EMPTY = Option(
+    "skip_empty", BOOL, False, "With no rows, make no file, and remove an old one."
+)
 # Those that only a `TextWriter` takes.
 OUTPUT_OPTIONS = (
     ROW_SEPARATOR,
@@ -72,9 +75,7 @@ OUTPUT_OPTIONS = (
         "Write so many rows to each of `name0.ext`, `name1.ext`, ...",
         check=check_positive,
     ),
-    Option(
-        "skip_empty", BOOL, False, "With no rows, make no file, and remove an old one."
-    ),
+    SKIP_EMPTY,
     Option("overwrite", BOOL, True, "If False, fail when the file exists."),
     *NUMBER_MARKS,
 )
@@ -129,6 +130,12 @@ def writing_options(site: "Site", *leaving: str) -> Arguments:
     if (opener := _output_opener(site)) != named_code("OutputFile"):
         options["opener"] = opener
     return tuple(options.items())
+
+
+def empty_file_option(site: "Site", appends: bool) -> Arguments:
+    """`skip_empty`, for a writer that starts its file before it has a row."""
+    action = named_code("leave_file" if appends else "withdraw_file")
+    return (("if_empty", action),) if site.constant("skip_empty") else ()
 
 
 def _output_opener(site: "Site") -> Expr:

@@ -18,6 +18,7 @@ from tjc.components.formats import (
     ROWS_WRITTEN,
     add_scan,
 )
+from tjc.components.text_options import SKIP_EMPTY, empty_file_option
 from tjc.components.xml_options import (
     NAMESPACES,
     NODES,
@@ -58,6 +59,7 @@ def _write(site: "Site", loop: str, is_flat: bool = False) -> None:
             hint = "write a constant into the loop: \"/orders[@version='1']/order\""
             site.report.error(site.nodes["append"].span, message, hint)
     options += site.given("file", "encoding", "indent_width")
+    options += empty_file_option(site, bool(site.constant("append")))
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
@@ -72,6 +74,7 @@ _OUTPUT = (
     ENCODING,
     Option("indent", BOOL, True, "Put each element on a line of its own."),
     Option("indent_width", INT, 2, "Spaces for each level.", check=check_not_negative),
+    replace(SKIP_EMPTY, fixed=True),
     Option("append", BOOL, False, "Add the rows after the file's own.", fixed=True),
 )
 

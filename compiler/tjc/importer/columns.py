@@ -1,11 +1,13 @@
 """Talend's columns as ours."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from tjc.importer.java.patterns import date_pattern
 from tjc.importer.model import Column, Columns
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
+DEFAULT_DATE_PATTERN = "dd-MM-yyyy"
 _TYPES = {
     **dict.fromkeys(("String", "Character", "char", "Document"), "str"),
     **dict.fromkeys(
@@ -39,11 +41,24 @@ def type_of(column: Column) -> tree.TypeName:
     )
 
 
+def format_of(
+    column: Column, differs: Callable[[str], None], reading: bool = False
+) -> str | None:
+    if column.type != "Date" or not (column.pattern or reading):
+        return column.pattern if our_type(column.type) == "float" else None
+    pattern = (column.pattern or DEFAULT_DATE_PATTERN).replace("\\'", "'")
+    return date_pattern(pattern, differs, reading)
+
+
 def annotations_of(
-    column: Column, wanted: Collection[str] = ("format",)
+    column: Column, wanted: Collection[str] = ("format",), reading: bool = False
 ) -> list[tree.Annotation]:
-    """`wanted` is among format, key, column and length."""
-    known = {"key": column.key, "format": column.pattern, "column": column.stored_as}
+    """`wanted` is among format, key, column and length. `reading` is from text."""
+    try:
+        pattern = format_of(column, lambda _: None, reading)
+    except Untranslatable:  # That is for the component that uses it to report.
+        pattern = None
+    known = {"key": column.key, "format": pattern, "column": column.stored_as}
     known["length"] = column.type == "String" and column.length  # type: ignore[assignment]
     return [
         nodes.annotation(name, *[value] * (name != "key"))
@@ -53,10 +68,12 @@ def annotations_of(
 
 
 def schema_of(
-    columns: Iterable[Column], wanted: Collection[str] = ("format",)
+    columns: Iterable[Column],
+    wanted: Collection[str] = ("format",),
+    reading: bool = False,
 ) -> tree.Record:
     entries = [
-        nodes.entry(it.name, None, type_of(it), annotations_of(it, wanted))
+        nodes.entry(it.name, None, type_of(it), annotations_of(it, wanted, reading))
         for it in columns
     ]
     if not entries:

@@ -35,6 +35,8 @@ _ALWAYS_IGNORED = (
     "DUMMY",
     "TSTATCATCHER_STATS",
     "UPDATE_COMPONENTS",
+    "END_OF_FLOW",
+    "REPOSITORY_ALLOW_AUTO_SWITCH",
 )
 _SIDE_PORTS = {"REJECT": "reject", "DUPLICATE": "duplicates"}
 

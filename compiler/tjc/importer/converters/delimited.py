@@ -74,7 +74,9 @@ def _read(draft: Draft) -> None:
         schema=read_schema(fields),
         header=is_named,
         **options,
-        separator=separator or _NEVER_IN_TEXT,
+        separator=(
+            None if separator == "," and not is_named else separator or _NEVER_IN_TEXT
+        ),
         row_separator=None if row_separator == "\r\n" else row_separator,
         encoding=read_encoding(draft),
         **(_quotes(draft) if is_csv else {"quote": ""}),

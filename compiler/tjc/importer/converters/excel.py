@@ -4,6 +4,7 @@ import re
 
 from tjc.importer.columns import our_type
 from tjc.importer.converters.file_rows import (
+    DATE_TO_STRING,
     add_reader,
     add_writer,
     fields_of,
@@ -26,7 +27,6 @@ from tjc.runtime import excel_layout
 from tjc.syntax import nodes
 
 _NO_EFFECT_ON_READING = (
-    "VERSION_2007",
     "READ_REAL_VALUE",
     "NOVALIDATE_ON_CELL",
     "SUPPRESS_WARN",
@@ -105,6 +105,8 @@ def _read(draft: Draft) -> None:
     is_one = "sheet" in sheets and not isinstance(sheets["sheet"], list)
     is_joined = not draft.flag("AFFECT_EACH_SHEET") and not is_one
     has_dates = any(our_type(it.type) == "datetime" for it in columns)
+    has_texts = any(it.type == "String" for it in columns)
+    is_xlsx = draft.flag("VERSION_2007")
     add_reader(
         draft,
         "tFileInputExcel",
@@ -122,11 +124,13 @@ def _read(draft: Draft) -> None:
         trim=trims,
         **number_marks(draft),
         serial_dates="1900" if has_dates else None,
+        date_text=f"java:{DATE_TO_STRING}" if has_texts and is_xlsx else None,
+        blank_errors=True,
     )
-    draft.differs(
-        "A date cell in a text column is read as ISO, a number without its cell's format, "
-        "and an error cell, which Talend took as empty, makes a bad row."
-    )
+    if not is_xlsx:
+        draft.differs(
+            "An xls cell gives its value; Talend read it as its format shows it."
+        )
 
 
 def _first_cell(draft: Draft) -> object:
@@ -163,5 +167,6 @@ def _write(draft: Draft) -> None:
         header=header,
         first_cell=_first_cell(draft) if is_placed else None,
         mode=mode,
+        skip_empty=draft.flag("DELETE_EMPTYFILE"),
         check_name=is_named_well,
     )

@@ -3,13 +3,23 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from tjc.importer.columns import annotations_of, our_type, schema_of, type_of
+from tjc.importer.columns import (
+    DEFAULT_DATE_PATTERN,
+    annotations_of,
+    by_name,
+    format_of,
+    our_type,
+    schema_of,
+    type_of,
+)
 from tjc.importer.converters.file_settings import MISSING_FILE
 from tjc.importer.draft import Draft
 from tjc.importer.model import Column, Columns
 from tjc.importer.parts import Part
 from tjc.syntax import nodes, tree
 
+DATE_TO_STRING = "EEE MMM dd HH:mm:ss zzz yyyy"
+_TYPED_FILES = ("tFileOutputExcel", "tFileOutputParquet")
 _NARROW = ("Integer", "int", "Short", "short", "Byte", "byte")
 _PARSERS = {"int": "try_int", "float": "try_float", "decimal": "try_decimal"}
 
@@ -38,6 +48,8 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
     kind, plain = our_type(column.type), nodes.member("row", column.name)
     if column.type == "String":
         column = replace(column, optional=empty_is_null)
+    elif kind == "datetime":
+        column = replace(column, pattern=column.pattern or DEFAULT_DATE_PATTERN)
     elif kind == "object":
         column = replace(column, type="String")
     read = declared = column
@@ -82,7 +94,7 @@ def _truth(text: tree.Node, optional: bool) -> tree.Node:
 def read_schema(
     fields: list[Field], paths: Mapping[str, str] | None = None
 ) -> tree.Record:
-    record = schema_of(it.read for it in fields)
+    record = schema_of((it.read for it in fields), reading=True)
     entries = []
     for entry in record.entries:
         assert isinstance(entry, tree.Entry)
@@ -99,7 +111,8 @@ def add_reader(
     dies = draft.flag("DIE_ON_ERROR")
     rejects = draft.is_linked("REJECT")
     kinds = {our_type(it.read.type) for it in fields}
-    can_fail = bool(kinds - {"str", "dynamic"}) or not options.get("ragged")
+    is_loose = options.get("ragged") and not options.get("quote")
+    can_fail = bool(kinds - {"str", "dynamic"}) or not is_loose
     skips = can_fail and not dies and not rejects
     reader = draft.add(kind, **options, skip_bad_rows=skips or None)
     add_values(draft, fields)
@@ -108,8 +121,8 @@ def add_reader(
         add_rejects(draft, reader, typed)
     if not dies:
         draft.differs(MISSING_FILE)
-    if "datetime" in kinds:
-        draft.differs("An impossible date makes a bad row; Talend rolled it over.")
+    for field in fields:
+        format_of(field.read, draft.differs, reading=True)
     if any(it.read.type in _NARROW for it in fields):
         draft.differs(
             "A whole number is read even with spaces around it, or beyond 32 bits; "
@@ -170,7 +183,7 @@ def _rejected(column: Column, default: tree.Node | None) -> tree.Node:
     elif kind == "bool":
         value = _truth(value, column.optional)
     elif kind == "datetime":
-        pattern = annotations_of(column)[0].arguments[0].value
+        pattern = format_of(column, lambda _: None, reading=True)
         value = nodes.call("try_parse_datetime", value, pattern)
     elif kind == "str" and column.optional:
         value = nodes.call("null_if", value, "")
@@ -187,5 +200,21 @@ def add_writer(draft: Draft, kind: str, /, **options: object) -> Part:
     )
     if rounds and draft.is_linked():  # What is passed on is not rounded.
         draft.gives(incoming, part=draft.add("tReplicate"))
-    draft.adapt("format", "scale")
+    spell_columns(draft, kind not in _TYPED_FILES)
     return draft.add(kind, **options)
+
+
+def spell_columns(draft: Draft, as_text: bool = True) -> None:
+    """A value whose type is not the schema's is written as Java's `toString` gives it."""
+    known, columns = by_name(draft.incoming), []
+    for column in draft.schema() or draft.incoming:
+        old = known.get(column.name, column)
+        kinds = our_type(old.type), our_type(column.type)
+        if kinds[0] != kinds[1] or kinds[0] == "float":
+            style = old.type.title() if kinds[0] == "float" else None
+            column = replace(old, pattern=style, precision=None)
+        if as_text and column.type == "Date" and not column.pattern:
+            column = replace(column, pattern=DATE_TO_STRING)
+        format_of(column, draft.differs)
+        columns.append(column)
+    draft.adapt("format", "scale", to=tuple(columns))

@@ -67,20 +67,31 @@ def _from_jsonpaths(draft: Draft, table: str) -> tuple[object, Paths]:
 
 def _search(draft: Draft, xpaths: str, jsonpaths: str) -> tuple[object, Paths]:
     way = draft.text("READ_BY") or "XPATH"
-    draft.flag("USE_LOOP_AS_ROOT")
     if way == "XPATH":
         return _from_xpaths(draft, xpaths)
-    if way != "JSONPATH":
-        raise Untranslatable("reading JSON by paths without a loop")
     return _from_jsonpaths(draft, jsonpaths)
 
 
-@converts("tFileInputJSON", ignores=["CHECK_DATE", "USE_NASHORN"])
+def _from_lists(draft: Draft) -> tuple[object, Paths]:
+    """Talend sets each column's matches side by side, which one shared loop does too."""
+    parts = {
+        name: it.rpartition("[*]") for name, it in paths_of(draft, "MAPPING").items()
+    }
+    loops = {head + star for head, star, _ in parts.values()}
+    if len(loops) > 1 or any(re.search(r"\.\.|[*?:,]", it[2]) for it in parts.values()):
+        raise Untranslatable("JSON paths that share no loop")
+    draft.differs("A key that a JSON item lacks is None; Talend moved later values up.")
+    paths = {name: it[2].removeprefix(".") or "." for name, it in parts.items()}
+    return loops.pop() or "$", paths
+
+
+@converts("tFileInputJSON", ignores=["CHECK_DATE", "USE_NASHORN", "USE_LOOP_AS_ROOT"])
 def _read(draft: Draft) -> None:
-    if not draft.text("READ_BY") and not draft.flag("READBYXPATH"):
-        raise Untranslatable("reading JSON by paths without a loop")
-    file = file_of(draft)
-    loop, paths = _search(draft, "MAPPINGXPATH", "MAPPING_JSONPATH")
+    file, by_xpath = file_of(draft), draft.flag("READBYXPATH")
+    if draft.text("READ_BY", "XPATH" * by_xpath) in ("XPATH", "JSONPATH"):
+        loop, paths = _search(draft, "MAPPINGXPATH", "MAPPING_JSONPATH")
+    else:
+        loop, paths = _from_lists(draft)
     options = {
         "file": file,
         "loop": loop,
@@ -92,7 +103,9 @@ def _read(draft: Draft) -> None:
     add_file_reader(draft, "tFileInputJSON", paths, options)
 
 
-@converts("tExtractJSONFields", ignores=["SPLIT_LIST", "USE_NASHORN"])
+@converts(
+    "tExtractJSONFields", ignores=["SPLIT_LIST", "USE_NASHORN", "USE_LOOP_AS_ROOT"]
+)
 def _extract(draft: Draft) -> None:
     loop, paths = _search(draft, "MAPPING", "MAPPING_4_JSONPATH")
     options = {"loop": loop, "sparse": True}

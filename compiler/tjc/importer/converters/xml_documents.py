@@ -18,7 +18,7 @@ from tjc.importer.converters.document_trees import (
     keys_of,
     spots_of,
 )
-from tjc.importer.converters.file_rows import add_writer
+from tjc.importer.converters.file_rows import add_writer, spell_columns
 from tjc.importer.converters.file_settings import (
     Options,
     count,
@@ -139,6 +139,7 @@ def _write_flat(draft: Draft) -> None:
         none="blank",
         encoding=encoding_of(draft),
         indent_width=0,
+        skip_empty=draft.flag("DELETE_EMPTYFILE"),
     )
     draft.differs(_SPELLING)
 
@@ -201,8 +202,7 @@ def _write_tree(draft: Draft) -> None:
     refuse_streams(draft)
     if draft.is_linked():
         draft.gives(draft.incoming, part=draft.add("tReplicate"))
-    if draft.schema():
-        draft.adapt("format", "scale")
+    spell_columns(draft)
     draft.add(
         "tAdvancedFileOutputXML",
         file=file_of(draft),
@@ -210,6 +210,7 @@ def _write_tree(draft: Draft) -> None:
         encoding=encoding_of(draft),
         indent=not draft.flag("PRETTY_COMPACT"),
         append=draft.flag("MERGE"),
+        skip_empty=draft.flag("DELETE_EMPTYFILE"),
     )
     if draft.flag("MERGE"):
         draft.differs("Rows added to an XML file form new groups; Talend merged them.")
