@@ -187,3 +187,17 @@ def test_no_rows_leave_no_file(talend):
     assert [it.name for it in talend.project.folder.iterdir() if it.is_file()] == [
         "in.csv"
     ]
+
+
+def test_a_wider_file_is_cut_to_the_united_columns(talend):
+    job = talend.job()
+    talend.project.write("in.csv", "1;a\n")
+    unite = job.add("tUnite", "id Integer")
+    for order, columns in enumerate(("id Integer", "n Integer, more String"), 1):
+        job.link(
+            job.add("tFileInputDelimited", columns, FILENAME='"in.csv"'),
+            unite,
+            order=order,
+        )
+    job.chain(unite, job.add("tLogRow", "id Integer"))
+    assert talend.output() == "1\n1\n"

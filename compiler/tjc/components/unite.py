@@ -48,11 +48,13 @@ def _unite(site: "Site") -> None:
 def _named(site: "Site", link: "Edge", schema: Schema, first: Schema) -> Named:
     if not site.constant("by_position"):
         return {column.name: column for column in schema}
-    if schema[len(first) :]:
+    if schema[len(first) :] and not site.constant("drop_extra"):
         message = (
             f"these rows have {len(schema)} columns, and the first input {len(first)}"
         )
-        site.report.error(link.span, message, "drop some with a tMap")
+        site.report.error(
+            link.span, message, "drop some with a tMap, or say drop_extra=True"
+        )
     return {ours.name: theirs for ours, theirs in zip(first, schema)}
 
 
@@ -146,6 +148,13 @@ COMPONENTS = (
                 BOOL,
                 False,
                 "Match columns by position, under the first input's names.",
+                fixed=True,
+            ),
+            Option(
+                "drop_extra",
+                BOOL,
+                False,
+                "By position: leave out the columns beyond the first input's.",
                 fixed=True,
             ),
             Option(

@@ -28,17 +28,19 @@ def _by_position(incoming: Columns, declared: Columns) -> list[Filled]:
 @converts("tUnite")
 def _unite(draft: Draft) -> None:
     inputs = [draft.job.columns_of(it) for it in draft.inputs]
-    if not inputs or any(len(it) > len(inputs[0]) for it in inputs):
+    is_uneven = any(len(it) > len(inputs[0]) for it in inputs)
+    if not inputs or (is_uneven and len(draft.schema()) > len(inputs[0])):
         raise Untranslatable("a tUnite whose first input lacks columns")
     first = [it.name for it in inputs[0]]
     draft.add(
         "tUnite",
         by_position=any([it.name for it in each] != first for each in inputs),
         fill_missing=any(len(it) < len(first) for it in inputs),
+        drop_extra=is_uneven,
         gather=_is_iterated(draft) or None,
     )
     missing = tuple(replace(it, optional=True) for it in inputs[0])
-    draft.incoming = united([it + missing[len(it) :] for it in inputs])
+    draft.incoming = united([(it + missing[len(it) :])[: len(first)] for it in inputs])
     fill(draft, _by_position(draft.incoming, draft.schema() or draft.incoming))
 
 

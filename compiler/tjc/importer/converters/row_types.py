@@ -51,7 +51,9 @@ def _convert_type(draft: Draft) -> None:
             read = _read(old, column, is_parsed, empties)
             value = None if old.name == column.name else field(old).node
             entries.append(
-                nodes.entry(read.name, value, type_of(read), annotations_of(read))
+                nodes.entry(
+                    read.name, value, type_of(read), annotations_of(read, reading=True)
+                )
             )
             known[read.name] = sources[read.name] = read
     dies = draft.flag("DIEONERROR")
