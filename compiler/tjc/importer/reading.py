@@ -206,7 +206,11 @@ def _link(element: Element) -> Link:
         get("source", ""),
         get("target", ""),
         get("metaname", ""),
-        int(get("lineStyle", 0)),
+        (
+            1
+            if get("connectorName", "").startswith("TRIGGER_")
+            else int(get("lineStyle", 0))
+        ),
         int(get("mergeOrder", 0)),
         _settings(element),
     )

@@ -1,0 +1,11 @@
+"""One module for each command, with `add_arguments(parser)` and `run(flags)`.
+
+Only the module of the command that is asked for is loaded.
+"""
+
+COMMANDS = {
+    "check": "report errors and warnings, and write nothing",
+    "compile": "write a Python module for each job",
+    "run": "compile a job and run it; other flags go to the job",
+    "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",
+}

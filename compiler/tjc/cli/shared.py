@@ -1,0 +1,30 @@
+"""What several commands have in common."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tjc.diagnostics import Diagnostic
+
+
+def add_source(
+    parser: argparse.ArgumentParser, metavar: str = "FILE_OR_FOLDER"
+) -> None:
+    parser.add_argument("path", metavar=metavar)
+    parser.add_argument(
+        "--engine",
+        default="python",
+        help="python (the default) or polars, for the jobs that name none",
+    )
+
+
+def show(diagnostics: "Sequence[Diagnostic]") -> int:
+    """Gives the exit status."""
+    for diagnostic in diagnostics:
+        print(f"{diagnostic}\n", file=sys.stderr)
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+    if errors:
+        print(f"{errors} error{'s' * (errors > 1)}", file=sys.stderr)
+    return int(errors > 0)
