@@ -32,6 +32,12 @@ def last_day_of_month(moment: date) -> date:
     return add_months(date(moment.year, 1, 31), moment.month - 1)
 
 
+def on_day(moment: date, day: int) -> date:
+    if day < 1:
+        raise BadValue(f"no month has the day {day}")
+    return moment.replace(day=min(day, last_day_of_month(moment).day))
+
+
 def named_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

@@ -6,12 +6,14 @@ from tjc.functions import (
     dates,
     general,
     java_numbers,
+    java_texts,
     json_values,
     mathematics,
     numbers,
     paths,
     regex,
     samples,
+    talend_texts,
     text,
     text_tools,
 )
@@ -22,7 +24,6 @@ _FAMILIES = (
     general,
     numbers,
     mathematics,
-    java_numbers,
     attempts,
     text,
     text_tools,
@@ -32,6 +33,9 @@ _FAMILIES = (
     paths,
     json_values,
     samples,
+    java_numbers,
+    java_texts,
+    talend_texts,
 )
 FUNCTIONS: dict[str, list[Function]] = {}
 for _family in _FAMILIES:

@@ -53,6 +53,16 @@ def _by_zone(
 FUNCTIONS = (
     *(
         Function(
+            "on_day",
+            {"x": kind, "day": INT},
+            kind,
+            failing("on_day"),
+            "That day of its month, or the last one, at the same time of day.",
+        )
+        for kind in (DATE, DATETIME)
+    ),
+    *(
+        Function(
             "add_years",
             {"x": kind, "years": INT},
             kind,

@@ -1,10 +1,23 @@
 """Arithmetic and number texts with Java's rules, which imported jobs rely on."""
 
-from tjc.functions.conversions import FLOAT32
-from tjc.functions.declaration import Function, failing
-from tjc.ir.types import FLOAT, INT, STR
+from tjc.functions.conversions import FLOAT32, FLOAT_TEXTS
+from tjc.functions.declaration import Function, Misuse, failing
+from tjc.ir.expressions import Expr, Literal, Spelling, call
+from tjc.ir.types import DECIMAL, FLOAT, INT, STR
 
-FUNCTIONS = [
+_DIVISION = {"x": DECIMAL, "by": DECIMAL}
+
+
+def _format_float(value: Expr, style: Expr) -> Expr:
+    name = style.value if isinstance(style, Literal) else None
+    if name not in ("Double", "Float"):
+        raise Misuse("this is no format for a float", 'write "Double" or "Float"')
+    if name == "Float" and value.type.pattern != name:
+        value = call(FLOAT32, FLOAT, value)
+    return call(FLOAT_TEXTS[str(name)], STR, value)
+
+
+FUNCTIONS = (
     Function(
         "quotient",
         {"x": INT, "by": INT},
@@ -17,23 +30,105 @@ FUNCTIONS = [
             "remainder",
             {"x": kind, "by": kind},
             kind,
-            failing("truncated_remainder"),
-            "What `quotient` leaves. It has the sign of `x`.",
+            failing(python),
+            "What division towards zero leaves. It has the sign of `x`.",
         )
-        for kind in (INT, FLOAT)
+        for kind, python in (
+            (INT, "truncated_remainder"),
+            (DECIMAL, "a % divisor(b)"),
+            (FLOAT, "truncated_remainder"),
+        )
     ),
     Function(
-        "float32",
-        {"x": FLOAT},
-        FLOAT,
-        FLOAT32,
-        "Rounded to single precision.",
+        "wrap_int",
+        {"x": INT, "bits": INT},
+        INT,
+        failing("wrap_int"),
+        "Its lowest bits, as a signed number: `wrap_int(200, 8)` is -56.",
     ),
+    *(
+        Function(
+            f"bit_{name}",
+            {"x": INT, "y": INT},
+            INT,
+            failing(f"fit_int(a {sign} b)"),
+            f"Bitwise {name}.",
+        )
+        for name, sign in (("and", "&"), ("or", "|"), ("xor", "^"))
+    ),
+    Function(
+        "int_in_base",
+        {"text": STR, "base": INT},
+        INT,
+        failing("int_in_base"),
+        'Reads digits: `int_in_base("ff", 16)` is 255.',
+    ),
+    Function(
+        "nearest_int",
+        {"x": FLOAT},
+        INT,
+        failing("nearest_int"),
+        "As `round`, but a half goes to the larger number: -2.5 gives -2.",
+    ),
+    Function("float32", {"x": FLOAT}, FLOAT, FLOAT32, "Rounded to single precision."),
     Function(
         "format_float",
         {"x": FLOAT, "style": STR},
         STR,
-        failing("format_float"),
+        _format_float,
         'As Java writes a "Double" or a "Float": `1.0E7`.',
     ),
-]
+    *(
+        Function(
+            name, {"x": FLOAT}, FLOAT, failing(f"real_result(math.{name}, a)"), doc
+        )
+        for names, doc in (
+            (("sin", "cos", "tan"), "Of an angle in radians."),
+            (("asin", "acos", "atan"), "The angle, in radians."),
+            (("sinh", "cosh", "tanh"), "The hyperbolic function."),
+        )
+        for name in names
+    ),
+    Function(
+        "scale",
+        {"x": DECIMAL},
+        INT,
+        Spelling("decimal_scale"),
+        "How many places it has.",
+    ),
+    Function(
+        "strip_zeros",
+        {"x": DECIMAL},
+        DECIMAL,
+        failing("fit_any_scale(strip_zeros(a))"),
+        "Without zeros at the end of its fraction.",
+    ),
+    Function(
+        "exact_decimal",
+        {"x": FLOAT},
+        DECIMAL,
+        failing("Decimal(fit_float(a))"),
+        "All the digits of its binary value: 55 for 0.1. Round it before computing.",
+    ),
+    Function(
+        "exact_quotient",
+        _DIVISION,
+        DECIMAL,
+        failing("fit_any_scale(exact_quotient(a, b))"),
+        "With just the places that it needs; a row error if they never end.",
+    ),
+    Function(
+        "rounded_quotient",
+        {**_DIVISION, "scale": INT, "mode": STR},
+        DECIMAL,
+        failing("fit_any_scale(rounded_quotient(a, b, c, d))"),
+        'As `divide`, with a computed scale or mode. The mode "exact" refuses to round.',
+    ),
+    Function(
+        "significant_quotient",
+        {**_DIVISION, "digits": INT, "mode": STR},
+        DECIMAL,
+        failing("fit_any_scale(significant_quotient(a, b, c, d))"),
+        "The quotient, rounded to so many significant digits.",
+    ),
+)

@@ -8,7 +8,7 @@ from tjc.importer.code.signatures import annotation
 from tjc.importer.columns import has_our_type
 from tjc.importer.java.conversions import revealed
 from tjc.importer.java.parsing import parse_expression
-from tjc.importer.java.spelling import RoutineName, python_text
+from tjc.importer.java.spelling import python_text
 from tjc.importer.naming import identifier
 from tjc.importer.values import Routine, Surroundings, Untranslatable, Value
 from tjc.syntax import nodes
@@ -77,7 +77,7 @@ class Lifted:
         return f"def {name}({listed}) -> {result}:\n    return {python_text(self.result.node)}"
 
     def call(self, module: str, name: str) -> Value:
-        callee = nodes.member(RoutineName(nodes.NOWHERE, module), name)
+        callee = nodes.member(module, name)
         node = nodes.call(callee, *map(revealed, self.given.values()))
         return replace(
             self.result, node=node, is_object=not has_our_type(self.result.type)

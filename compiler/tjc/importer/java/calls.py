@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types
 from tjc.importer.java.conversions import assigned, revealed, typed
-from tjc.importer.java.spelling import RoutineName, spelt
+from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Overload, bare, bindings, substituted
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes, tree
@@ -48,6 +48,10 @@ def applied(
     if isinstance(made, tree.Node):
         result = substituted(bare(overload.result), bindings(overload, kind, given))
         made = Value(made, result, optional, is_object=result == "Object")
+    if overload.method.orders and (
+        not overload.is_static or not any(it.optional for it in values)
+    ):
+        t.orderings[made.node] = values
     if guards:
         node = nodes.choice(nodes.logic("or", guards), None, made)
         return replace(made, node=node, optional=True)
@@ -79,9 +83,7 @@ def routine_call(
     values = [_passed(t, *pair) for pair in zip(given, routine.parameters)]
     callee: tree.Node = nodes.name(routine.function)
     if routine.module:
-        callee = nodes.member(
-            RoutineName(nodes.NOWHERE, routine.module), routine.function
-        )
+        callee = nodes.member(routine.module, routine.function)
     return Value(
         nodes.call(callee, *values),
         routine.result,

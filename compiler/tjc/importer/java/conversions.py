@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes
 from tjc.importer.java.java_types import BITS, FLOATING, WHOLE, is_number, unboxed
-from tjc.importer.java.spelling import spelt
+from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import java_floats
-from tjc.syntax import nodes
+from tjc.syntax import nodes, tree
 
 if TYPE_CHECKING:
     from tjc.importer.java.translator import Translator
@@ -20,7 +20,7 @@ _FROM_OBJECT = {
     **dict.fromkeys(FLOATING, "float(a)"),
     "boolean": "bool(a)",
     "BigDecimal": "decimal(a)",
-    **dict.fromkeys(("Date", "Timestamp"), "datetime(a)"),
+    **dict.fromkeys(("Date", "Timestamp"), "as_datetime(a)"),
 }
 
 
@@ -105,6 +105,11 @@ def _converted(t: "Translator", value: Value, source: str, target: str) -> Value
         return value if source == "float" else by("float(a)")
     if source in FLOATING:
         t.differs(notes.OVERFLOW)
+        match value.node:
+            case tree.Call(
+                callee=tree.Name(text="float"), arguments=[whole]
+            ) if python_text(whole.value).startswith(("floor(", "ceil(")):
+                return replace(value, node=whole.value)
         return _converted(
             t, by("int(a)"), "long" if target == "long" else "int", target
         )

@@ -1,6 +1,6 @@
 """Java's operators, on values."""
 
-import operator
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,12 @@ from tjc.importer.java.spelling import is_repeatable, negated, python_text, spel
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 from tjc.syntax.nodes import NOWHERE
+from tjc.syntax.printer import format_expression
 
 if TYPE_CHECKING:
     from tjc.importer.java.translator import Translator
 
-_FOLDED = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_COMPARING = ("==", "!=", "<", "<=", ">", ">=")
 _BITWISE = {"&": "bit_and(a, b)", "|": "bit_or(a, b)", "^": "bit_xor(a, b)"}
 _BY_VALUE = ("String", "Date", "BigDecimal", "Object", *java_types.BOXES.values())
 
@@ -23,6 +24,9 @@ _BY_VALUE = ("String", "Date", "BigDecimal", "Object", *java_types.BOXES.values(
 def operate(t: "Translator", sign: str, left: Value, right: Value) -> Value:
     """Any binary operator but `&&` and `||`."""
     kinds = unboxed(left.type), unboxed(right.type)
+    if sign in _COMPARING and right.constant == 0 and left.node in t.orderings:
+        first, second = t.orderings[left.node]
+        return Value(nodes.compare(first, sign, second), "boolean")
     if sign == "+" and "String" in kinds:
         return texts.joined([left, right], t.python)
     if sign in ("==", "!="):
@@ -33,7 +37,7 @@ def operate(t: "Translator", sign: str, left: Value, right: Value) -> Value:
         return Value(_eager_logic(t, sign, left, right), "boolean")
     if not all(map(is_number, kinds)):
         raise Untranslatable(f"`{sign}` on {left.type} and {right.type}")
-    if sign in ("<", "<=", ">", ">="):
+    if sign in _COMPARING:
         left, right = _comparable(t, left, right)
         return Value(nodes.compare(left, sign, right), "boolean")
     is_shift = sign in ("<<", ">>", ">>>")
@@ -111,7 +115,7 @@ def _whole_arithmetic(
 ) -> tree.Node:
     if sign in _BITWISE:
         return spelt(f"a {sign} b" if t.python else _BITWISE[sign], left, right)
-    if sign in _FOLDED:
+    if sign in ("+", "-", "*"):
         unknown = [left.constant, right.constant].count(None)
         if unknown == 2 or (sign == "*" and unknown and left.type == "int"):
             t.differs(notes.OVERFLOW)
@@ -173,8 +177,10 @@ def choice(t: "Translator", test: Value, then: Value, otherwise: Value) -> Value
         then, otherwise = cast(t, then, kind), cast(t, otherwise, kind)
     elif not t.python and not (then.is_object or otherwise.is_object):
         then = replace(then, node=spelt("object(a)", then), is_object=True)
-    if not t.python and then.is_object != otherwise.is_object:
+    if not t.python and kind != "Object":
         then, otherwise = typed(then), typed(otherwise)
+    if kind == "BigDecimal" and not t.python:
+        then, otherwise = _with_own_scale(then), _with_own_scale(otherwise)
     node = _defaulted(t, test.node, then.node, otherwise.node)
     return Value(
         node or nodes.choice(test, then, otherwise),
@@ -193,12 +199,21 @@ def _defaulted(
         case tree.Compare(operators=["is" | "is not" as sign], operands=[tested, _]):
             kept, default = (otherwise, then) if sign == "is" else (then, otherwise)
             is_same = python_text(kept) == python_text(tested) and is_repeatable(kept)
-            if is_same and not t.python and isinstance(default, _SIMPLE):
+            if is_same and not t.python and not isinstance(default, tree.Conditional):
                 return spelt("coalesce(a, b)", kept, default)
     return None
 
 
-_SIMPLE = (tree.String, tree.Constant, tree.Attribute, tree.Name)
+def _with_own_scale(value: Value) -> Value:
+    """A choice would give a literal's scale and the other value's to both."""
+    written = re.fullmatch(
+        r"decimal\((-?\d+)\)|(-?\d+\.\d+)", format_expression(value.node)
+    )
+    return (
+        replace(value, node=spelt("decimal(a)", written[1] or written[2]))
+        if written
+        else value
+    )
 
 
 def _common_type(t: "Translator", first: Value, second: Value) -> str:

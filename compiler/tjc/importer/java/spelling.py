@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
+from tjc.functions import FUNCTIONS
 from tjc.importer.values import Untranslatable
 from tjc.syntax import nodes, tree
 from tjc.syntax.nodes import NOWHERE
@@ -47,7 +48,7 @@ _SIGNS: dict[object, str] = {
     for signs in (_UNARY, _BINARY, _COMPARING, _LOGIC)
     for sign, kind in signs.items()
 }
-_IMPURE = ("sequence", "reset_sequence", "random", "uuid", "now")
+_IMPURE = ("sequence", "reset_sequence", "random", "uuid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,16 +156,11 @@ def is_repeatable(node: tree.Node) -> bool:
     callees = [it.callee for it in every if isinstance(it, tree.Call)]
     for callee in callees:
         match callee:
-            case tree.Name(text=name) if name.startswith(_IMPURE):
+            case tree.Name(text=text) if text.startswith(_IMPURE):
                 return False
-            case tree.Attribute(owner=RoutineName()):
+            case tree.Attribute(name=name) if f".{name.text}" not in FUNCTIONS:
                 return False
     return len(every) < 400
-
-
-@dataclass(frozen=True, eq=False)
-class RoutineName(tree.Name):
-    """The name of a file of routines."""
 
 
 def python_text(node: tree.Node) -> str:

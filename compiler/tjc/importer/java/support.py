@@ -17,7 +17,7 @@ _IMPORTS = {
     "Decimal": "from decimal import Decimal",
     "Path": "from pathlib import Path",
 }
-RESERVED_NAMES = frozenset({"java", *_IMPORTS, *dir(builtins)})
+RESERVED_NAMES = frozenset({"java", "sequence", *_IMPORTS, *dir(builtins)})
 _PYTHONS_OWN = {"str", "int", "float", "bool", "len", "abs", "min", "max", "ord", "chr"}
 _PYTHONS_OWN |= {"round", "datetime", "date", "object"}
 

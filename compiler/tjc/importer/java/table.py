@@ -39,6 +39,7 @@ class Method:
     tdsl: Spelling
     python: Spelling = SAME
     differs: str = ""
+    orders: bool = False  # Whether its sign says how its two values compare.
 
 
 @dataclass(frozen=True)

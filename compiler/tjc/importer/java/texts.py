@@ -17,8 +17,9 @@ _PRINTED = {
     "boolean": ("str(a)", "java.text(a)"),
     "double": ("format_float(a, 'Double')", "java.text(a)"),
     "float": ("format_float(a, 'Float')", "java.single_text(a)"),
-    "BigDecimal": ("format_decimal(a)", "java.text(a)"),
-    "Date": ("format_date(a, 'EEE MMM dd HH:mm:ss z yyyy')", "java.text(a)"),
+    "BigDecimal": ("format_object(a)", "java.text(a)"),
+    "Date": ("format_object(a)", "java.text(a)"),
+    "BigInteger": ("str(a)", "str(a)"),
     "UUID": ("a", "a"),
     "File": ("a", "java.text(a)"),
 }

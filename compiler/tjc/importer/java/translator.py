@@ -33,6 +33,7 @@ class Translator:
     def __init__(self, around: Surroundings, python: bool = False) -> None:
         self.around, self.python = around, python
         self.not_null: set[str] = set()  # As Python's text.
+        self.orderings: dict[tree.Node, list[Value]] = {}  # What a compareTo compares.
         self._depth = self._temporaries = 0
 
     def value(self, node: Node) -> Value:
