@@ -201,3 +201,22 @@ def test_a_wider_file_is_cut_to_the_united_columns(talend):
         )
     job.chain(unite, job.add("tLogRow", "id Integer"))
     assert talend.output() == "1\n1\n"
+
+
+def test_an_xls_workbook_is_written_and_read_back(talend):
+    job, columns = talend.job(), f"{PEOPLE}, paid Boolean, sum Double"
+    talend.project.write("in.csv", "1;=Al;01/02/2003;true;1.5\n;;;;2\n")
+    source = job.add("tFileInputDelimited", columns, FILENAME='"in.csv"')
+    file = {"FILENAME": '"out.xls"'}
+    job.chain(source, job.add("tFileOutputExcel", columns, **file, INCLUDEHEADER=True))
+    reader = job.add("tFileInputExcel", columns, **file, ALL_SHEETS=True, HEADER=1)
+    job.chain(reader, job.add("tLogRow", columns))
+    job.link(source, reader, "SUBJOB_OK")
+    assert talend.output() == "1|=Al|01/02/2003|true|1.5\n||||2.0\n"
+    assert written(talend, "out.xls").startswith(b"\xd0\xcf")
+
+
+def test_an_xls_sheet_has_fewer_rows(project):
+    writer = 'tFileOutputExcel(file="a.xls", format="xls", first_cell="A65536")'
+    done = project.job(f"tFixedFlowInput(rows=[{{n = 1}}]) -> {writer}")
+    assert "a sheet holds 65,536 rows" in done.stderr

@@ -19,6 +19,7 @@ def packages() -> dict[str, Package]:
         "python_calamine": Package("excel", "python-calamine>=0.12"),
         "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
         "openpyxl": Package("excel", "openpyxl>=3.1.5"),
+        "xlwt": Package("excel", "xlwt>=1.3"),
         "pyarrow": Package("parquet", "pyarrow>=17"),
         "lxml": Package("xml", "lxml>=5.2"),
         "paramiko": Package("sftp", "paramiko>=3.4"),

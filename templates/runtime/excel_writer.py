@@ -50,6 +50,8 @@ class WorkbookFile(OutputFile):
 
 class SheetWriter(TableWriter):
     book_type: type[WorkbookFile]
+    most_rows = SHEET_ROWS
+    most_columns = SHEET_COLUMNS
 
     def __init__(
         self,
@@ -73,8 +75,8 @@ class SheetWriter(TableWriter):
         self.makers = [CellMaker(kind) for kind in columns.values()]
         self.widths = [len(name) * header for name in columns]
         self.book: Any = self.shared_book(file)
-        if self.left + len(columns) > SHEET_COLUMNS:
-            raise self.failure(f"a sheet holds {SHEET_COLUMNS:,} columns")
+        if self.left + len(columns) > self.most_columns:
+            raise self.failure(f"a sheet holds {self.most_columns:,} columns")
         for other in self.book.writers:
             if other.sheet.casefold() == sheet.casefold():
                 raise self.failure(f"it is also written by {other.component}")
@@ -93,8 +95,8 @@ class SheetWriter(TableWriter):
     def put_rows(
         self, columns: Sequence[Sequence[Any]], top: int, positions: Sequence[int]
     ) -> None:
-        if top + len(columns[0]) > SHEET_ROWS:
-            raise self.failure(f"a sheet holds {SHEET_ROWS:,} rows")
+        if top + len(columns[0]) > self.most_rows:
+            raise self.failure(f"a sheet holds {self.most_rows:,} rows")
         put = self.put
         for row, values in enumerate(zip(*columns), top):
             for column, make, value in zip(positions, self.makers, values):

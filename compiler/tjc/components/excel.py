@@ -73,6 +73,13 @@ def _write(site: "Site") -> None:
     options = site.given("file", "sheet", "header", "first_cell", "check_name")
     options += site.given("mode") * edits + empty_file_option(site, edits)
     writer = "ExcelEditor" if edits else "ExcelWriter"
+    if site.constant("format") == "xls":
+        writer = "XlsWriter"
+        if edits:
+            message = "an xls workbook can only be replaced"
+            site.report.error(
+                site.nodes["mode"].span, message, "remove `mode` or `format`"
+            )
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
@@ -195,7 +202,7 @@ COMPONENTS = (
     ),
     Declaration(
         "tFileOutputExcel",
-        "Writes a sheet of an xlsx workbook, which appears when its flow succeeds.",
+        "Writes a sheet of a workbook, which appears when its flow succeeds.",
         _write,
         Input.REQUIRED,
         options=(
@@ -236,6 +243,13 @@ COMPONENTS = (
                     "add_rows",
                     "write_cells",
                 ),
+            ),
+            Option(
+                "format",
+                STR,
+                "xlsx",
+                "`xls` is that of Excel 97 to 2003, with at most 65,536 rows.",
+                choices=("xlsx", "xls"),
             ),
             replace(SKIP_EMPTY, fixed=True),
             Option(

@@ -146,10 +146,9 @@ def _write(draft: Draft) -> None:
     refuse_streams(draft)
     file, is_placed = file_of(draft), draft.flag("FIRST_CELL_Y_ABSOLUTE")
     is_named_well = name_ending(file).endswith(".xlsx")
-    if not draft.flag("VERSION_2007"):
-        if not is_named_well:
-            raise Untranslatable("writing a workbook in the xls format")
-        draft.differs("A workbook named .xlsx is written as one; Talend wrote xls.")
+    is_xls = not draft.flag("VERSION_2007")
+    if is_xls and draft.flag("APPEND_FILE"):
+        raise Untranslatable("adding to a workbook in the xls format")
     mode, keeps_sheet = "replace_file", draft.flag("APPEND_SHEET")
     if draft.flag("APPEND_FILE"):
         adding = "write_cells" if is_placed else "add_rows"
@@ -168,5 +167,6 @@ def _write(draft: Draft) -> None:
         first_cell=_first_cell(draft) if is_placed else None,
         mode=mode,
         skip_empty=draft.flag("DELETE_EMPTYFILE"),
-        check_name=is_named_well,
+        format="xls" if is_xls else None,
+        check_name=is_xls or is_named_well,
     )
