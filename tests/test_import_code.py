@@ -211,3 +211,29 @@ def test_an_expression_that_needs_python_becomes_a_routine(talend):
             CONDITION=f'((List<String>) globalMap.get("seen")).size() == {size}',
         )
     assert talend.output() == "1\n"
+
+
+def test_a_loop_around_the_reader_gives_its_rows_again(talend, project):
+    project.write("in.csv", "a\nb\n")
+    job = talend.job()
+    reader = job.add("tFileInputDelimited", "name String", FILENAME='"in.csv"', FIELDSEPARATOR='";"', ROWSEPARATOR='"\\n"', HEADER="0")
+    flex = job.add(
+        "tJavaFlex",
+        PEOPLE,
+        DATA_AUTO_PROPAGATE=True,
+        CODE_START="for (int i = 1; i < 3; i++) {",
+        CODE_MAIN="row2.age = i;",
+        CODE_END="}",
+    )
+    logged(job, reader, flex)
+    job.link(reader, job.add("tJava", CODE='System.out.println("end");'), "SUBJOB_OK")
+    assert talend.output() == "a|1\nb|1\na|2\nb|2\nend\n"
+
+
+def test_code_in_a_flow_runs_before_its_reader_opens(talend, project):
+    project.write("late.csv", "a\n")
+    job = talend.job()
+    job.context(file="early.csv")
+    reader = job.add("tFileInputDelimited", "name String", FILENAME="context.file", FIELDSEPARATOR='";"', ROWSEPARATOR='"\\n"', HEADER="0")
+    logged(job, reader, job.add("tJava", "name String", CODE='context.file = "late.csv";'))
+    assert talend.output() == "a\n"

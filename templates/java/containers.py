@@ -123,3 +123,7 @@ def copy_into(source: Any, start: int, target: Any, at: int, count: int) -> None
 def array_text(array: Any) -> str:
     is_bytes = isinstance(array, (bytes, bytearray))
     return text(list(map(signed, array)) if is_bytes else array)
+
+
+def row_text(row: object) -> str:
+    return "[" + ",".join(f"{k}={text(it)}" for k, it in vars(row).items()) + "]"

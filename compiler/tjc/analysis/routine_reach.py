@@ -27,6 +27,10 @@ class Statement:
     parts: set[tuple[str, str]]  # Each `name.part` in it.
     todos: list[ast.Call]
 
+    @property
+    def defines(self) -> set[str]:
+        return _bound_in(self.node)
+
 
 class Outline:
     def __init__(self, text: str) -> None:

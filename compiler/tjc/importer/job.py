@@ -33,6 +33,8 @@ _ALWAYS_IGNORED = (
     "START",
     "STARTABLE",
     "DUMMY",
+    "END_OF_FLOW",
+    "SHOW_HINT",
     "TSTATCATCHER_STATS",
     "UPDATE_COMPONENTS",
     "END_OF_FLOW",

@@ -84,10 +84,8 @@ class Routines:
                 )
                 if "java" in statement.mentions:
                     self.use_support(job)
-                for facts in filter(
-                    None, map(found.facts.get, statement.offers or [""])
-                ):
-                    job.differences |= facts.notes
+                for name in statement.defines or [""]:
+                    job.differences |= found.notes[name]
                 for secret in found.secrets_in(statement.node):
                     job.context.password(secret)
 

@@ -1,6 +1,6 @@
 """`=`, `+=` and `++`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from tjc.importer.code.expressions import Expressions
 
 
+@dataclass(frozen=True, eq=False)
+class Field(tree.Attribute):
+    """Of an object of a class of routines."""
+
+
 def _place(t: "Expressions", node: Node) -> tuple[Value, tree.Node]:
     """What an assignment changes: as it is read, and as it is written."""
     target = target_of(node)
@@ -29,6 +34,8 @@ def _place(t: "Expressions", node: Node) -> tuple[Value, tree.Node]:
         case "array_access", _:
             array, index = (t.value(child(target, it)) for it in ("array", "index"))
             return old, nodes.index(array.node, index)
+        case _, Field():
+            return old, old.node
         case "identifier", _ if source(target) in t.variables:
             return old, stored(old.node)
         case "identifier", tree.Call() | tree.Index():  # Another component's variable.
@@ -73,7 +80,7 @@ def note(t: "Expressions", variable: Value, value: Value) -> None:
     t.not_null = {
         it for it in t.not_null if it != name and (it.isidentifier() or name not in it)
     }
-    if not value.optional and not isinstance(variable.node, tree.Index):
+    if not value.optional and not isinstance(variable.node, tree.Index | Field):
         t.not_null.add(name)
 
 

@@ -12,7 +12,9 @@ from tjc.importer.code.library_collections import default_of
 from tjc.importer.code.outputs import OutputUse
 from tjc.importer.code.places import GLOBAL_MAP, CodePlace, is_components_key
 from tjc.importer.code.statements import Statements
-from tjc.importer.java.spelling import python_text
+from tjc.importer.code.syntax import called
+from tjc.importer.java.parsing import parse
+from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.java.support import python_imports, uses_support
 from tjc.importer.model import Column
 from tjc.importer.parts import Todo
@@ -24,6 +26,14 @@ if TYPE_CHECKING:
 
 
 class _InJob(Expressions):
+    def on_method_invocation(self, node: Node) -> Value:
+        assert isinstance(self.around, CodePlace) and self.around.draft
+        rows = ["input_row", *(it.name for it in self.around.draft.inputs[:1])]
+        if self.around.sees_row and called(node) in (f"{it}.toString" for it in rows):
+            self.differs("A row's toString() gives its columns, without Java's class.")
+            return Value(spelt("java.row_text(row)"), "String")
+        return super().on_method_invocation(node)
+
     def invoke(
         self, owner: Value | str, name: str, given: Sequence[Value] | None
     ) -> Value:
@@ -91,3 +101,11 @@ def unset(column: Column) -> str:
 
 def or_pass(lines: Lines) -> Lines:
     return lines if has_code(lines) else [*lines, "pass"]
+
+
+def is_whole(java: str) -> bool:
+    try:
+        parse(java)
+    except Untranslatable:
+        return False
+    return True

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from tjc.importer.code.expressions import python_name
+from tjc.importer.code.layout import Comments
 from tjc.importer.code.library_collections import default_of
 from tjc.importer.code.outputs import OutputUse
 from tjc.importer.code.places import is_components_key, output_names
@@ -272,3 +273,19 @@ class Declarative:
             entries = (nodes.star(), *changes)
         output = tree.Output(nodes.NOWHERE, None, "", None, nodes.record(entries))
         self.draft.add_map([*self.lets, output])
+
+
+def add_declared(
+    draft: "Draft", root: Node, statements: Sequence[Node], copied: Collection[str] = ()
+) -> bool:
+    """Whether they could be said without Python."""
+    known = dict(draft.job.differences)
+    try:
+        found = Declarative(draft, statements, copied)
+    except Untranslatable:
+        draft.job.differences = known
+        return False
+    found.add()
+    comments = [it.removeprefix("# ") for it in Comments(root).before(root.end_byte)]
+    (draft.parts[0].comments if draft.parts else draft.job.remarks).extend(comments)
+    return True

@@ -24,6 +24,9 @@ from tjc.syntax import nodes, tree
 
 _NEVER_NULL = ("string_literal", "binary_expression", "object_creation_expression")
 _JOINING = ("binary_expression", "parenthesized_expression", "cast_expression")
+# Before a name, it asks the surroundings for an object's methods, which take the object
+# first, and for its field, which takes nothing.
+OF_OBJECT = "."
 # Other libraries have classes of these names too.
 _AMBIGUOUS = {"Pattern", "Matcher", "Base64", "Date", "Path", "Files", "List"}
 _AMBIGUOUS |= {"LocalDate", "LocalDateTime", "DateTimeFormatter", "Duration"}
@@ -166,6 +169,8 @@ class Expressions(Translator):
         kind = owner if isinstance(owner, str) else owner.type
         if java_types.erased(kind) in self.foreign:
             raise Untranslatable(f"another library's class {kind}")
+        if found := self._of_object(owner, name, given):
+            return found
         if isinstance(owner, str):
             routines = self.around.routines(kind, name)
             fits = (self.table.cost(it.parameters, given or ()) for it in routines)
@@ -179,6 +184,32 @@ class Expressions(Translator):
             item = kind[:-2]
             return replace(found, type=item, optional=item not in java_types.BOXES)
         return found
+
+    def on_this(self, node: Node) -> Value:
+        return self.on_identifier(node)
+
+    def _of_object(
+        self, owner: Value | str, name: str, given: Sequence[Value] | None
+    ) -> Value | None:
+        """A member of an object of a class of routines."""
+        held = self.variables.get("this") if owner == "" else owner
+        if not isinstance(held, Value):
+            return None
+        members = self.around.routines(held.type, OF_OBJECT + name)
+        if given is None:
+            for field in (it for it in members if not it.parameters):
+                node = assignments.Field(nodes.NOWHERE, held.node, nodes.name(field.function))
+                return Value(node, field.result, field.result not in java_types.BOXES)
+            return None
+        statics = self.around.routines(held.type, name)
+        options = [(members, [held, *given]), (statics, list(given))]
+        costs = [
+            (cost, at)
+            for at, (routines, values) in enumerate(options)
+            for it in routines
+            if (cost := self.table.cost(it.parameters, values)) is not None
+        ]
+        return calls.routine_call(self, *options[min(costs)[1]]) if costs else None
 
     def _packed(self, parameters: Sequence[str], given: Sequence[Value]) -> list[Value]:
         """With the variable arguments as one array."""

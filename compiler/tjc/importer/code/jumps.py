@@ -24,6 +24,7 @@ class Frame:
     label: str = ""
     takes: tuple[str, ...] = ("break", "continue")  # Of the jumps with no label.
     step: Callable[[], Lines] = list  # What must run before a `continue`.
+    is_left: bool = False  # By any jump.
     flags: dict[str, None] = field(default_factory=dict)  # To clear before it starts.
     passing: dict[str, Lines] = field(default_factory=dict)  # What follows it, by flag.
 
@@ -72,6 +73,7 @@ def jump(s: "Statements", node: Node) -> Lines:
     if not fitting:
         raise Untranslatable(f"a `{word}` of another component's loop")
     target, *inner = s.frames[fitting[-1] :]
+    target.is_left = True
     if not inner:
         return target.action(word)
     flag = s.t.fresh(f"{word}_{label or 'loop'}", node)

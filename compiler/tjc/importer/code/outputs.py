@@ -32,6 +32,9 @@ class OutputUse:
     def written(self, *roots: Node) -> set[str]:
         return {self.column(target_of(it)) for it in descendants(*roots)} - {""}
 
+    def mentioned(self, root: Node) -> set[str]:
+        return set(map(self.column, descendants(root))) - {""}
+
     def carried(self, main: Iterable[Node], copied: set[str]) -> set[str]:
         """Those that a row may read, or pass on, before it has set them."""
         statements = list(main)
@@ -60,7 +63,7 @@ class OutputUse:
         elif node.type == "try_statement" and parts(node)[-1].type == "catch_clause":
             branches = [child(it, "body") for it in (node, *parts(node)[1:])]
         if not branches:
-            self.read_early |= set(map(self.column, descendants(node))) - sure
+            self.read_early |= self.mentioned(node) - sure
             return sure
         after = [self._after_all(statements_of(it), sure) for it in branches]
         ending = [

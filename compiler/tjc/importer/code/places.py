@@ -43,14 +43,9 @@ class CodePlace(Place):
         return found and _leniently(found)
 
     def member(self, owner: str, name: str) -> Value | None:
-        if owner in self.outputs and (self.sees_row or name in self.held):
+        if owner in self.outputs:
             found = row_value("out", self.columns, name)
             return replace(found, node=self.held.get(name, found.node))
-        if owner in self.outputs and name in by_name(self.columns):
-            column = by_name(self.columns)[name]
-            return Value(
-                nodes.node(default_of(column.type)), column.type, column.optional
-            )
         value = super().member(owner, name)
         return value and _leniently(value)
 

@@ -42,6 +42,7 @@ class Statements:
         self.causes: list[str] = []
         self.frames: list[jumps.Frame] = []
         self.result: str | None = None  # The method's type, if this is one.
+        self.bare_return = "return"
         self.homes: Mapping[str, tree.Node] = {}  # For variables that are not local.
         self.marks: dict[str, Callable[[], Lines]] = {}  # Statements of our own.
         self.depth = 0
@@ -169,10 +170,16 @@ class Statements:
         if self.result is None:
             raise Untranslatable("a `return` from a subjob")
         if not parts(node):
-            return ["return"]
+            return [self.bare_return]
         value = self.t.initial(parts(node)[0], self.result)
         made = spelt("java.frozen(a)", value) if self.result == "byte[]" else value.node
         return [f"return {python_text(made)}"]
+
+    def on_explicit_constructor_invocation(self, node: Node) -> Lines:
+        given = self.t.arguments(node)
+        if child(node, "constructor").type == "super":
+            return []  # A class that extends another is a to-do already.
+        return [f"self = {python_text(self.t.invoke('', 'new', given).node)}"]
 
     def on_throw_statement(self, node: Node) -> Lines:
         return [f"raise {self.text(parts(node)[0])}"]
