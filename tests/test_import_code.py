@@ -216,7 +216,14 @@ def test_an_expression_that_needs_python_becomes_a_routine(talend):
 def test_a_loop_around_the_reader_gives_its_rows_again(talend, project):
     project.write("in.csv", "a\nb\n")
     job = talend.job()
-    reader = job.add("tFileInputDelimited", "name String", FILENAME='"in.csv"', FIELDSEPARATOR='";"', ROWSEPARATOR='"\\n"', HEADER="0")
+    reader = job.add(
+        "tFileInputDelimited",
+        "name String",
+        FILENAME='"in.csv"',
+        FIELDSEPARATOR='";"',
+        ROWSEPARATOR='"\\n"',
+        HEADER="0",
+    )
     flex = job.add(
         "tJavaFlex",
         PEOPLE,
@@ -230,10 +237,19 @@ def test_a_loop_around_the_reader_gives_its_rows_again(talend, project):
     assert talend.output() == "a|1\nb|1\na|2\nb|2\nend\n"
 
 
-def test_code_in_a_flow_runs_before_its_reader_opens(talend, project):
-    project.write("late.csv", "a\n")
+def test_code_in_a_flow_cannot_name_its_readers_file(talend):
     job = talend.job()
     job.context(file="early.csv")
-    reader = job.add("tFileInputDelimited", "name String", FILENAME="context.file", FIELDSEPARATOR='";"', ROWSEPARATOR='"\\n"', HEADER="0")
-    logged(job, reader, job.add("tJava", "name String", CODE='context.file = "late.csv";'))
-    assert talend.output() == "a\n"
+    reader = job.add(
+        "tFileInputDelimited",
+        "name String",
+        FILENAME="context.file",
+        FIELDSEPARATOR='";"',
+        ROWSEPARATOR='"\\n"',
+        HEADER="0",
+    )
+    logged(
+        job, reader, job.add("tJava", "name String", CODE='context.file = "late.csv";')
+    )
+    (todo,) = talend.imported()["Test"].todos
+    assert todo.cause == "code in a flow that sets what its reader starts with"

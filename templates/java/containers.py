@@ -8,27 +8,40 @@ from typing import Any
 from .core import text
 
 
-class HashSet(dict):  # type: ignore[type-arg]
+class HashSet:
     """A set that keeps its order, which Python's changes from run to run."""
 
     def __init__(self, items: Iterable[Any] = (), is_sorted: bool = False) -> None:
-        super().__init__(dict.fromkeys(items))
-        self.is_sorted = is_sorted
+        self.items, self.is_sorted = dict.fromkeys(items), is_sorted
 
     def __iter__(self) -> Iterator[Any]:
-        items = super().__iter__()
-        return iter(sorted(items)) if self.is_sorted else items
+        return iter(sorted(self.items) if self.is_sorted else self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __contains__(self, item: Any) -> bool:
+        return item in self.items
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, HashSet) and self.items == other.items
+
+    def __str__(self) -> str:
+        return text(list(self))
 
     def add(self, item: Any) -> bool:
-        is_new = item not in self
-        self[item] = None
+        is_new = item not in self.items
+        self.items[item] = None
         return is_new
 
     def extend(self, items: Iterable[Any]) -> None:
-        self.update(dict.fromkeys(items))
+        self.items.update(dict.fromkeys(items))
 
     def remove(self, item: Any) -> None:
-        del self[item]
+        del self.items[item]
+
+    def clear(self) -> None:
+        self.items.clear()
 
 
 class TreeMap(dict):  # type: ignore[type-arg]

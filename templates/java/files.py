@@ -111,3 +111,23 @@ def end_process(status: int) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)
+
+
+def normal_name(name: str | None, keep_end: bool = True) -> str | None:
+    """As Apache's FilenameUtils.normalize, on Unix."""
+    if not name:
+        return name
+    name = name.replace("\\", "/")
+    normal = os.path.normpath(name)
+    if os.path.normpath(name.lstrip("/")).split("/")[0] == "..":
+        return None
+    ends = keep_end and name.endswith(("/", "/.", "/..")) and not normal.endswith("/")
+    return "" if normal == "." else normal + "/" * ends
+
+
+def name_parts(name: str) -> tuple[str, str, str]:
+    """The folder with its last slash, the base name and the extension."""
+    last = re.split(r"[/\\]", name)[-1]
+    base, dot, extension = last.rpartition(".")
+    folder = name.removesuffix(last)
+    return (folder, base, extension) if dot else (folder, last, "")

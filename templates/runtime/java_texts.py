@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import KeysView, ValuesView
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -64,7 +65,7 @@ def format_object(value: object) -> str:
         return str(value or value.copy_abs())
     if isinstance(value, datetime):
         return f"{value.astimezone():%a %b %d %H:%M:%S %Z %Y}"
-    if isinstance(value, (list, set)):
+    if isinstance(value, (list, set, tuple, KeysView, ValuesView)):
         return f"[{', '.join(map(format_object, value))}]"
     if isinstance(value, dict):
         pairs = ("=".join(map(format_object, it)) for it in value.items())

@@ -9,7 +9,7 @@ from tjc.importer.code.syntax import descendants, is_plain_assignment, target_of
 from tjc.importer.java import operators
 from tjc.importer.java.conversions import cast, literal
 from tjc.importer.java.parsing import child, source, unbracketed
-from tjc.importer.java.spelling import python_text, spelt
+from tjc.importer.java.spelling import is_plain, python_text, spelt
 from tjc.importer.java.texts import text_of
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
@@ -103,7 +103,16 @@ def as_lines(t: "Expressions", node: Node) -> list[str]:
         value = spelt("java.frozen(a)", new)
     if isinstance(value, tree.Binary) and python_text(value.left) == name:
         return [*before, f"{name} {value.operator}= {python_text(value.right)}"]
-    return [*before, f"{name} = {python_text(value)}"]
+    return [*before, store(place, value)]
+
+
+def store(place: tree.Node, value: tree.Node) -> str:
+    """Python computes the value before the key, and Java after it."""
+    text = f"{python_text(place)} = {python_text(value)}"
+    may_matter = ":=" in text or not (is_plain(place) or is_plain(value))
+    if may_matter and isinstance(place, tree.Index):
+        return python_text(spelt("java.put(a, b, c)", place.owner, place.index, value))
+    return text
 
 
 def as_value(t: "Expressions", node: Node) -> Value:

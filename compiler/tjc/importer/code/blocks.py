@@ -1,5 +1,6 @@
 """The code of one component, as Python."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,16 @@ from tjc.importer.code.layout import Lines, formatted, has_code, trimmed
 from tjc.importer.code.library_collections import default_of
 from tjc.importer.code.outputs import OutputUse
 from tjc.importer.code.places import GLOBAL_MAP, CodePlace, is_components_key
+from tjc.importer.code.sharing import flow_from, java_in
 from tjc.importer.code.statements import Statements
-from tjc.importer.code.syntax import called
-from tjc.importer.java.parsing import parse
+from tjc.importer.code.syntax import (
+    arguments_of,
+    assigned_in,
+    called,
+    compact,
+    descendants,
+)
+from tjc.importer.java.parsing import parse, source
 from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.java.support import python_imports, uses_support
 from tjc.importer.model import Column
@@ -23,6 +31,8 @@ from tjc.syntax import nodes
 
 if TYPE_CHECKING:
     from tjc.importer.draft import Draft
+
+_ROW_BY_ROW = ("tMap", "tFilterRow", "tJavaRow", "tSetGlobalVar")
 
 
 class _InJob(Expressions):
@@ -79,6 +89,31 @@ class Block:
                 self.place.held[column.name] = nodes.name(variable)
                 lines.append(f"{variable} = {unset(column)}")
         return lines
+
+    def read_earlier(self, statements: Sequence[Node], by_rows: bool = False) -> bool:
+        """Whether a component before this one reads what they set, as it starts."""
+        job, every = self.draft.job, list(descendants(*statements))
+        names = [it for it in assigned_in(*statements) if it.startswith("context.")]
+        names += [
+            compact(arguments_of(it)[0])
+            for it in every
+            if called(it) == "globalMap.put"
+        ]
+        names += self.statements.homes.keys() & map(source, every)
+        earlier = flow_from(job, self.draft.component.name, backwards=True)[1:]
+        return any(
+            re.search(rf"(?<!\w){re.escape(name)}(?!\w)", java)
+            for component in map(job.components.__getitem__, earlier)
+            if by_rows or component.kind not in _ROW_BY_ROW
+            for java in java_in(job, component)
+            for name in names
+        )
+
+    def starting_lines(self, statements: Sequence[Node], end: int) -> Lines:
+        """Talend runs them before the components upstream start, and we run them after."""
+        if self.read_earlier(statements):
+            raise Untranslatable("code in a flow that sets what its reader starts with")
+        return self.lines(statements, end)
 
     def lines(self, statements: Sequence[Node], end: int) -> Lines:
         return self.statements.run(statements, end)

@@ -25,14 +25,18 @@ class ClassCode:
     def __init__(self, members: Members, t: Expressions) -> None:
         self.members, self.t = members, t
         self.s = Statements(t, members.declaration)
-        self.changed = {it.rpartition(".")[2] for it in assigned_in(members.declaration)}
+        self.changed = {
+            it.rpartition(".")[2] for it in assigned_in(members.declaration)
+        }
         self.defining = ""  # The name, if the lines at hand define one.
         self.lines: dict[str, Lines] = defaultdict(list)  # Of all but the functions.
         for name, field in members.fields.items():
             t.declare(name, field.result, nodes.name(field.function))
 
     def definitions(self) -> list[str]:
-        functions = [it for member in self.members.listed if (it := self._member(member))]
+        functions = [
+            it for member in self.members.listed if (it := self._member(member))
+        ]
         if self.members.has_objects:
             functions[:0] = self._object_definitions()
         # Python runs a file from the top, and a field's value may call any function.
@@ -71,7 +75,9 @@ class ClassCode:
         this = nodes.name("self")
         self.t.variables["this"] = Value(this, self.members.name)
         for key, each in self.members.named.items():
-            for field in (it for it in each if key.startswith(OF_OBJECT) and not it.parameters):
+            for field in (
+                it for it in each if key.startswith(OF_OBJECT) and not it.parameters
+            ):
                 node = Field(nodes.NOWHERE, this, nodes.name(field.function))
                 self.t.declare(key.removeprefix(OF_OBJECT), field.result, node)
 
@@ -97,7 +103,9 @@ class ClassCode:
         listed = ["self: object"] * (not is_constructor and not is_static(method))
         with t.scope():
             for name, kind in parameters_of(method).items():
-                listed.append(f"{python_text(t.declare(name, kind).node)}: {annotation(kind)}")
+                listed.append(
+                    f"{python_text(t.declare(name, kind).node)}: {annotation(kind)}"
+                )
             if written := method.child_by_field_name("body"):
                 body = trimmed(s.run(parts(written), written.end_byte))
             else:
@@ -105,15 +113,26 @@ class ClassCode:
         if is_constructor:
             delegates = any(it.startswith("self = ") for it in body)
             body = [*[f"self = {BLANK}()"] * (not delegates), *body, "return self"]
-        shared = sorted(t.written & {it.function for it in self.members.fields.values()})
+        shared = sorted(
+            t.written & {it.function for it in self.members.fields.values()}
+        )
         head = f"def {routine.function}({', '.join(listed)}) -> {annotation(routine.result)}:"
-        return [head, *indented([*doc, *[f"global {', '.join(shared)}"] * bool(shared), *body])]
+        return [
+            head,
+            *indented([*doc, *[f"global {', '.join(shared)}"] * bool(shared), *body]),
+        ]
 
     def _object_definitions(self) -> list[Lines]:
-        members, body = self.members, [f'"""An object of the class {self.members.name}."""']
+        members, body = self.members, [
+            f'"""An object of the class {self.members.name}."""'
+        ]
         for it in members.named.get(f"{OF_OBJECT}toString", ()):
             if len(it.parameters) == 1:
-                body += ["", "def __str__(self) -> str:", f"    return {it.function}(self)"]
+                body += [
+                    "",
+                    "def __str__(self) -> str:",
+                    f"    return {it.function}(self)",
+                ]
         start = [f"self = {INSTANCE}()", *self.lines[BLANK], "return self"]
         if not members.is_plain:
             cause = "a class that extends another, or compares its objects"

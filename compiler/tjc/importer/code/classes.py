@@ -45,7 +45,9 @@ class RoutineClass:
 
     @cached_property
     def members(self) -> Members:
-        return Members(self.java_name, self.module, self.java, self.all.modules.values())
+        return Members(
+            self.java_name, self.module, self.java, self.all.modules.values()
+        )
 
     def overloads(self, name: str) -> list[Routine]:
         members = self.members
@@ -64,7 +66,9 @@ class RoutineClass:
     def member(self, owner: str, name: str) -> Value | None:
         if owner != self.java_name or not (field := self.members.fields.get(name)):
             return None
-        return Value(nodes.name(field.function), field.result, field.result not in BOXES)
+        return Value(
+            nodes.name(field.function), field.result, field.result not in BOXES
+        )
 
     def global_value(self, key: str, cast: str | None) -> Value:
         return Value(spelt("globalMap.get(a)", key), "Object", True)

@@ -30,8 +30,8 @@ _NEAREST = {
     "NullPointerException": ("TypeError", "AttributeError"),
     "ClassCastException": ("TypeError",),
     "ArithmeticException": ("ArithmeticError",),
-    "IndexOutOfBoundsException|ArrayIndexOutOfBoundsException": ("IndexError",),
-    "StringIndexOutOfBoundsException": ("IndexError",),
+    "ArrayIndexOutOfBoundsException": ("IndexError",),
+    "IndexOutOfBoundsException|StringIndexOutOfBoundsException": ("IndexError",),
     "NoSuchElementException": ("StopIteration",),
     "IOException|UncheckedIOException|UnknownHostException": ("OSError",),
     "FileNotFoundException": (

@@ -9,10 +9,16 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from tjc.importer.code import assignments
+from tjc.importer.code import assignments, streams
 from tjc.importer.code.library import TABLE
 from tjc.importer.code.library_collections import default_of
-from tjc.importer.code.syntax import called, compact, descendants, target_of
+from tjc.importer.code.syntax import (
+    arguments_of,
+    called,
+    compact,
+    descendants,
+    target_of,
+)
 from tjc.importer.java import calls, java_types
 from tjc.importer.java.conversions import assigned, literal
 from tjc.importer.java.parsing import child, parts, source, type_name
@@ -161,6 +167,8 @@ class Expressions(Translator):
     def on_method_invocation(self, node: Node) -> Value:
         if compact(node) == "context.synchronizeContext()":
             return literal(None, "void")
+        if any(it.type in streams.FUNCTIONS for it in arguments_of(node)):
+            return streams.with_function(self, node)
         return super().on_method_invocation(node)
 
     def invoke(
@@ -198,7 +206,9 @@ class Expressions(Translator):
         members = self.around.routines(held.type, OF_OBJECT + name)
         if given is None:
             for field in (it for it in members if not it.parameters):
-                node = assignments.Field(nodes.NOWHERE, held.node, nodes.name(field.function))
+                node = assignments.Field(
+                    nodes.NOWHERE, held.node, nodes.name(field.function)
+                )
                 return Value(node, field.result, field.result not in java_types.BOXES)
             return None
         statics = self.around.routines(held.type, name)

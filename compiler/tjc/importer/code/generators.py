@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from tjc.importer.code.blocks import Block, is_whole, unset
 from tjc.importer.code.layout import Lines
-from tjc.importer.code.sharing import subjob_of
-from tjc.importer.code.syntax import assigned_in, called, descendants
+from tjc.importer.code.sharing import flow_from, subjob_of
 from tjc.importer.columns import schema_of
 from tjc.importer.java.parsing import parse, parts
 from tjc.importer.java.spelling import python_text
@@ -23,7 +22,9 @@ if TYPE_CHECKING:
 _YIELD = "_tjc_yield();"
 _CATCHES_ALL = re.compile(r"catch\s*\([^)]*\b(Exception|RuntimeException|Throwable)\b")
 # Those that give the same rows each time, and do nothing else.
-_REPEATABLE = re.compile(r"tFileInput\w+|tFixedFlowInput|tFilter(Row|Columns)|tConvertType")
+_REPEATABLE = re.compile(
+    r"tFileInput\w+|tFixedFlowInput|tFilter(Row|Columns)|tConvertType"
+)
 
 
 def _block(draft: "Draft", before: str, after: str) -> Block:
@@ -66,7 +67,9 @@ def add_replay(draft: "Draft", start: str, main: str, end: str) -> None:
 
     Their rows are kept instead, and the code goes over them each time.
     """
-    block = _block(draft, f"{start}\nfor (Object _tjc_row : _tjc_rows) {{{main}", f"}}{end}")
+    block = _block(
+        draft, f"{start}\nfor (Object _tjc_row : _tjc_rows) {{{main}", f"}}{end}"
+    )
     if not _can_replay(block):
         raise Untranslatable("a Java block around the components before it")
     rows = nodes.index(nodes.name("globalMap"), f"rows of {draft.name}")
@@ -83,30 +86,21 @@ def add_replay(draft: "Draft", start: str, main: str, end: str) -> None:
     )
     draft.append(keeper)
     draft.append(_generator(block), "on_component_ok")
-    draft.differs("Rows that a tJavaFlex's loop read again are read once, and kept in memory.")
+    draft.differs(
+        "Rows that a tJavaFlex's loop read again are read once, and kept in memory."
+    )
 
 
 def _can_replay(block: Block) -> bool:
     job, name = block.draft.job, block.draft.component.name
-    subjob, before = subjob_of(job, name), [name]
-    for each in before:
-        before += [it.source for it in job.links if it.target == each and it.carries_rows]
+    before, after = flow_from(job, name, backwards=True), flow_from(job, name)
+    subjob = subjob_of(job, name)
     links = [it for it in job.links if it.source in subjob]
-    sets_state = any(it.startswith("context.") for it in assigned_in(block.root)) or any(
-        called(it) == "globalMap.put" for it in descendants(block.root)
-    )
+    early = [it for it in links if it.source in before[1:]]
     return (
         all(_REPEATABLE.fullmatch(job.components[it].kind) for it in before[1:])
-        and all(it.target in before or it.connector == "SUBJOB_OK" for it in links if it.source in before[1:])
+        and all(it.target in before or it.connector == "SUBJOB_OK" for it in early)
         and not any(it.connector.endswith("_ERROR") or it.style == 10 for it in links)
-        and not any(it.is_lookup and it.source in _after(block) for it in links)
-        and not sets_state
-        and not job.shared.names_of(name)
+        and not any(it.is_lookup and it.source in after for it in links)
+        and not block.read_earlier(parts(block.root), by_rows=True)
     )
-
-
-def _after(block: Block) -> list[str]:
-    found = [block.draft.component.name]
-    for each in found:
-        found += [it.target for it in block.draft.job.links if it.source == each and it.carries_rows]
-    return found

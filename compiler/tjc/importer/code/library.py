@@ -3,13 +3,19 @@
 from tjc.importer.code import (
     exceptions,
     library_collections,
+    library_dates,
     library_files,
+    library_patterns,
     library_system,
     library_text,
+    streams,
 )
 from tjc.importer.java.translator import Translator
 
 _FAMILIES = (
+    library_dates,
+    library_patterns,
+    streams,
     exceptions,
     library_collections,
     library_files,

@@ -72,7 +72,7 @@ def _in_order(template: str) -> Spelling:
     return spell
 
 
-def _as_list(t: "Translator", *items: Value) -> Value:
+def as_list(t: "Translator", *items: Value) -> Value:
     if len(items) == 1 and items[0].type.endswith("[]"):
         return Value(items[0].node, f"List<{items[0].type[:-2]}>")
     kinds = {it.type for it in items}
@@ -154,7 +154,7 @@ METHODS = [
             ".indexOf(Object?) -> int": "a.index(b) if b in a else -1",
             ".subList(int, int) -> List<E>": "tuple(a[b:c])",  # Java's is a view.
             ".equals(Object?) -> boolean; Map<K,V>.equals(Object?) -> boolean": "a == b",
-            "static .of(Object...); static Arrays.asList(Object?...)": _as_list,
+            "static .of(Object...); static Arrays.asList(Object?...)": as_list,
         },
     ),
     *python_only(

@@ -21,6 +21,19 @@ SUPERTYPES = {
 }
 METHODS = [
     *python_only(
+        "FilenameUtils",
+        {
+            "static .normalize(String?) -> String?": "java.normal_name(a)",
+            "static .normalizeNoEndSeparator(String?) -> String?": "java.normal_name(a, keep_end=False)",
+            "static .getFullPath(String~) -> String": "java.name_parts(a)[0]",
+            "static .getFullPathNoEndSeparator(String~) -> String": "re.sub('(?<=.).$', '', java.name_parts(a)[0])",
+            "static .getName(String~) -> String": "a.removeprefix(java.name_parts(a)[0])",
+            "static .getBaseName(String~) -> String": "java.name_parts(a)[1]",
+            "static .getExtension(String~) -> String": "java.name_parts(a)[2]",
+            "static .removeExtension(String~) -> String": "''.join(java.name_parts(a)[:2])",
+        },
+    ),
+    *python_only(
         "StandardCharsets",
         {f"static .{name} -> Charset": repr(it) for name, it in _CHARSETS.items()},
     ),

@@ -11,7 +11,7 @@ from tjc.syntax import nodes
 if TYPE_CHECKING:
     from tjc.importer.java.translator import Translator
 
-SUPERTYPES = {"StringBuffer": ["StringBuilder"]}
+SUPERTYPES = {"StringBuffer": ["StringBuilder"], "StringBuilder": ["StringBuffer"]}
 
 
 def _adding(method: str) -> Spelling:
@@ -23,6 +23,16 @@ def _adding(method: str) -> Spelling:
 
 
 METHODS = [
+    *python_only(
+        "BigInteger",
+        {
+            "new(int, byte[])": "a * int.from_bytes(b, 'big')",
+            "new(String)": "int(a)",
+            "new(String, int)": "int(a, b)",
+            "static .valueOf(long) -> BigInteger": "a",
+            ".toString(int) -> String": "format(a, {2: 'b', 8: 'o', 10: 'd', 16: 'x'}[b])",
+        },
+    ),
     *python_only(
         "StringBuilder|StringBuffer",
         {

@@ -22,7 +22,9 @@ _PROTOCOLS = ("equals", "hashCode", "compareTo")
 
 def is_static(member: Node) -> bool:
     modifiers = (source(it).split() for it in parts(member) if it.type == "modifiers")
-    return member.type == "constant_declaration" or any("static" in it for it in modifiers)
+    return member.type == "constant_declaration" or any(
+        "static" in it for it in modifiers
+    )
 
 
 def _declaration(name: str, java: str) -> Node:
@@ -34,12 +36,16 @@ def _declaration(name: str, java: str) -> Node:
 
 
 class Members:
-    def __init__(self, name: str, module: str, java: str, taken: Collection[str]) -> None:
+    def __init__(
+        self, name: str, module: str, java: str, taken: Collection[str]
+    ) -> None:
         self.name, self.module = name, module
         self.declaration = _declaration(name, java)
         self.listed = parts(child(self.declaration, "body"))
         self.taken = {*taken, BLANK, INSTANCE, "self"}
-        self.named: dict[str, list[Routine]] = {}  # By Java's names, as `OF_OBJECT` says.
+        self.named: dict[str, list[Routine]] = (
+            {}
+        )  # By Java's names, as `OF_OBJECT` says.
         self.fields: dict[str, Routine] = {}  # The static ones.
         self.methods: dict[Node, Routine] = {}
         for member in self.listed:
@@ -57,7 +63,9 @@ class Members:
     def is_plain(self) -> bool:
         """Whether its objects do only what its own methods say."""
         extends = self.declaration.child_by_field_name("superclass")
-        return not extends and not any(OF_OBJECT + it in self.named for it in _PROTOCOLS)
+        return not extends and not any(
+            OF_OBJECT + it in self.named for it in _PROTOCOLS
+        )
 
     def fresh(self, wish: str) -> str:
         self.taken.add(name := python_name(wish, self.taken))
@@ -77,12 +85,18 @@ class Members:
         if member.type == "constructor_declaration":
             name, result, own = "new", self.name, False
         else:
-            name, result = source(child(member, "name")), type_name(child(member, "type"))
+            name, result = source(child(member, "name")), type_name(
+                child(member, "type")
+            )
             own = not is_static(member)
         wish = name
         if any(it.function == name for it in self.methods.values()):
-            words = (re.sub(r"\W", "", it.replace("[]", "s")) for it in kinds or ["plain"])
+            words = (
+                re.sub(r"\W", "", it.replace("[]", "s")) for it in kinds or ["plain"]
+            )
             wish = "_".join([name, *words])
-        found = Routine(self.module, self.fresh(wish), (self.name,) * own + kinds, result)
+        found = Routine(
+            self.module, self.fresh(wish), (self.name,) * own + kinds, result
+        )
         self.named.setdefault(OF_OBJECT * own + name, []).append(found)
         return found

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tjc.importer.code.library_collections import default_of
-from tjc.importer.columns import by_name
 from tjc.importer.java.java_types import BOXES
 from tjc.importer.java.spelling import spelt
 from tjc.importer.model import Columns

@@ -24,26 +24,36 @@ _KEPT = "is_kept"
 class RowCode:
     """`copied` are the output columns that start each row as the incoming ones."""
 
-    def __init__(self, draft: "Draft", java: Sequence[str], copied: Sequence[str] = ()) -> None:
+    def __init__(
+        self, draft: "Draft", java: Sequence[str], copied: Sequence[str] = ()
+    ) -> None:
         for part in java:
             parse(part)  # Each must be whole.
         self.draft, self.copied = draft, copied
         self.root = parse(f"\n{_BORDER}\n".join(java))
         every = parts(self.root)
         first, last = (at for at, it in enumerate(every) if source(it) == _BORDER)
-        self.start, self.main, self.end = every[:first], every[first + 1 : last], every[last + 1 :]
+        self.start, self.main, self.end = (
+            every[:first],
+            every[first + 1 : last],
+            every[last + 1 :],
+        )
         self.borders = every[first].start_byte, every[last].start_byte
         self.drops = False
 
     def add(self) -> None:
         draft, root = self.draft, self.root
-        if not (self.start or self.end) and add_declared(draft, root, self.main, self.copied):
+        if not (self.start or self.end) and add_declared(
+            draft, root, self.main, self.copied
+        ):
             return
         block = Block(draft, root)
         use, t = block.use, block.t
         self.written = use.written(root)
-        held = use.carried(self.main, set(self.copied)).union(*map(use.mentioned, self.start + self.end))
-        start = block.held(held) + block.lines(self.start, self.borders[0])
+        held = use.carried(self.main, set(self.copied)).union(
+            *map(use.mentioned, self.start + self.end)
+        )
+        start = block.held(held) + block.starting_lines(self.start, self.borders[0])
         t.forget_what_changes_in(*self.main)
         known = set(t.not_null)
         main = self._main(block)
@@ -64,11 +74,15 @@ class RowCode:
             if held := place.held.get(name):
                 before += [f"{python_text(held)} = {row}"] * (name in self.copied)
                 after.append(f"{out} = {python_text(held)}")
-            elif name not in (*self.copied, *self.written) and (name in incoming or not column.optional):
+            elif name not in (*self.copied, *self.written) and (
+                name in incoming or not column.optional
+            ):
                 before.append(f"{out} = {unset(column)}")
         frame, place.sees_row = Frame(takes=("continue",)), True
         with block.t.scope():
-            own = framed(block.statements, frame, lambda: block.lines(self.main, self.borders[1]))
+            own = framed(
+                block.statements, frame, lambda: block.lines(self.main, self.borders[1])
+            )
         lines, place.sees_row = [*before, *own, *after], False
         if not frame.is_left:
             return lines
@@ -83,15 +97,26 @@ class RowCode:
 
     def _add(self, block: Block, start: Lines, main: Lines, end: Lines) -> None:
         draft = self.draft
-        wanted = made = tuple(map(self._column, draft.schema())) if self._has_output else draft.incoming
+        wanted = made = (
+            tuple(map(self._column, draft.schema()))
+            if self._has_output
+            else draft.incoming
+        )
         if self.drops:  # A dropped row may lack any value.
-            made = (*(replace(it, optional=True) for it in wanted), Column(_KEPT, "Boolean"))
+            made = (
+                *(replace(it, optional=True) for it in wanted),
+                Column(_KEPT, "Boolean"),
+            )
         schema = schema_of(made) if made != draft.incoming else None
         if has_code(start + end):
             options = dict(zip(("start", "main", "end"), block.code(start, main, end)))
             draft.add("tPythonFlex", schema=schema, **options)
         else:
-            draft.add("tPythonRow", schema=schema, code=block.code(or_pass(start + main + end))[0])
+            draft.add(
+                "tPythonRow",
+                schema=schema,
+                code=block.code(or_pass(start + main + end))[0],
+            )
         draft.incoming = made
         if self.drops:
             draft.add("tFilterRow", where=nodes.member("row", _KEPT))

@@ -56,7 +56,7 @@ def _declared(component: Component) -> dict[str, str]:
     return found
 
 
-def _java_in(job: "JobConversion", component: Component) -> Iterator[str]:
+def java_in(job: "JobConversion", component: Component) -> Iterator[str]:
     settings = component.settings
     yield from (it for name, it in settings.values.items() if not _NO_JAVA.search(name))
     for row in (row for table in settings.tables.values() for row in table):
@@ -70,6 +70,17 @@ def _java_in(job: "JobConversion", component: Component) -> Iterator[str]:
     for link in job.links:
         if link.source == component.name:
             yield link.settings.values.get("CONDITION", "")
+
+
+def flow_from(job: "JobConversion", name: str, backwards: bool = False) -> list[str]:
+    """The component, and those that its rows reach or come from."""
+    found = [name]
+    for each in found:
+        for link in job.links:
+            start, end = (link.source, link.target)[:: -1 if backwards else 1]
+            if link.carries_rows and start == each and end not in found:
+                found.append(end)
+    return found
 
 
 def subjob_of(job: "JobConversion", name: str) -> frozenset[str]:
@@ -95,7 +106,7 @@ class SharedVariables:
             used: set[str] = set()
             for name in subjob:
                 java = "\n".join(
-                    _NOT_CODE.sub("", it) for it in _java_in(job, job.components[name])
+                    _NOT_CODE.sub("", it) for it in java_in(job, job.components[name])
                 )
                 used |= (
                     set(re.findall(r"(?<![\w.$])[\w$]+", java))

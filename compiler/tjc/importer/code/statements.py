@@ -133,9 +133,9 @@ class Statements:
             ) if (
                 name.text == "put"
             ):
-                place = python_text(nodes.index(held.value, key.value))
+                place = nodes.index(held.value, key.value)
                 self.t.not_null = set(filter(str.isidentifier, self.t.not_null))
-                return [f"{place} = {python_text(item.value)}"]
+                return [assignments.store(place, item.value)]
         return [python_text(value.node)]
 
     def on_if_statement(self, node: Node) -> Lines:

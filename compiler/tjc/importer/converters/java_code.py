@@ -40,7 +40,9 @@ def _iterate(draft: Draft) -> None:
 def _whole_code(draft: Draft, java: str) -> object:
     block = Block(draft, root := parse(java))
     start = block.held(block.use.mentioned(root))
-    return block.code(or_pass(start + block.lines(parts(root), root.end_byte)))[0]
+    return block.code(
+        or_pass(start + block.starting_lines(parts(root), root.end_byte))
+    )[0]
 
 
 def _unfed(draft: Draft, before: str, after: str = "") -> None:

@@ -20,6 +20,8 @@ _PRINTED = {
     "BigDecimal": ("format_object(a)", "java.text(a)"),
     "Date": ("format_object(a)", "java.text(a)"),
     "BigInteger": ("str(a)", "str(a)"),
+    "LocalDate": ("str(a)", "str(a)"),
+    "LocalDateTime": ("str(a)", "java.local_text(a)"),
     "UUID": ("a", "a"),
     "File": ("a", "java.text(a)"),
 }
@@ -45,7 +47,9 @@ def printed(value: Value, python: bool = False) -> Value:
     value = value if python else typed(value)
     if kind in _TEXTS:
         return replace(value, type="String")
-    if kind in _PRINTED:
+    if erased(kind) == "Entry":
+        template = "'='.join(map(java.text, a))"
+    elif kind in _PRINTED:
         template = _PRINTED[kind][python]
     elif python and erased(kind) != "Array":
         template = "java.text(a)"
