@@ -24,14 +24,19 @@ def touch_file(run: JobRun, file: str) -> None:
     os.utime(file)
 
 
+def time_columns(millis: int) -> tuple[int, str]:
+    modified = datetime.fromtimestamp(millis / 1000).astimezone()
+    return millis, f"{modified:%a %b %d %H:%M:%S %Z %Y}"
+
+
 def file_properties(run: JobRun, file: str) -> list[tuple[Any, ...]]:
     check_path_given(file=file)
     status, path = os.stat(file), os.path.abspath(file)
     rights = "r" * os.access(file, os.R_OK) + "w" * os.access(file, os.W_OK)
-    modified = datetime.fromtimestamp(status.st_mtime).astimezone()
-    shown = f"{modified:%a %b %d %H:%M:%S %Z %Y}"
     names = path, os.path.dirname(path), os.path.basename(path)
-    return [(*names, rights, status.st_size, status.st_mtime_ns // 1_000_000, shown)]
+    return [
+        (*names, rights, status.st_size, *time_columns(status.st_mtime_ns // 1_000_000))
+    ]
 
 
 def file_properties_with_md5(run: JobRun, file: str) -> list[tuple[Any, ...]]:

@@ -13,6 +13,7 @@ from typing import Any
 from .actions import set_variables
 from .failure import BadValue
 from .file_placing import lone_output
+from .file_tools import time_columns
 from .ftp_sessions import FtpSession, remote_step
 from .loops import matching_paths
 from .output_file import WORK_SUFFIX
@@ -42,9 +43,13 @@ def masked_names(names: Iterable[str], masks: Sequence[str]) -> list[str]:
     )
 
 
-def require_named_files(found: list[str], masks: Sequence[str], folder: str) -> None:
+def require_named_files(
+    found: list[str], masks: Sequence[str], folder: str, missing_ok: bool
+) -> None:
     for mask in masks:
-        if not re.search(r"[*?[]", mask) and mask not in found:
+        if "/" in mask:
+            raise BadValue(f"the mask {mask!r} names a folder, so it matches no file")
+        if not missing_ok and not re.search(r"[*?[]", mask) and mask not in found:
             raise BadValue(f"{folder} has no file {mask!r}")
 
 
@@ -56,12 +61,12 @@ def remote_files(server: Any, folder: str, masks: Sequence[str]) -> list[str]:
 
 
 def chosen_remote_files(
-    server: Any, folder: str, masks: Sequence[str], file: str | None
+    server: Any, folder: str, masks: Sequence[str], file: str | None, missing_ok: bool
 ) -> list[str]:
     if file is not None:
         return [file]
     found = remote_files(server, folder, masks)
-    require_named_files(found, masks, f"the remote folder {folder}")
+    require_named_files(found, masks, f"the remote folder {folder}", missing_ok)
     return found
 
 
@@ -113,10 +118,11 @@ def ftp_get(
     file: str | None = None,
     new_name: str | None = None,
     overwrite: str = "always",
+    missing_ok: bool = False,
 ) -> None:
     set_variables(run, run.component, NB_FILE=0)
     with session.in_use(run) as server:
-        for name in chosen_remote_files(server, remote_dir, masks, file):
+        for name in chosen_remote_files(server, remote_dir, masks, file, missing_ok):
             source = remote_path(remote_dir, name)
             target = os.path.join(local_dir, plain_file_name(new_name or name))
             with remote_step(server, f"get {source}"):
@@ -154,11 +160,12 @@ def ftp_put(
     overwrite: str = "always",
     create_dir: bool = False,
     atomic: bool = True,
+    missing_ok: bool = False,
 ) -> None:
     set_variables(run, run.component, NB_FILE=0)
     if file is None:
         names = [os.path.basename(it) for it in matching_paths(local_dir, masks, False)]
-        require_named_files(names, masks, local_dir)
+        require_named_files(names, masks, local_dir, missing_ok)
     else:
         names = [plain_file_name(file)]
     targets = {name: remote_path(remote_dir, new_name or name) for name in names}
@@ -249,10 +256,11 @@ def ftp_delete(
     remote_dir: str = ".",
     masks: Sequence[str] = (),
     file: str | None = None,
+    missing_ok: bool = False,
 ) -> None:
     set_variables(run, run.component, NB_FILE=0)
     with session.in_use(run) as server:
-        for name in chosen_remote_files(server, remote_dir, masks, file):
+        for name in chosen_remote_files(server, remote_dir, masks, file, missing_ok):
             path = remote_path(remote_dir, name)
             with remote_step(server, f"delete {path}"):
                 server.remove_file(path)
@@ -266,3 +274,15 @@ def ftp_exists(
     with session.in_use(run) as server, remote_step(server, f"look for {path}"):
         exists = server.file_size(path) is not None or server.has_folder(path)
     set_variables(run, run.component, EXISTS=exists, FILENAME=file)
+
+
+def ftp_properties(
+    run: JobRun, session: FtpSession, file: str, remote_dir: str = "."
+) -> list[tuple[Any, ...]]:
+    path = remote_path(remote_dir, file)
+    with session.in_use(run) as server, remote_step(server, f"look at {path}"):
+        if (size := server.file_size(path)) is None:
+            raise BadValue(f"the remote folder {remote_dir} has no file {file!r}")
+        return [
+            (path, remote_dir, file, size, *time_columns(server.modified_millis(path)))
+        ]

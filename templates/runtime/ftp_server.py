@@ -7,6 +7,7 @@ import socket
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import IO
 
 from .run import JobRun, conceal
@@ -126,6 +127,10 @@ class FtpServer:
             if str(error).startswith("550"):
                 return None
             raise
+
+    def modified_millis(self, path: str) -> int:
+        stamp = self.ftp.voidcmd(f"MDTM {path}")[4:18]  # In UTC.
+        return int(datetime.strptime(f"{stamp}Z", "%Y%m%d%H%M%S%z").timestamp()) * 1000
 
     def download(self, path: str, write: Callable[[bytes], None]) -> None:
         with self.data_channel(f"RETR {path}") as channel:

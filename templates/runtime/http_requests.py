@@ -37,6 +37,7 @@ def http_request(
     password: str | None = None,
     token: str | None = None,
     accept_status: Sequence[int] = (),
+    any_status: bool = False,
     response_headers: Sequence[str] = (),
     encoding: str | None = None,
     max_megabytes: float = 100,
@@ -85,7 +86,7 @@ def http_request(
         fields = [response.getheader(name) for name in response_headers]
         is_wanted = status // 100 == 2 or status in accept_status
         text = response_text(response, content, encoding, is_wanted, request.label)
-        if not is_wanted:
+        if not (is_wanted or any_status):
             lines = [f"{request.label}: {status} {response.reason}", run.masked(text)]
             raise ServiceFailure("\n".join(lines)[:2000].strip(), status)
     except BadValue as error:

@@ -50,6 +50,7 @@ def send_mail(
     text: str | None = None,
     html: str | None = None,
     attachments: Sequence[str] = (),
+    missing_ok: bool = False,
     headers: Mapping[str, str | None] | None = None,
     importance: str = "normal",
     on_error: str = "fail",
@@ -80,6 +81,8 @@ def send_mail(
             text,
             html,
         )
+        if missing_ok:
+            attachments = list(filter(os.path.exists, attachments))
         attach_files(message, attachments)
         deliver_mail(run, message.as_bytes(), senders[0], recipients, **server)
     except BadValue as error:

@@ -111,6 +111,9 @@ class SftpServer:
         found = self.status_of(path)
         return found.st_size if found and not stat.S_ISDIR(found.st_mode or 0) else None
 
+    def modified_millis(self, path: str) -> int:
+        return int(self.sftp.stat(path).st_mtime or 0) * 1000
+
     def download(self, path: str, write: Callable[[bytes], None]) -> None:
         target: Any = SimpleNamespace(write=write)
         self.sftp.getfo(path, target, max_concurrent_prefetch_requests=128)

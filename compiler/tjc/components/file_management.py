@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
 _FILLED_PART = Spelling("filled_part", fails=True, on_none=OnNone.CALLED)
-_PROPERTIES = (
+FILE_PROPERTIES = (
     *(Column(it, STR) for it in ("abs_path", "dirname", "basename", "mode_string")),
     Column("size", INT),
     Column("mtime", INT),
     Column("mtime_string", STR),
 )
+MD5 = Column("md5", STR)
 
 
 def _the_one_of(site: "Site", *names: str) -> str:
@@ -75,9 +76,9 @@ def _delete(site: "Site") -> None:
 
 
 def _properties(site: "Site") -> None:
-    schema, function = _PROPERTIES, "file_properties"
+    schema, function = FILE_PROPERTIES, "file_properties"
     if site.constant("md5"):
-        schema, function = (*schema, Column("md5", STR)), "file_properties_with_md5"
+        schema, function = (*schema, MD5), "file_properties_with_md5"
     site.add(
         Produce(site.name, site.name, schema, site.invoke(function, "file")), schema
     )

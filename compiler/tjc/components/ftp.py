@@ -10,6 +10,7 @@ from tjc.components.connections import (
     named_connection,
 )
 from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.file_management import FILE_PROPERTIES
 from tjc.components.files import AS_FIRST_LISTED
 from tjc.components.formats import ENCODING
 from tjc.components.services import (
@@ -20,18 +21,19 @@ from tjc.components.services import (
     refuse_together,
     require_with,
 )
-from tjc.components.support import made, mapped, named_code
+from tjc.components.support import GOES_ON, attempted, made, mapped, named_code
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import POISON, Expr, Spelling, call
 from tjc.ir.jobs import Loop, Task
-from tjc.ir.operators import MAIN
+from tjc.ir.operators import MAIN, Produce
 from tjc.ir.types import BOOL, INT, OBJECT, SECRET, STR, list_of
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
     from tjc.analysis.site import Site
 
+REMOTE_PROPERTIES = tuple(it for it in FILE_PROPERTIES if it.name != "mode_string")
 _KIND = "tFTPConnection"
 _SESSION = OBJECT.never_none()
 _SSH_OPTIONS = ("key_file", "passphrase", "known_hosts", "host_key")
@@ -105,7 +107,14 @@ def _act(function: str, needs: tuple[str, ...], site: "Site") -> None:
     require_with(site, "new_name", "file")
     if needs:
         _require_one_of(site, *needs)
-    site.act(_invocation(function, site))
+    call = _invocation(function, site)
+    site.act(attempted(site, call) if GOES_ON.name in site.options else call)
+
+
+def _properties(site: "Site") -> None:
+    schema = REMOTE_PROPERTIES
+    call = _invocation("ftp_properties", site)
+    site.add(Produce(site.name, site.name, schema, call), schema)
 
 
 _CONNECTION = connection_option(_KIND)
@@ -121,12 +130,17 @@ _OVERWRITE = Option(
     "When to replace a file. One that is kept is skipped, or is an error.",
     choices=("always", "never", "size_differs", "error"),
 )
+_MISSING_OK = Option(
+    "missing_ok", BOOL, False, "A mask with no wildcard may match nothing too."
+)
 _TRANSFER_OPTIONS = (
     Option("local_dir", STR, REQUIRED, "The folder on this machine."),
     _MASKS,
     _ONE_FILE,
     _NEW_NAME,
     _OVERWRITE,
+    _MISSING_OK,
+    GOES_ON,
 )
 _NB_FILE = Variable("NB_FILE", INT.or_none(), "Files so far, without those skipped.")
 
@@ -219,6 +233,14 @@ COMPONENTS = (
             replace(_NB_FILE, doc="Files so far."),
         ),
     ),
+    Declaration(
+        "tFTPFileProperties",
+        "Gives one row about a remote file, which must exist: `abs_path`, `dirname`, "
+        "`basename`, `size`, `mtime` and `mtime_string`, as in tFileProperties.",
+        _properties,
+        options=(_CONNECTION, _REMOTE_DIR, _FILE),
+        ports=(MAIN,),
+    ),
     _action(
         "tFTPGet",
         "Downloads files, byte for byte. Each appears when it is whole.",
@@ -239,7 +261,7 @@ COMPONENTS = (
         "tFTPDelete",
         "Deletes remote files.",
         "ftp_delete",
-        (replace(_MASKS, default=None), _ONE_FILE),
+        (replace(_MASKS, default=None), _ONE_FILE, _MISSING_OK, GOES_ON),
         needs=("file", "masks"),
     ),
     _action(
@@ -251,6 +273,7 @@ COMPONENTS = (
             _NEW_NAME,
             Option("new_dir", STR, None, "Another folder for it."),
             replace(_OVERWRITE, default="error"),
+            GOES_ON,
         ),
         needs=("new_name", "new_dir"),
     ),

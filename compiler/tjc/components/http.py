@@ -181,6 +181,7 @@ _REQUEST_OPTIONS = (
     Option(
         "accept_status", list_of(INT), None, "Statuses beyond 2xx that are no failure."
     ),
+    Option("any_status", BOOL, False, "No status is a failure."),
     DIE_ON_ERROR,
     Option("follow_redirects", BOOL, True, "Follow up to 10, where that is safe."),
     Option(

@@ -99,6 +99,9 @@ COMPONENTS = (
             ),
             Option("attachments", list_of(STR), None, "Paths of files; 150 MB in all."),
             Option(
+                "missing_ok", BOOL, False, "Leave out attachments that are missing."
+            ),
+            Option(
                 "headers",
                 "assignments",
                 None,

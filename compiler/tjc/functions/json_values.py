@@ -54,6 +54,17 @@ FUNCTIONS = (
         Spelling("parse_json", fails=True),
         "The value of JSON text. Written as JSON again, it is nested, not quoted.",
     ),
+    *(
+        Function(
+            "json_to_xml",
+            {"text": STR, **more},
+            STR,
+            Spelling("json_to_xml", fails=True),
+            "The JSON as XML: a member is an element, repeated for an array. With no "
+            "`root`, the JSON's only member is the root.",
+        )
+        for more in ({}, {"root": STR})
+    ),
     Function(
         "to_json", {"x": OBJECT}, STR, to_json, "The value as JSON; None is `null`."
     ),

@@ -21,6 +21,13 @@ _TYPES = {
     "byte[]": "bytes",
     "Dynamic": "dynamic",
 }
+JAVA_TYPES = {
+    "str": "String",
+    "int": "Integer",
+    "bool": "Boolean",
+    "float": "Double",
+    "datetime": "Date",
+}
 
 
 def our_type(java_type: str) -> str:

@@ -96,7 +96,10 @@ class _Links:
             row = {it.name: unset_value(it) for it in outlet.columns}
             schema = {"schema": schema_of(outlet.columns)} if row else {}
             empty = self.part(
-                "tFixedFlowInput", f"{link.name}_row", **schema, rows=[row]
+                "tFixedFlowInput",
+                f"{link.name}_row",
+                **schema,
+                rows=[row or {"once": True}],
             )
             self.once(link.source, source, empty)
             source = empty

@@ -123,6 +123,8 @@ def keep_what_ran(job: "JobConversion") -> None:
                 job.remarks.append(f"Never ran in Talend, for want of a link: {said}")
         job.components = {k: it for k, it in job.components.items() if k not in idle}
         job.links = [it for it in job.links if not idle & {it.source, it.target}]
+    while bare := next((it for it in job.links if _only_starts(job, it)), None):
+        job.links[job.links.index(bare)] = replace(bare, connector="ITERATE", style=7)
     components = {}
     for name, component in job.components.items():
         if _lacks_rows(job, component):
@@ -143,14 +145,33 @@ def keep_what_ran(job: "JobConversion") -> None:
     job.components = components
 
 
-def _lacks_rows(job: "JobConversion", component: Component) -> bool:
-    if main_input(job.links, component.name):
+def _only_starts(job: "JobConversion", link: Link) -> bool:
+    """Whether a link's one row has no columns, and its target needs none."""
+    source, target = job.components[link.source], job.components[link.target]
+    if (
+        link.style
+        or any(it.columns for it in source.metadata)
+        or main_input(job.links, source.name)
+    ):
         return False
-    ours = [COMPONENTS.get(it) for it in job.kinds_of(component)[:-1]]
+    runs_once = source.kind == "tJava" or _all_take(job, source, Input.OPTIONAL)
+    return runs_once and not _needs_rows(job, target)
+
+
+def _all_take(job: "JobConversion", component: Component, rows: Input) -> bool:
+    ours = (COMPONENTS.get(it) for it in job.kinds_of(component)[:-1])
+    return all(it and it.input is rows for it in ours)
+
+
+def _lacks_rows(job: "JobConversion", component: Component) -> bool:
+    return _needs_rows(job, component) and not main_input(job.links, component.name)
+
+
+def _needs_rows(job: "JobConversion", component: Component) -> bool:
     return (
         not component.is_active
         or bool(_NEED_ROWS.fullmatch(component.kind))
-        or all(it and it.input is Input.REQUIRED for it in ours)
+        or _all_take(job, component, Input.REQUIRED)
     )
 
 

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
 from tjc.components.declaration import ERROR_MESSAGE, Variable
-from tjc.importer.columns import by_name, has_our_type, our_type, type_of, value_of
+from tjc.importer.columns import (
+    JAVA_TYPES,
+    by_name,
+    has_our_type,
+    our_type,
+    type_of,
+    value_of,
+)
 from tjc.importer.key_types import cast_types, put_types
 from tjc.importer.model import Column, Component, Link
 from tjc.importer.parts import Part
@@ -21,13 +28,6 @@ if TYPE_CHECKING:
     from tjc.importer.draft import Draft
     from tjc.importer.job import JobConversion
 
-_JAVA_TYPES = {
-    "str": "String",
-    "int": "Integer",
-    "bool": "Boolean",
-    "float": "Double",
-    "datetime": "Date",
-}
 # Talend sets no variable of these but those that we have too, so any other was null.
 _FULLY_KNOWN = re.compile(
     "tMap|tSortRow|tAggregateRow|tReplicate|tJava|tLoop|tForeach|tInfiniteLoop|tFlowToIterate|"
@@ -100,7 +100,7 @@ class JobState:
             ):
                 return None
             raise Untranslatable(f"the variable {found[2]} of {component.kind}")
-        kind = _JAVA_TYPES.get(variable.type.kind, "Object")
+        kind = JAVA_TYPES.get(variable.type.kind, "Object")
         if kind == "Object" and component.kind == "tForeach":
             values = (
                 it.get("VALUE", "").strip()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tjc.importer import java
 from tjc.importer.columns import by_name, our_type, schema_of, type_of, unset_value
 from tjc.importer.contexts import holds_password
+from tjc.importer.converters.action_settings import seconds_from, then, typed_in_secret
 from tjc.importer.draft import Draft
 from tjc.importer.java.conversions import revealed
 from tjc.importer.links import repeats
@@ -109,12 +110,6 @@ def _infinite_loop(draft: Draft) -> None:
     draft.add("tInfiniteLoop", seconds=seconds_from(draft.value("WAIT_MS", "long")))
 
 
-def seconds_from(milliseconds: Value | None) -> object:
-    if milliseconds and isinstance(known := milliseconds.constant, int):
-        return known / 1000 if known % 1000 else known // 1000
-    return milliseconds and nodes.binary(milliseconds, "/", 1000)
-
-
 @converts("tForeach")
 def _foreach(draft: Draft) -> None:
     values = [revealed(draft.java(it["VALUE"])) for it in draft.table("VALUES")]
@@ -152,7 +147,7 @@ def _set_keys(draft: Draft, pairs: list[tuple[str, str]]) -> None:
         if not isinstance(key, str) or not key:
             raise Untranslatable("a computed key of globalMap")
         if key in values:
-            draft.add("tSetGlobalVar", values=values)
+            then(draft, "tSetGlobalVar", values=values)
             values = {}
         draft.job.state.own_key(key)
         value = draft.java(code or "null")
@@ -162,12 +157,10 @@ def _set_keys(draft: Draft, pairs: list[tuple[str, str]]) -> None:
             and isinstance(text, str)
             and holds_password(Variable(key, "String", text))
         ):
-            value = draft.job.context.password(
-                re.sub(r"\W", "_", f"{draft.name}_{key}".lower())
-            )
+            value = typed_in_secret(draft, key)
         values[key] = revealed(value)
     if values:
-        draft.add("tSetGlobalVar", values=values)
+        then(draft, "tSetGlobalVar", values=values)
 
 
 @converts("tIterateToFlow")

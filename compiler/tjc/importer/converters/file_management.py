@@ -1,14 +1,17 @@
 """Components that list, copy, delete, describe, pack and unpack files."""
 
 import re
-from dataclasses import replace
 
+from tjc.components.file_management import FILE_PROPERTIES, MD5
 from tjc.importer.columns import schema_of
-from tjc.importer.converters.control import seconds_from
+from tjc.importer.converters.action_settings import (
+    gives_fixed,
+    masks_of,
+    required,
+    seconds_from,
+)
 from tjc.importer.draft import Draft
-from tjc.importer.java.conversions import revealed
 from tjc.importer.registry import converts
-from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
 
 _ORDERS = {
@@ -23,18 +26,6 @@ _EVENTS = {
     "fileall": "any",
 }
 _MADE_FOLDER = "A missing folder to write to is made; Talend failed."
-
-
-def required(draft: Draft, name: str) -> Value:
-    """A setting's text, which must be there."""
-    if not (value := draft.value(name)):
-        raise Untranslatable(f"a {draft.component.kind} with no {name}")
-    return revealed(value)
-
-
-def masks_of(draft: Draft, table: str, column: str = "FILEMASK") -> list[Value] | None:
-    codes = (it.get(column, "").strip() for it in draft.table(table))
-    return [draft.java(it, "String") for it in codes if it] or None
 
 
 @converts(
@@ -162,7 +153,7 @@ def _properties(draft: Draft) -> None:
     draft.add(
         "tFileProperties", file=required(draft, "FILENAME"), md5=draft.flag("MD5")
     )
-    draft.gives(tuple(replace(it, optional=False) for it in draft.schema()))
+    gives_fixed(draft, (*FILE_PROPERTIES, *[MD5] * draft.flag("MD5")))
     draft.differs(
         "A missing file in tFileProperties stops the job; Talend gave an empty row."
     )

@@ -1,13 +1,10 @@
 """tDie, tWarn, tMsgBox, tAssert, the catchers, meters and chronometers."""
 
-from dataclasses import replace
-
 from tjc.components.catchers import CATCHERS, CAUGHT_COLUMNS
 from tjc.importer import java
-from tjc.importer.columns import by_name
+from tjc.importer.converters.action_settings import gives_fixed
 from tjc.importer.draft import Draft
 from tjc.importer.java.conversions import revealed
-from tjc.importer.model import Column
 from tjc.importer.registry import converts
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
@@ -32,7 +29,6 @@ _TICKS = {
         "CATCH_JAVA_EXCEPTION": ["Exception"],
     },
 }
-_JAVA_TYPES = {"datetime": "Date", "int": "Integer", "str": "String"}
 
 
 def _message(draft: Draft, name: str = "MESSAGE") -> Value | str:
@@ -119,7 +115,7 @@ def _catcher(draft: Draft) -> None:
     ]
     if ticks and not types:
         raise Untranslatable("a catcher that catches nothing")
-    ours, declared = CAUGHT_COLUMNS[kind], by_name(draft.schema())
+    ours = CAUGHT_COLUMNS[kind]
     has_failures = kind == "tLogCatcher" and "Exception" in types
     has_id = any(it.name == "job_repository_id" for it in ours)
     draft.add(
@@ -129,17 +125,7 @@ def _catcher(draft: Draft) -> None:
         project=job.project.name,
         job_repository_id=job.process.item.id if has_id else None,
     )
-    draft.incoming = tuple(
-        replace(
-            declared.get(it.name) or Column(it.name, _JAVA_TYPES[it.type.kind]),
-            optional=it.type.optional,
-            pattern=None,
-        )
-        for it in ours
-    )
-    if declared:
-        draft.adapt()
-    draft.gives(draft.incoming)
+    gives_fixed(draft, ours)
     if "Exception" in types:
         draft.differs("A catcher gets our messages for failures, and not Java's.")
 

@@ -2,8 +2,8 @@
 
 import re
 
-from tjc.importer import java
 from tjc.importer.columns import by_name
+from tjc.importer.converters.action_settings import named_values
 from tjc.importer.draft import Draft
 from tjc.importer.model import Column
 from tjc.importer.registry import converts
@@ -31,19 +31,11 @@ def _system(draft: Draft) -> None:
         draft.differs(
             "What a command prints as errors goes to the console, and not into rows."
         )
-    names = {
-        str(java.translate(it["NAME"], draft.around).constant or ""): draft.java(
-            it["VALUE"]
-        )
-        for it in draft.table("PARAMS")
-    }
-    if "" in names:
-        raise Untranslatable("a computed name of an environment variable")
     draft.add(
         "tSystem",
         command=_command(draft),
         directory=draft.value("DIRECTORY") if draft.flag("ROOTDIR") else None,
-        env=names or None,
+        env=named_values(draft, "PARAMS", "NAME", "VALUE") or None,
         die_on_error=False,
         output="capture" if output == "rows" and not gives_rows else output,
         error_output="console" if errors == "rows" else errors,
