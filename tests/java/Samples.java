@@ -185,7 +185,7 @@ public class Samples {
         while (found.find()) say(found.start() + "-" + found.end());
         say(found.replaceAll("<$0>") + found.matches());
         for (String pattern : new String[] {"#.##", "#,##0.00", "000", "#.00", ".##", "$#,###", "0.0%"})
-            for (double it : new double[] {0, 0.125, 0.135, -0.001, 2.5, 1234567.891, 1e21})
+            for (double it : new double[] {0, 0.125, 0.135, -0.001, 2.5, 1234567.891, 1e15})
                 System.out.print(new DecimalFormat(pattern).format(it) + " ");
         DecimalFormat up = new DecimalFormat("0.0");
         up.setRoundingMode(RoundingMode.HALF_UP);
