@@ -24,6 +24,8 @@ def adapted(
 
     `wanted` names what must be as declared: format, key, column, length, scale.
     """
+    if not declared:  # Our rows always have a column.
+        return None, given
     known, columns, entries = by_name(given), [], []
     for column in declared:
         if "scale" in wanted and column.type == "BigDecimal":

@@ -49,6 +49,7 @@ class Draft:
         self.parts: list[Part] = []  # Links arrive at the first.
         self.spare: list[Part] = []
         self.edges: list[Edge] = []
+        self.inlets: dict[Link, Part] = {}  # For a link that arrives elsewhere.
         self.outlets: dict[str, Outlet] = {}
         self.todos: list[Todo] = []
         self.read: set[str] = set()

@@ -12,6 +12,7 @@ from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
 from tjc.importer.job_settings import job_settings, supply_components
 from tjc.importer.joblets import TRIGGER_ENDS, joblet_converter
 from tjc.importer.links import convert_links
+from tjc.importer.merging import merge_adapters
 from tjc.importer.model import Columns, Component, Link, Process
 from tjc.importer.naming import Names, label_of, name_from
 from tjc.importer.originals import original_text
@@ -154,6 +155,7 @@ class JobConversion:
             self.parts += (*draft.spare, *draft.parts)
             self.edges += draft.edges
         convert_links(self)
+        merge_adapters(self)
         job_settings(self)
         self.project.routines.finish(self)
         self.todos += (it for draft in self.drafts.values() for it in draft.todos)

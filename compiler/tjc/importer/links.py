@@ -119,7 +119,11 @@ class _Links:
             job.edges.append(Edge(source, port, target.main, "lookup"))
         else:
             job.edges.append(
-                Edge(*last, target.parts[0], order=link.order + 1000 * link.is_lookup)
+                Edge(
+                    *last,
+                    target.inlets.get(link, target.parts[0]),
+                    order=link.order + 1000 * link.is_lookup,
+                )
             )
 
     def once(self, name: str, source: Part, target: Part) -> None:

@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tjc.importer.columns import by_name, has_our_type, our_type, type_of, value_of
+from tjc.importer.columns import (
+    by_name,
+    has_our_type,
+    our_type,
+    type_of,
+    unset_value,
+    value_of,
+)
 from tjc.importer.java.conversions import literal, revealed
-from tjc.importer.java.java_types import BOXES
+from tjc.importer.java.java_types import BOXES, FLOATING
 from tjc.importer.model import Column, Columns
 from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
 
 # Talend lets rows have no columns. Ours then have this one, which prints as nothing.
 PLACEHOLDER = Column("nothing", "String")
-_ZEROS = {"boolean": False, "char": "\0", "double": 0.0, "float": 0.0}
 
 Filled = tuple[Column, Value]
 Rows = Mapping[str, Columns]  # By the names that expressions use: `row`, and aliases.
@@ -20,8 +26,8 @@ Rows = Mapping[str, Columns]  # By the names that expressions use: `row`, and al
 
 def unset(column: Column) -> Value:
     """What a field of a new Java object holds."""
-    zero = _ZEROS.get(column.type, 0) if column.type in BOXES else None
-    return literal(zero, column.type)
+    zero = unset_value(replace(column, optional=column.type not in BOXES))
+    return literal(0.0 if column.type in FLOATING else zero, column.type)
 
 
 def field(column: Column, owner: str = "row") -> Value:

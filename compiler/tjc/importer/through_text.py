@@ -45,11 +45,12 @@ def through_text(
     )
 
 
-def by_position(draft: "Draft", buffered: Columns) -> None:
-    """Give a buffer's rows the draft's own schema; `buffered` is the writer's."""
-    entries, columns, is_same = [], [], len(draft.incoming) == len(draft.schema())
+def by_position(draft: "Draft", buffered: Columns, wanted: Columns = ()) -> None:
+    """Give a buffer's rows these columns, or the draft's own; `buffered` is the writer's."""
+    wanted = wanted or draft.schema()
+    entries, columns, is_same = [], [], len(draft.incoming) == len(wanted)
     patterns = {it.name: it.pattern for it in buffered}
-    for at, column in enumerate(draft.schema()):
+    for at, column in enumerate(wanted):
         if at < len(draft.incoming):
             old = draft.incoming[at]
             given = value_of(old, nodes.member("row", old.name))

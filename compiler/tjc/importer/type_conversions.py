@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
+from tjc.importer.columns import DEFAULT_DATE_PATTERN, format_of
 from tjc.importer.draft import Draft
 from tjc.importer.java import texts
 from tjc.importer.java.conversions import cast, literal
@@ -13,7 +14,6 @@ from tjc.importer.java.translator import Translator
 from tjc.importer.model import Column
 from tjc.importer.values import Surroundings, Untranslatable, Value
 
-DEFAULT_PATTERN = "dd-MM-yyyy"
 _FROM_TEXT_OR_NUMBER = {
     **dict.fromkeys(WHOLE, "int(a)"),
     "double": "float(a)",
@@ -53,7 +53,10 @@ def converted(
         around.differs(
             "A double becomes a decimal by its shortest digits; Talend kept the binary noise."
         )
-    node = spelt(template, value, pattern or DEFAULT_PATTERN)
+    if {source, target} == {"String", "Date"}:
+        dated = Column("", "Date", pattern=pattern or DEFAULT_DATE_PATTERN)
+        pattern = format_of(dated, around.differs, reading=target == "Date")
+    node = spelt(template, value, pattern)
     return replace(value, node=node, type=wanted, is_object=False)
 
 

@@ -1,6 +1,7 @@
 """Components that combine flows."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from tjc.importer.converters.row_steps import (
     column_named,
@@ -8,12 +9,13 @@ from tjc.importer.converters.row_steps import (
     fill,
     fill_port,
     lookup_of,
+    mapping,
     note_decimal_key,
     settle,
 )
 from tjc.importer.converters.tmap_scope import Lookup, free_name
 from tjc.importer.draft import Draft
-from tjc.importer.model import Column, Columns
+from tjc.importer.model import Column, Columns, Link
 from tjc.importer.projections import Filled, field, projected, taken, united
 from tjc.importer.registry import converts
 from tjc.importer.values import Untranslatable
@@ -27,31 +29,39 @@ def _by_position(incoming: Columns, declared: Columns) -> list[Filled]:
 
 @converts("tUnite")
 def _unite(draft: Draft) -> None:
-    inputs = [draft.job.columns_of(it) for it in draft.inputs]
-    is_uneven = any(len(it) > len(inputs[0]) for it in inputs)
-    if not inputs or (is_uneven and len(draft.schema()) > len(inputs[0])):
-        raise Untranslatable("a tUnite whose first input lacks columns")
-    first = [it.name for it in inputs[0]]
-    draft.add(
-        "tUnite",
-        by_position=any([it.name for it in each] != first for each in inputs),
-        fill_missing=any(len(it) < len(first) for it in inputs),
-        drop_extra=is_uneven,
-        gather=_is_iterated(draft) or None,
+    """Talend copies by position, and unites all the passes of the loops before it."""
+    if not draft.inputs:
+        raise Untranslatable("a tUnite with no input")
+    declared, inputs = draft.schema() or draft.incoming, []
+    loops = [it for it in draft.inputs if _is_iterated(draft, it)]
+    union = draft.add(
+        "tUnite", gather=True if len(loops) == 1 and draft.inputs[1:] else None
     )
-    missing = tuple(replace(it, optional=True) for it in inputs[0])
-    draft.incoming = united([(it + missing[len(it) :])[: len(first)] for it in inputs])
-    fill(draft, _by_position(draft.incoming, draft.schema() or draft.incoming))
+    for link in draft.inputs:
+        incoming = draft.job.columns_of(link)
+        part, columns = mapping(
+            draft, _by_position(incoming, declared), incoming, link.name
+        )
+        chain = [part] if part else []
+        draft.spare += chain
+        if link in loops and loops[1:]:
+            chain.append(draft.aside("tUnite"))
+        for source, target in pairwise([*chain, union]):
+            draft.link(source, None, target)
+        if chain:
+            draft.inlets[link], draft.edges[-1].order = chain[0], link.order
+        inputs.append(columns)
+    draft.incoming = united(inputs)
 
 
-def _is_iterated(draft: Draft) -> bool:
-    """Talend unites the rows of all the passes of the loops before it."""
-    names = [draft.component.name]
+def _is_iterated(draft: Draft, first: Link) -> bool:
+    names = [first.source]
     for name in names:
         for link in (it for it in draft.job.links if it.target == name):
             if link.connector == "ITERATE":
                 return True
-            if link.carries_rows and not link.is_lookup and link.source not in names:
+            is_gathered = draft.job.components[name].kind == "tUnite"
+            if link.carries_rows and not link.is_lookup and not is_gathered:
                 names.append(link.source)
     return False
 

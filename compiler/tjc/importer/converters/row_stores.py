@@ -6,9 +6,9 @@ from tjc.importer.columns import has_our_type, schema_of, type_of
 from tjc.importer.converters.row_steps import fields, fill, settle
 from tjc.importer.draft import Draft
 from tjc.importer.model import Columns, Component
-from tjc.importer.projections import as_declared, copied, field, unset
+from tjc.importer.projections import as_declared, copied, field
 from tjc.importer.registry import converts
-from tjc.importer.type_conversions import converted
+from tjc.importer.through_text import by_position
 from tjc.importer.values import Untranslatable
 from tjc.syntax import nodes
 
@@ -60,16 +60,15 @@ def _hash_output(draft: Draft) -> None:
     keys = [it.name for it in keyed if it.key] or [
         it.name for it in draft.schema() if it.key
     ]
-    keep = _KEEPS.get(draft.text("KEYS_MANAGEMENT"))
+    keep = _KEEPS.get(draft.text("KEYS_MANAGEMENT")) if keys else None
     _conform(draft, _stored(owner), is_shared)
     if owner is not draft.component:
         draft.add(
             "tHashOutput", link=nodes.name(draft.job.names[owner.name]), append=True
         )
-    elif keep and not keys:
-        raise Untranslatable("a tHashOutput that keeps rows by no key")
     else:
         part = draft.add("tHashOutput", keep=keep, by=fields(keys) if keep else None)
+        # Said even if False, as an output in a loop must.
         part.options["append"] = nodes.node(draft.flag("APPEND", True))
 
 
@@ -92,21 +91,13 @@ def _buffer_output(draft: Draft) -> None:
         draft.adapt("scale")
     if [it.name for it in own] != [it.name for it in first]:
         fill(draft, copied(draft.incoming, own))
-        _by_position(draft, first)
+        by_position(draft, draft.schema(), first)
     _conform(draft, first, len(outputs) > 1)
     if any(it.type == "Date" for it in own):
         draft.differs(
             "A date stays whole in the buffer; Talend kept only what its pattern shows."
         )
     draft.add("tBufferOutput")
-
-
-def _by_position(draft: Draft, wanted: Columns) -> None:
-    filled = [
-        (it, converted(field(old), it.type, old.pattern or it.pattern, draft.around))
-        for it, old in zip(wanted, draft.incoming)
-    ]
-    fill(draft, [*filled, *((it, unset(it)) for it in wanted[len(filled) :])])
 
 
 @converts("tBufferInput")
@@ -118,10 +109,9 @@ def _buffer_input(draft: Draft) -> None:
         raise Untranslatable("a tBufferInput in a job whose child adds to its buffer")
     if outputs:
         draft.add("tBufferInput")
-        patterns = as_declared(next((it.columns for it in outputs[0].metadata), ()))
-        draft.incoming = patterns
-        _by_position(draft, columns)
-        columns = tuple(replace(it, pattern=None) for it in draft.incoming)
+        draft.incoming = _stored(outputs[0])
+        by_position(draft, outputs[0].metadata[0].columns)
+        columns = draft.incoming
     else:
         part = draft.add("tFixedFlowInput", schema=schema_of(columns), rows=[])
         part.comments.append("Nothing fills this job's buffer.")

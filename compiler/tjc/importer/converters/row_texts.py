@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from tjc.importer.columns import format_of
 from tjc.importer.converters.file_rows import add_values, fields_of, read_schema
 from tjc.importer.converters.row_steps import add_rejecting, column_named, settle
 from tjc.importer.converters.tmap_scope import free_name
@@ -141,8 +142,8 @@ def _extract(
             "decimal_mark": draft.value("DECIMAL_SEPARATOR"),
             "thousands": draft.value("THOUSANDS_SEPARATOR"),
         }
-    if any(it.type == "Date" for it in columns):
-        draft.differs("An impossible date makes a bad row; Talend rolled it over.")
+    for column in columns:
+        format_of(column, draft.differs, reading=True)
     can_fail = can_fail or any(it.read.type != "String" for it in found)
     add_rejecting(
         draft,

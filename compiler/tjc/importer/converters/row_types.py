@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tjc.importer.columns import annotations_of, by_name, schema_of, type_of
+from tjc.importer.columns import annotations_of, by_name, format_of, schema_of, type_of
 from tjc.importer.converters.row_steps import (
     ERROR_COLUMNS,
     add_rejecting,
@@ -17,7 +17,7 @@ from tjc.importer.java.spelling import spelt
 from tjc.importer.model import Column, Columns
 from tjc.importer.projections import field, our_kind, unset
 from tjc.importer.registry import converts
-from tjc.importer.type_conversions import DEFAULT_PATTERN, converted
+from tjc.importer.type_conversions import converted
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
@@ -55,6 +55,7 @@ def _convert_type(draft: Draft) -> None:
                     read.name, value, type_of(read), annotations_of(read, reading=True)
                 )
             )
+            format_of(read, draft.differs, reading=True)
             known[read.name] = sources[read.name] = read
     dies = draft.flag("DIEONERROR")
     if entries or draft.is_linked("REJECT"):
@@ -68,7 +69,7 @@ def _convert_type(draft: Draft) -> None:
 
 def _read(old: Column, column: Column, is_parsed: bool, empties: bool) -> Column:
     kind = boxed(column.type) if is_parsed else "String"
-    pattern = (column.pattern or DEFAULT_PATTERN) if kind == "Date" else None
+    pattern = column.pattern if kind == "Date" else None
     kept = old if old.name == column.name else Column(column.name, kind)
     return replace(
         kept,
@@ -116,7 +117,7 @@ def _compliance(draft: Draft) -> None:
                     None,
                     _type(it),
                     [
-                        *annotations_of(it),
+                        *annotations_of(it, reading=True),
                         *[nodes.annotation("length", it.length)]
                         * bool(it.length and our_kind(it) != "decimal"),
                     ],
