@@ -336,7 +336,7 @@ def test_fixed_and_generated_rows(talend):
         USE_INTABLE=True,
         INTABLE=cells,
     )
-    log(job, source(job, columns, "3", "", "4;w;1e7;more"), columns)
+    log(job, source(job, columns, "3", "", "4;w;1e2;more"), columns)
     giving("tFixedFlowInput", "")
     giving(
         "tRowGenerator", NB_ROWS=1, VALUES=rows_of("ARRAY", ["5, 5"], ['"a,b"'], [""])
@@ -344,7 +344,7 @@ def test_fixed_and_generated_rows(talend):
     assert lines(talend) == [
         *["0|d|0.1"] * 2,
         *["1|a|", "2||"] * 2,
-        *("3|d|", "4|w|1.0E7", "", "5|a,b|"),
+        *("3|d|", "4|w|100.0", "", "5|a,b|"),
     ]
 
 

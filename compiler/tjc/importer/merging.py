@@ -37,17 +37,21 @@ def merge_adapters(job: "JobConversion") -> None:
             job.parts.remove(part)
 
 
-def _changes(part: Part) -> list[tree.Entry]:
-    """Its entries, if it passes every column on under its name."""
+def _changes(part: Part) -> tree.Record | None:
+    """Its output, if that only passes columns on under their names."""
     match part.block:
-        case [tree.Output(mode="", columns=tree.Record(entries=[tree.Star(), *rest]))]:
-            entries = [it for it in rest if isinstance(it, tree.Entry)]
+        case [tree.Output(name=None, mode="", columns=record)]:
+            entries = _entries(record).values()
             bare = (replace(it, type=None, annotations=()) for it in entries)
-            return entries if all(map(is_passed_on, bare)) else []
-    return []
+            return record if all(map(is_passed_on, bare)) else None
+    return None
 
 
-def _merge(source: Part, port: str | None, changes: list[tree.Entry]) -> bool:
+def _entries(record: tree.Record) -> dict[str, tree.Entry]:
+    return {it.name.text: it for it in record.entries if isinstance(it, tree.Entry)}
+
+
+def _merge(source: Part, port: str | None, changes: tree.Record) -> bool:
     block = list(source.block or ())
     for at, output in enumerate(block):
         if isinstance(output, tree.Output) and port == getattr(
@@ -60,21 +64,20 @@ def _merge(source: Part, port: str | None, changes: list[tree.Entry]) -> bool:
     return False
 
 
-def _changed(record: tree.Record, changes: list[tree.Entry]) -> tree.Record | None:
-    """None where two roundings or two sets of annotations would meet."""
-    entries = list(record.entries)
-    places = {
-        it.name.text: at for at, it in enumerate(entries) if isinstance(it, tree.Entry)
-    }
-    for change in changes:
-        if (at := places.get(change.name.text)) is None:
-            entries.append(change)
-            continue
-        old = entries[at]
-        assert isinstance(old, tree.Entry)
-        if old.annotations or (change.type and old.type and old.type.arguments):
+def _changed(record: tree.Record, changes: tree.Record) -> tree.Record | None:
+    """None where two roundings or annotations would meet, or a value would go unmade."""
+    made, wanted = _entries(record), _entries(changes)
+    keeps_all = len(wanted) < len(changes.entries)
+    if not keeps_all and not made.keys() <= wanted.keys():
+        return None
+    for name, change in wanted.items():
+        old = made.get(name, replace(change, type=None, annotations=()))
+        is_rounded_twice = change.type and old.type and old.type.arguments
+        if is_rounded_twice or (old.annotations and not is_passed_on(change)):
             return None
-        entries[at] = replace(
-            old, type=change.type or old.type, annotations=change.annotations
-        )
-    return nodes.record(entries)
+        notes = change.annotations or old.annotations
+        made[name] = replace(old, type=change.type or old.type, annotations=notes)
+    if not keeps_all:
+        return nodes.record(made[name] for name in wanted)
+    kept = [made.pop(it.name.text) if isinstance(it, tree.Entry) else it for it in record.entries]
+    return nodes.record([*kept, *made.values()])

@@ -125,7 +125,8 @@ class Columns:
                 self.lets.add(step)
                 use(step.value)
         self._need(select.source, needs[ROW])
-        if select.reject in self.needs:
+        if select.reject:  # A link takes bad rows even if it then leads nowhere.
+            self.needs.setdefault(select.reject, {})
             passed = {column.name for column in select.reject.schema[:-2]}
             self._need(
                 select.source,
