@@ -43,7 +43,8 @@ def _changes(part: Part) -> tree.Record | None:
         case [tree.Output(name=None, mode="", columns=record)]:
             entries = _entries(record).values()
             bare = (replace(it, type=None, annotations=()) for it in entries)
-            return record if all(map(is_passed_on, bare)) else None
+            reorders = any(isinstance(it, tree.Star) for it in record.entries[1:])
+            return record if all(map(is_passed_on, bare)) and not reorders else None
     return None
 
 
@@ -79,5 +80,8 @@ def _changed(record: tree.Record, changes: tree.Record) -> tree.Record | None:
         made[name] = replace(old, type=change.type or old.type, annotations=notes)
     if not keeps_all:
         return nodes.record(made[name] for name in wanted)
-    kept = [made.pop(it.name.text) if isinstance(it, tree.Entry) else it for it in record.entries]
+    kept = [
+        made.pop(it.name.text) if isinstance(it, tree.Entry) else it
+        for it in record.entries
+    ]
     return nodes.record([*kept, *made.values()])

@@ -11,29 +11,37 @@ from tjc.importer.draft import Draft
 from tjc.importer.java import as_text
 from tjc.importer.java.conversions import literal
 from tjc.importer.java.java_types import BOXES
+from tjc.importer.java.methods_regex import python_regex, regex
+from tjc.importer.java.methods_text import plain_text
+from tjc.importer.java.translator import Translator
 from tjc.importer.model import Column, Columns
 from tjc.importer.projections import as_declared, field
 from tjc.importer.registry import converts
 from tjc.importer.values import Untranslatable, Value
+from tjc.runtime import failure, java_regexes
 from tjc.syntax import nodes, tree
 
-_PLAIN = re.compile(r"(?:[^\\^$.|?*+()\[{]|\\[^\w\s])+")
 _SIDES = {"-1": "right", "0": "both", "1": "left"}
 
 
 def _regex(draft: Draft, pattern: Value) -> Value:
-    return pattern
+    return Value(regex(Translator(draft.around), pattern), "String")
 
 
-def _replacement(draft: Draft, new: Value) -> Value:
-    return new
+def _replacement(new: Value) -> Value:
+    if not isinstance(new.constant, str):
+        return Value(nodes.call("java_replacement", new), "String")
+    try:
+        return literal(java_regexes.java_replacement(new.constant), "String")
+    except failure.BadValue:
+        raise Untranslatable("a replacement that Java refuses") from None
 
 
 def _separator(draft: Draft, setting: str) -> dict[str, object]:
     """Talend's is a regular expression, which mostly spells plain text."""
     value = draft.value(setting) or literal(";", "String")
-    if isinstance(text := value.constant, str) and _PLAIN.fullmatch(text):
-        return {"separator": re.sub(r"\\(.)", r"\1", text)}
+    if text := plain_text(value.constant):
+        return {"separator": text}
     return {"separator": _regex(draft, value), "regex": True}
 
 
@@ -97,7 +105,7 @@ def _rule(
         return {}
     find, new = (it if it.type == "null" else as_text(it) for it in (find, new))
     if is_regex:
-        find, new = _regex(draft, find), _replacement(draft, new)
+        find, new = _regex(draft, find), _replacement(new)
     rule: dict[str, object] = {"column": field(column), "find": find, "replace": new}
     if has_null or row.get("WHOLE_WORD") == "true":
         rule["match"] = "field"
@@ -221,12 +229,14 @@ def _padding(draft: Draft, row: dict[str, str]) -> tree.Node:
 @converts("tExtractRegexFields")
 def _regex_fields(draft: Draft) -> None:
     source = field(column_named(draft.incoming, draft.text("FIELD")))
-    pattern = _regex(draft, draft.value("REGEX") or literal("", "String"))
+    java = draft.value("REGEX") or literal("", "String")
+    pattern = _regex(draft, java)
     columns, rejects = _new_columns(draft), draft.is_linked("REJECT")
     if not rejects:  # Talend drops these rows, even when it dies on errors.
         draft.add("tFilterRow", where=nodes.call("regex_search", source, pattern))
-    if isinstance(text := pattern.constant, str):
-        pattern, columns = _fitted(draft, text, columns)
+    if isinstance(text := java.constant, str):
+        text, columns = _fitted(draft, text, columns)
+        pattern = _regex(draft, literal(text, "String"))
     dies = draft.flag("DIE_ON_ERROR", True)
     if rejects and dies and any(it.type != "String" for it in columns):
         draft.differs(
@@ -243,12 +253,9 @@ def _regex_fields(draft: Draft) -> None:
     )
 
 
-def _fitted(draft: Draft, pattern: str, columns: Columns) -> tuple[Value, Columns]:
+def _fitted(draft: Draft, pattern: str, columns: Columns) -> tuple[str, Columns]:
     """Ours needs a group for each column, and a column for each group."""
-    try:
-        groups = re.compile(pattern).groups
-    except re.error:
-        raise Untranslatable("a regular expression that Python lacks") from None
+    groups = re.compile(python_regex(pattern)).groups
     if re.search(r"\)[?*]|\|", pattern) and groups:
         draft.differs(
             "A group that takes no part in a match gives empty text; Talend gave null."
@@ -257,4 +264,4 @@ def _fitted(draft: Draft, pattern: str, columns: Columns) -> tuple[Value, Column
     names = {it.name for it in (*draft.incoming, *columns)}
     spare = range(len(columns), max(groups, 1))
     unused = (Column(free_name(f"group_{at + 1}", names), "String") for at in spare)
-    return literal(pattern, "String"), (*columns, *unused)
+    return pattern, (*columns, *unused)
