@@ -1,1 +1,10 @@
-"""Text to syntax trees."""
+"""Text to syntax trees, and back."""
+
+from pathlib import Path
+
+
+def format_source(text: str, path: str | Path = "<text>") -> str:
+    """The text in the one style. Raises `tjc.CompileError` if it has syntax errors."""
+    from tjc.syntax import formatter  # Compiling has no use for it.
+
+    return formatter.format_source(text, Path(path))

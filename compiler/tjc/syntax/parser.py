@@ -43,7 +43,7 @@ def parse(file: SourceFile, report: Report) -> tree.Module | None:
 class _FileParser:
     def __init__(self, file: SourceFile, report: Report) -> None:
         self.file, self.report = file, report
-        self.tokens = _tokens(file.text)
+        self.tokens = tokens_of(file.text)
         self.skipped: list[Span] = []
         self.mended_lines: set[int] = set()  # One error a line is enough.
 
@@ -128,14 +128,14 @@ def _lark() -> Lark:
     )
 
 
-def _tokens(text: str) -> list[Token]:
+def tokens_of(text: str) -> list[Token]:
     lexer: Any = _lark().parse_interactive(text, "start").lexer_thread
     return list(lexer.lex(None))
 
 
 def _parse_placeholder(source: Span, report: Report) -> tree.Node | None:
     try:
-        node: tree.Node = _parse(source, _tokens(source.text), "expression", report)
+        node: tree.Node = _parse(source, tokens_of(source.text), "expression", report)
         return node
     except _Mistake as mistake:
         token = mistake.token or mistake.entry[-1]

@@ -15,6 +15,15 @@ class Break:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Waits for the end of the line, and breaks the groups around it."""
+
+    text: str
+    is_below: bool = False  # If so, it has the next line to itself.
+    flat = None
+
+
+@dataclass(frozen=True)
 class Group:
     parts: "tuple[Layout, ...]"
     indents: bool = False
@@ -36,7 +45,7 @@ class Group:
         return "".join(texts)
 
 
-Layout = str | Break | Group
+Layout = str | Break | Remark | Group
 SPACE, NOTHING, NEW_LINE = Break(), Break(""), Break(is_forced=True)
 
 
@@ -60,10 +69,15 @@ def laid_out(layout: Layout, width: int) -> str:
     out: list[str] = []
     column, margin = 0, ""
     pending: list[tuple[Layout, int]] = [(layout, 0)]
+    remarks: list[str] = []
     while pending:
         part, depth = pending.pop()
-        if isinstance(part, Break):
-            out.append(f"{part.broken}\n")
+        if isinstance(part, Remark):
+            gap = f"\n{INDENT * depth}" if part.is_below or remarks else "  "
+            remarks.append(gap + part.text if part.text else "\n")
+        elif isinstance(part, Break):
+            out += [part.broken, *remarks, "\n"]
+            remarks.clear()
             column, margin = len(INDENT) * depth, INDENT * depth
             pending.append((part.starts, depth))
         elif isinstance(part, str):

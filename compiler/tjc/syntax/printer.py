@@ -29,20 +29,12 @@ _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
 def format_module(items: Sequence[tree.Node], comments: Comments | None = None) -> str:
-    printer, parts = _Printer(comments or {}), []
-    for before, item in zip([None, *items], items):
-        is_close = (
-            before is None
-            or isinstance(before, tree.Import)
-            and isinstance(item, tree.Import)
-        )
-        parts += [*[NEW_LINE] * (not is_close), printer.commented(item), NEW_LINE]
-    return laid_out(together(*parts), WIDTH)
+    return laid_out(Printer(comments or {}).module(items), WIDTH)
 
 
 def format_expression(node: tree.Node) -> str:
     """On one line."""
-    return laid_out(_Printer({}).layout(node), 10**9)
+    return laid_out(Printer({}).layout(node), 10**9)
 
 
 def spelt_name(text: str) -> str:
@@ -91,10 +83,36 @@ def _escaped(text: str, quote: str, unsafe: str = "") -> str:
     return re.sub(r'"(?="|$)', r'\\"', plain) if kept else plain
 
 
-class _Printer:
+class Printer:
     def __init__(self, comments: Comments, quotes: str = "") -> None:
         self.comments = comments
         self.quotes = quotes  # Those of the f-strings around, by their first character.
+
+    def module(self, items: Sequence[tree.Node]) -> Layout:
+        parts: list[Layout] = []
+        for before, item in zip([None, *items], items):
+            is_close = (
+                before is None
+                or isinstance(before, tree.Import)
+                and isinstance(item, tree.Import)
+            )
+            parts += [*[NEW_LINE] * (not is_close), self.commented(item), NEW_LINE]
+        return together(*parts)
+
+    def has_comments(self, node: tree.Node) -> bool:
+        return node in self.comments
+
+    def followed(self, node: tree.Node, layout: Layout) -> Layout:
+        """For a node that may end a line, but not start one."""
+        return layout
+
+    def bracketed(self, nodes: Sequence[tree.Node]) -> Layout:
+        """What follows the bracket that opens these."""
+        return ""
+
+    def continued(self, words: str, node: tree.Node, least: int) -> Layout:
+        """An operand and the operator before it, which may start a line."""
+        return self.commented(node, together(words, self.operand(node, least)))
 
     def commented(self, node: tree.Node, layout: Layout | None = None) -> Layout:
         lines = [
@@ -118,27 +136,29 @@ class _Printer:
         """Where a line's end would end the entry, a long one needs brackets to break in."""
         if _binding(node) in (_ATOM, _SIGN):
             return self.layout(node)
-        inside = indented(Break("", "("), self.layout(node))
+        inside = indented(Break("", "("), self.commented(node))
         return group(inside, Break("", starts=")"))
+
+    def empty(self, opening: str, closing: str) -> Layout:
+        inside = self.bracketed([])
+        return together(opening, inside, closing) if inside else opening + closing
 
     def listed(self, opening: str, nodes: Sequence[tree.Node], closing: str) -> Layout:
         if not nodes:
-            return opening + closing
+            return self.empty(opening, closing)
         items = joined(list(map(self.commented, nodes)), ",", SPACE)
-        return group(opening, indented(NOTHING, *items), Break("", ","), closing)
+        inside = indented(self.bracketed(nodes), NOTHING, *items)
+        return group(opening, inside, Break("", ","), closing)
 
     def braces(
         self, nodes: Sequence[tree.Node], gap: str = "", is_block: bool = False
     ) -> Layout:
         if not nodes:
-            return "{}"
+            return self.empty("{", "}")
         edge, between = (NEW_LINE, NEW_LINE) if is_block else (Break(gap), Break(", "))
-        return group(
-            "{",
-            indented(edge, *joined(list(map(self.commented, nodes)), between)),
-            edge,
-            "}",
-        )
+        items = joined(list(map(self.commented, nodes)), between)
+        inside = indented(self.bracketed(nodes), edge, *items)
+        return group("{", inside, edge, "}")
 
     # Expressions
 
@@ -193,7 +213,7 @@ class _Printer:
         quote = self.quote_for("x".join(it for it in node.parts if isinstance(it, str)))
         if not self.quotes and any(_holds_f_string(it) for it in node.parts):
             quote = '"""'  # Only then may its placeholders hold braces.
-        inner = _Printer({}, self.quotes + quote[0])
+        inner = Printer({}, self.quotes + quote[0])
         pieces = []
         for part in node.parts:
             if isinstance(part, str):
@@ -244,10 +264,9 @@ class _Printer:
         level = _binding(node)
         left, right = (_ATOM, _SIGN) if level == _POWER else (level, level + 1)
         return group(
-            self.operand(node.left, left),
+            self.followed(node.left, self.operand(node.left, left)),
             SPACE,
-            f"{node.operator} ",
-            self.operand(node.right, right),
+            self.continued(f"{node.operator} ", node.right, right),
         )
 
     def _compare(self, node: tree.Compare) -> Layout:
@@ -262,17 +281,26 @@ class _Printer:
         )
 
     def _logic(self, node: tree.Logic) -> Layout:
-        operands = [self.operand(it, _NOT) for it in node.operands]
-        return group(*joined(operands, SPACE, f"{node.operator} "))
+        first, *rest = node.operands
+        operands = [
+            self.followed(first, self.operand(first, _NOT)),
+            *(self.continued(f"{node.operator} ", it, _NOT) for it in rest),
+        ]
+        return group(*joined(operands, SPACE))
 
     def _conditional(self, node: tree.Conditional) -> Layout:
         parts: list[Layout] = []
         last: tree.Node = node
         while isinstance(last, tree.Conditional):
             test = indented(SPACE, "if ", self.operand(last.condition, _OR))
-            parts += [group(self.operand(last.then, _OR), test), SPACE, "else "]
+            then = self.followed(last.then, self.operand(last.then, _OR))
+            branch = self.followed(last.condition, group(then, test))
+            parts += [
+                self.commented(last, together("else ", branch)) if parts else branch,
+                SPACE,
+            ]
             last = last.otherwise
-        return group(*parts, self.layout(last))
+        return group(*parts, self.continued("else ", last, _CHOICE))
 
     # Declarations
 
@@ -366,12 +394,13 @@ class _Printer:
     def _chain(self, node: tree.Chain) -> Layout:
         first, *rest = node.stops
         later = [self.commented(it, together("-> ", self.layout(it))) for it in rest]
-        if len(rest) == 1 and not first.component and rest[0] not in self.comments:
-            return together(self.layout(first), " ", *later)
-        return group(
-            self.layout(first),
-            indented(*(it for stop in later for it in (SPACE, stop))),
-        )
+        start = self.followed(first, self.layout(first))
+        if self.stays_in_line(node) and not any(map(self.has_comments, node.stops)):
+            return together(*joined([start, *later], " "))
+        return group(start, indented(*(it for stop in later for it in (SPACE, stop))))
+
+    def stays_in_line(self, node: tree.Chain) -> bool:
+        return len(node.stops) == 2 and not node.stops[0].component
 
     def _stop(self, node: tree.Stop) -> Layout:
         own = [self.layout(it) for it in (node.label, node.component) if it]

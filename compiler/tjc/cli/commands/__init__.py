@@ -7,5 +7,6 @@ COMMANDS = {
     "check": "report errors and warnings, and write nothing",
     "compile": "write a Python module for each job",
     "run": "compile a job and run it; other flags go to the job",
+    "fmt": "lay source files out in the one style",
     "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",
 }

@@ -1,0 +1,79 @@
+"""`tjc fmt`."""
+
+import argparse
+import difflib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tjc
+from tjc.cli.shared import show
+from tjc.syntax import format_source
+
+if TYPE_CHECKING:
+    from tjc.diagnostics import Diagnostic
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        metavar="FILE_OR_FOLDER",
+        help="- reads standard input and writes standard output",
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="write nothing; show what would change, and exit with 1 if anything would",
+    )
+
+
+def run(flags: argparse.Namespace) -> int:
+    from tjc.api import _source_paths
+
+    paths = [it for given in flags.paths for it in _source_paths(Path(given))]
+    diagnostics: list[Diagnostic] = []
+    differs = False
+    for path in dict.fromkeys(paths):
+        try:
+            differs |= _format(path, flags.check)
+        except tjc.CompileError as error:
+            diagnostics += error.diagnostics
+    return show(diagnostics) or int(differs and flags.check)
+
+
+def _format(path: Path, only_check: bool) -> bool:
+    """Whether the text is not yet in the style."""
+    is_piped = str(path) == "-"
+    if not is_piped and path.suffix == ".py":
+        raise tjc.UsageError(f"{path} is Python; tjc fmt formats .tdsl files")
+    shown = "<stdin>" if is_piped else str(path)
+    try:
+        old = (sys.stdin.buffer.read() if is_piped else path.read_bytes()).decode()
+    except UnicodeDecodeError:
+        raise tjc.UsageError(f"{shown} is not UTF-8 text; save it as UTF-8") from None
+    new = format_source(old, shown)
+    if only_check:
+        before, after = (it.splitlines(keepends=True) for it in (old, new))
+        for line in difflib.unified_diff(before, after, shown, f"{shown} (formatted)"):
+            print(line.rstrip("\r\n"))
+    elif is_piped:
+        sys.stdout.buffer.write(new.encode())
+    elif new != old:
+        _replace(path.resolve(), new)
+        print(f"formatted {shown}")
+    return new != old
+
+
+def _replace(path: Path, text: str) -> None:
+    with tempfile.TemporaryDirectory(prefix=".tjc-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        shutil.copymode(path, draft)
+        draft.replace(path)
