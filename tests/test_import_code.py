@@ -253,3 +253,17 @@ def test_code_in_a_flow_cannot_name_its_readers_file(talend):
     )
     (todo,) = talend.imported()["Test"].todos
     assert todo.cause == "code in a flow that sets what its reader starts with"
+
+
+def test_a_try_around_an_iterate_link_recovers(talend):
+    job = talend.job()
+    guard = job.add(
+        "tJavaFlex",
+        CODE_START="try {",
+        CODE_END='} catch (Exception e) { System.out.println(e.getMessage().contains("oh")); }',
+    )
+    first = job.add("tJava", CODE="System.out.println(isChildJob);")
+    job.link(guard, first, "ITERATE")
+    job.link(first, job.add("tJava", CODE='throw new Exception("oh");'), "COMPONENT_OK")
+    job.link(guard, job.add("tJava", CODE='System.out.println("end");'), "SUBJOB_OK")
+    assert talend.output() == "false\ntrue\nend\n"

@@ -90,3 +90,10 @@ def url_encoded(plain: str, encoding: str) -> str:
 
 def url_decoded(encoded: str, encoding: str) -> str:
     return unquote_plus(encoded, encoding)
+
+
+def digit_value(character: str, base: int) -> int:
+    try:
+        return int(character, base)
+    except ValueError:
+        return -1

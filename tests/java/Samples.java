@@ -193,6 +193,8 @@ public class Samples {
         byte[] digest = MessageDigest.getInstance("SHA-256").digest("é".getBytes("UTF-8"));
         for (byte it : digest) System.out.printf("%02x", it);
         say(Integer.toHexString(digest[2] & 0xff) + new BigInteger(1, digest).toString(16));
+        say(Normalizer.normalize("é", Normalizer.Form.NFD).length() + Character.digit('f', 16));
+        say(new BigDecimal(0.1, MathContext.DECIMAL32));
         String coded = Base64.getEncoder().encodeToString("a?>é".getBytes(StandardCharsets.UTF_8));
         say(coded + new String(Base64.getDecoder().decode(coded), "UTF-8").length());
         say(URLEncoder.encode("a b*~é/", "UTF-8") + URLDecoder.decode("a+%2B", "UTF-8"));
@@ -212,6 +214,10 @@ public class Samples {
         String line;
         while ((line = reader.readLine()) != null) say("[" + line + "]");
         reader.close();
+        Files.write(Paths.get("a.properties"), "# c\\\nk = a\\\n  b\\u00e9\r\n x:\\\\\ny".getBytes());
+        Properties settings = new Properties();
+        settings.load(new FileInputStream("a.properties"));
+        say(settings.size() + settings.getProperty("k") + settings.getProperty("x", "?"));
         Path copy = Paths.get("made", "b.txt");
         Files.copy(file.toPath(), copy);
         try { Files.move(file.toPath(), copy); } catch (IOException e) { say("exists"); }

@@ -51,6 +51,7 @@ class Draft:
         self.edges: list[Edge] = []
         self.inlets: dict[Link, Part] = {}  # For a link that arrives elsewhere.
         self.outlets: dict[str, Outlet] = {}
+        self.catcher: Part | None = None  # It takes the failures of what this iterates.
         self.todos: list[Todo] = []
         self.read: set[str] = set()
         self.main: Part | None = (

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
+from tjc.importer.code.guards import link_guards
 from tjc.importer.code.sharing import SharedVariables
 from tjc.importer.contexts import JobContext
 from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
@@ -155,6 +156,7 @@ class JobConversion:
             self.parts += (*draft.spare, *draft.parts)
             self.edges += draft.edges
         convert_links(self)
+        link_guards(self)
         merge_adapters(self)
         job_settings(self)
         self.project.routines.finish(self)

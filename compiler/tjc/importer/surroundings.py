@@ -35,6 +35,9 @@ class Place:
     def name(self, name: str) -> Value | None:
         if name in _JOB_VALUES:
             return Value(nodes.name(name), "String")
+        if name == "isChildJob":
+            ids = nodes.name("fatherPid"), nodes.name("pid")
+            return Value(nodes.compare(ids[0], "!=", ids[1]), "boolean")
         if loop := self._loop_that_declares(name):
             return Value(
                 nodes.member(self.job.names[loop.name], "CURRENT_VALUE"), "int"

@@ -12,7 +12,7 @@ from tjc.importer.code.layout import Lines, formatted, has_code, trimmed
 from tjc.importer.code.library_collections import default_of
 from tjc.importer.code.outputs import OutputUse
 from tjc.importer.code.places import GLOBAL_MAP, CodePlace, is_components_key
-from tjc.importer.code.sharing import flow_from, java_in
+from tjc.importer.code.sharing import CODE_SETTINGS, flow_from, java_in
 from tjc.importer.code.statements import Statements
 from tjc.importer.code.syntax import (
     arguments_of,
@@ -24,15 +24,28 @@ from tjc.importer.code.syntax import (
 from tjc.importer.java.parsing import parse, source
 from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.java.support import python_imports, uses_support
-from tjc.importer.model import Column
+from tjc.importer.model import Column, Component
 from tjc.importer.parts import Todo
+from tjc.importer.shape import main_input
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
 
 if TYPE_CHECKING:
     from tjc.importer.draft import Draft
+    from tjc.importer.job import JobConversion
 
 _ROW_BY_ROW = ("tMap", "tFilterRow", "tJavaRow", "tSetGlobalVar")
+_START_ORDER = (
+    "In a flow, code starts from the source onwards; Talend started from the end."
+)
+
+
+def _reads_late(job: "JobConversion", component: Component) -> bool:
+    """Whether it reads nothing before the rows move."""
+    is_generator = component.kind in CODE_SETTINGS and not main_input(
+        job.links, component.name
+    )
+    return is_generator or component.kind in _ROW_BY_ROW
 
 
 class _InJob(Expressions):
@@ -104,7 +117,7 @@ class Block:
         return any(
             re.search(rf"(?<!\w){re.escape(name)}(?!\w)", java)
             for component in map(job.components.__getitem__, earlier)
-            if by_rows or component.kind not in _ROW_BY_ROW
+            if by_rows or not _reads_late(job, component)
             for java in java_in(job, component)
             for name in names
         )
@@ -113,6 +126,14 @@ class Block:
         """Talend runs them before the components upstream start, and we run them after."""
         if self.read_earlier(statements):
             raise Untranslatable("code in a flow that sets what its reader starts with")
+        job, name = self.draft.job, self.draft.component.name
+        earlier = map(
+            job.components.__getitem__, flow_from(job, name, backwards=True)[1:]
+        )
+        if statements and any(
+            it.kind in CODE_SETTINGS and not _reads_late(job, it) for it in earlier
+        ):
+            self.draft.differs(_START_ORDER)
         return self.lines(statements, end)
 
     def lines(self, statements: Sequence[Node], end: int) -> Lines:

@@ -6,6 +6,7 @@ from tjc.importer.code import (
     library_dates,
     library_files,
     library_patterns,
+    library_settings,
     library_system,
     library_text,
     streams,
@@ -19,6 +20,7 @@ _FAMILIES = (
     exceptions,
     library_collections,
     library_files,
+    library_settings,
     library_system,
     library_text,
 )

@@ -69,6 +69,14 @@ def _zone(t: "Translator", name: Value) -> tree.Node:
 
 
 METHODS = [
+    *python_only(
+        "LocalTime",
+        {
+            "static .now() -> LocalTime": "datetime.now()",
+            ".format(DateTimeFormatter) -> String": "b.format(a)",
+            "LocalDateTime.toLocalTime() -> LocalTime": "a",
+        },
+    ),
     *python_only("SimpleDateFormat", {"new(String); new(String, Locale)": _format}),
     *python_only(
         "DateFormat",

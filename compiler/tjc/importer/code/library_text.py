@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from tjc.importer.code.library_system import as_text
 from tjc.importer.code.table_rows import python_only
+from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Spelling
 from tjc.importer.values import Value
 from tjc.syntax import nodes
@@ -23,6 +24,28 @@ def _adding(method: str) -> Spelling:
 
 
 METHODS = [
+    *python_only(
+        "Normalizer",
+        {
+            **{
+                f"static Form.{it} -> Form": repr(it)
+                for it in ("NFC", "NFD", "NFKC", "NFKD")
+            },
+            "static .Form -> Form": "None",
+            "static .normalize(String, Form) -> String": "java.normalize(b, a)",
+        },
+    ),
+    *python_only(
+        "Character",
+        {
+            "static .digit(char, int) -> int": "java.digit_value(a, b)",
+            "static .getNumericValue(char) -> int": "java.digit_value(a, 36)",
+            "String.codePointAt(int) -> int": "ord(a[b])",
+            "new BigDecimal(double, MathContext)": lambda t, number, context: t.invoke(
+                Value(spelt("Decimal(a)", number), "BigDecimal"), "round", [context]
+            ),
+        },
+    ),
     *python_only(
         "BigInteger",
         {

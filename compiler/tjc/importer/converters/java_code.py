@@ -5,6 +5,7 @@ import re
 from tjc.importer.code.blocks import Block, is_whole, or_pass
 from tjc.importer.code.declarative import add_declared
 from tjc.importer.code.generators import add_generator, add_replay
+from tjc.importer.code.guards import add_guard
 from tjc.importer.code.row_code import RowCode
 from tjc.importer.code.sharing import code_of
 from tjc.importer.columns import by_name
@@ -28,15 +29,6 @@ def _java(draft: Draft) -> list[str]:
     return _SAMPLE.sub("", joined).split("\0")
 
 
-def _iterate(draft: Draft) -> None:
-    """What an iterate link leads to runs once for each row."""
-    if draft.is_linked("ITERATE"):
-        if not draft.parts:
-            draft.add("tReplicate")
-        draft.gives(draft.incoming)
-        draft.main = draft.add("tFlowToIterate")
-
-
 def _whole_code(draft: Draft, java: str) -> object:
     block = Block(draft, root := parse(java))
     start = block.held(block.use.mentioned(root))
@@ -47,8 +39,10 @@ def _whole_code(draft: Draft, java: str) -> object:
 
 def _unfed(draft: Draft, before: str, after: str = "") -> None:
     """Its one row leaves, or its iteration runs, between the two pieces of Java."""
-    if draft.is_linked() or draft.is_linked("ITERATE"):
-        add_generator(draft, before, after)
+    surrounds = not is_whole(after) or parts(parse(after))
+    if draft.is_linked() or (draft.is_linked("ITERATE") and surrounds):
+        if not add_guard(draft, f"{before}\n{after}"):
+            add_generator(draft, before, after)
     elif not add_declared(draft, root := parse(f"{before}\n{after}"), parts(root)):
         draft.add("tPython", code=_whole_code(draft, f"{before}\n{after}"))
 
@@ -64,7 +58,6 @@ def java_once(draft: Draft) -> None:
             draft.add("tPythonFlex", start=_whole_code(draft, java))
         if draft.is_linked() and draft.schema():
             draft.adapt()
-    _iterate(draft)
 
 
 @converts("tJavaRow", *_KINDS, *_KINDS_WITHOUT_PYTHON)
@@ -74,7 +67,6 @@ def java_row(draft: Draft) -> None:
         RowCode(draft, ["", java, ""]).add()
     else:
         _unfed(draft, java)
-    _iterate(draft)
 
 
 @converts("tJavaFlex", *_KINDS, *_KINDS_WITHOUT_PYTHON, ignores=["Version_V4.0"])
@@ -91,7 +83,6 @@ def java_flex(draft: Draft) -> None:
         RowCode(draft, [start, main, end], copied).add()
     else:
         add_replay(draft, start, f"{copying}\n{main}", end)
-    _iterate(draft)
 
 
 @converts("tLibraryLoad", "tPython")

@@ -27,7 +27,9 @@ def _format(t: "Translator", layout: Value, *given: Value) -> tree.Node:
     for found in re.finditer(java_texts.PRINTF_FIELD, layout.constant):
         number, flags, width, places, kind = found.groups("")
         at = 0 if kind in ("n", "%") else int(number) - 1 if number else next(positions)
-        if not kind or (kind not in "n%" and at >= len(values)):
+        if kind and kind not in "n%" and at >= len(values):
+            return _printf(t, layout, values)  # It fails if it is reached, as in Java.
+        if not kind:
             raise Untranslatable("a field of String.format, such as %t or %e")
         if kind == "f" or "," in flags:
             t.differs(notes.LOCALE)

@@ -22,6 +22,7 @@ _PRINTED = {
     "BigInteger": ("str(a)", "str(a)"),
     "LocalDate": ("str(a)", "str(a)"),
     "LocalDateTime": ("str(a)", "java.local_text(a)"),
+    "LocalTime": ("str(a)", "java.local_text(a)[11:]"),
     "UUID": ("a", "a"),
     "File": ("a", "java.text(a)"),
 }
@@ -69,6 +70,8 @@ def text_of(value: Value, python: bool = False) -> Value:
         return replace(text, node=spelt("coalesce(a, 'null')", text), optional=False)
     is_single = unboxed(value.type) == "float"
     template = "java.text(a, single=True)" if is_single else "java.text(a)"
+    if erased(value.type) in ("Entry", "LocalTime", "LocalDateTime"):
+        return Value(spelt("'null' if a is None else b", value, text), "String")
     return Value(spelt(template, value), "String")
 
 
