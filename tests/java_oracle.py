@@ -76,7 +76,9 @@ def as_tdsl(java, wanted=None):
 
 
 def as_python(java):
-    return python_text(Translator(Around(), True).value(parse_expression(java)).node)
+    translator = Translator(Around(), python=True)
+    translator.is_in_job = True
+    return python_text(translator.value(parse_expression(java)).node)
 
 
 def in_java(folder, expressions, rows, *options):

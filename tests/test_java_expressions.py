@@ -54,7 +54,7 @@ EDGES = {
     ],
 }
 # Python has real objects for these, which come with the statements.
-ONLY_OURS = ("new SimpleDateFormat", "Pattern.compile", "Arrays.")
+ONLY_OURS = ("new SimpleDateFormat", "new DecimalFormat", "Pattern.compile", "Arrays.")
 
 
 def seeded_rows(count):
@@ -123,6 +123,7 @@ def test_routines_give_what_talends_give(project, in_utc):
         ('TalendDate.getDate("CCYY-MM-DD")', 'format_date(now(), "yyyy-MM-dd")'),
         ('((Integer) globalMap.get("k")) + 1', 'int(globalMap["k"]) + 1'),
         ("context.password.trim()", "trim(reveal(context.password))"),
+        ("this.jobName", "jobName"),
         ("row.s.length() / 2", "len(row.s) // 2"),
     ],
 )
@@ -152,6 +153,35 @@ def test_what_has_no_fixed_value_compiles_and_runs(project):
         rows.on_subjob_ok -> tPython(code='''print({as_python('Numeric.sequence("s", 5, 2)')})''')
     """)
     assert re.fullmatch(r"\|".join(shapes.values()) + "\n9\n", printed)
+
+
+def test_string_utils(project):
+    cases = {
+        "StringUtils.isEmpty(row.s)": ["true", "true", "false", "false"],
+        "StringUtils.isNotBlank(row.s)": ["false", "false", "false", "true"],
+        "StringUtils.trimToNull(row.s)": ["null", "null", "null", "aba"],
+        'StringUtils.defaultIfEmpty(row.s, "x")': ["x", "x", " ", "aba"],
+        "StringUtils.capitalize(row.s)": ["null", "", " ", "Aba"],
+        'StringUtils.countMatches(row.s, "a")': ["0", "0", "0", "2"],
+        "StringUtils.leftPad(row.s, 2, '0')": ["null", "00", "0 ", "aba"],
+        'StringUtils.leftPad(row.s, 3, "xy")': ["null", "xyx", "xy ", "aba"],
+        'TalendStringUtil.DECODE(row.s, 0, null, 1, "", 2, "", 3)': [*"1300"],
+    }
+    rows = [seeded_rows(1)[0] | {"s": it} for it in (None, "", " ", "aba")]
+    assert_both_targets(project, list(cases), rows, list(cases.values()))
+
+
+def test_both_engines_cut_and_trim(each_engine):
+    each_engine.write("in.csv", "s\n\x01é\xa0 \nab\n")
+    cut, trimmed = as_tdsl("row.s.substring(1, 3)"), as_tdsl("row.s.trim()")
+    each_engine.output(f"""
+        map = tMap {{ output {{ cut = {cut}, trimmed = {trimmed} }} }}
+        tFileInputDelimited(file="in.csv", schema={{s: str?}}) -> map
+        map -> tFileOutputDelimited(file="out.csv", header=False)
+        map.reject -> tFileOutputDelimited(file="bad.csv")
+    """)
+    assert each_engine.read("out.csv") == "é\xa0,é\xa0\n"
+    assert "'ab' has no part from 1 to 3" in each_engine.read("bad.csv")
 
 
 def test_python_fails_where_java_would():

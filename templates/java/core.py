@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from ..runtime.date_functions import (
+    add_unit,
     epoch_millis,
     first_day_of_month,
     from_epoch_millis,
@@ -24,6 +25,7 @@ from ..runtime.java_floats import float32, format_float, single_text
 from ..runtime.java_numbers import (
     NEVER_ROUNDING,
     decimal_scale,
+    decode_int,
     exact_quotient,
     int_in_base,
     nearest_int,
@@ -77,9 +79,11 @@ __all__ = [
     "SAMPLE_STATE_CODES",
     "SAMPLE_STREETS",
     "add_days",
+    "add_unit",
     "coalesce",
     "count_overlapping",
     "decimal_text",
+    "decode_int",
     "epoch_millis",
     "exact_quotient",
     "first_day_of_month",
@@ -106,8 +110,8 @@ __all__ = [
     "random_string",
     "random_uuid",
     "regex_fullmatch",
-    "split_pieces",
     "significant_quotient",
+    "split_pieces",
     "sql_instr",
     "sql_lpad",
     "sql_rpad",

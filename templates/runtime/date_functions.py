@@ -38,6 +38,15 @@ def on_day(moment: date, day: int) -> date:
     return moment.replace(day=min(day, last_day_of_month(moment).day))
 
 
+def add_unit(moment: datetime, count: int, unit: str) -> date:
+    if unit == "MM" or unit.lower() == "yyyy":
+        return add_months(moment, count if unit == "MM" else 12 * count)
+    millis = {"dd": 86_400_000, "HH": 3_600_000, "mm": 60_000, "ss": 1000, "sss": 1}
+    if not (size := millis.get(unit) or millis.get(unit.lower())):
+        raise BadValue(f"the unit {unit!r} is not yyyy, MM, dd, HH, mm, ss or SSS")
+    return moment + timedelta(milliseconds=count * size)
+
+
 def named_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

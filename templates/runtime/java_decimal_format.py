@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from decimal import ROUND_HALF_EVEN, Context, Decimal
+from functools import lru_cache
 
 
 class DecimalFormat:
@@ -40,3 +41,8 @@ class DecimalFormat:
             whole = re.sub(rf"\B(?=(\d{{{self.group}}})+$)", ",", whole)
         digits = f"{whole}.{fraction}" if fraction else whole or "0"
         return "-" * number.is_signed() + self.prefix + digits + self.suffix
+
+
+@lru_cache(maxsize=100)
+def decimal_format(pattern: str) -> DecimalFormat:
+    return DecimalFormat(pattern)

@@ -47,6 +47,11 @@ def int_in_base(text: str, base: int) -> int:
     raise BadValue(f"{text!r} is not a whole number in base {base}")
 
 
+def decode_int(text: str) -> int:
+    sign, mark, digits = re.findall(r"(?s)([+-]?)(0[xX]|#|0(?=.)|)(.*)", text)[0]
+    return int_in_base(sign + digits, 10 if not mark else 8 if mark == "0" else 16)
+
+
 def decimal_scale(value: Decimal) -> int:
     return -int(value.as_tuple().exponent)
 

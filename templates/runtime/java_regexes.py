@@ -90,7 +90,8 @@ def java_regex(pattern: str) -> str:
         outside["^"] = rf"(?<![^{JAVA_LINE_ENDS}])(?!(?<=\r)\n|\Z)"
     parts: list[str] = []
     class_start = 0
-    for token in ["^"] * pattern.startswith("^") + tokens:
+    tokens = ["^"] * pattern.startswith("^") + tokens
+    for before, token in zip(["", *tokens], tokens):
         if token[0] == "\\" and token[1:]:
             token = java_regex_escape(token, pattern, bool(class_start))
         elif class_start:
@@ -98,7 +99,7 @@ def java_regex(pattern: str) -> str:
                 raise unlike_python(pattern, "a class within a class")
             if token == "]" and parts[class_start:] not in ([], ["^"]):
                 class_start = 0
-            elif token in "|~" and token == parts[-1]:
+            elif token == before in "|~" or re.match(r"-\\[dDwWsShpP]", token + before):
                 token = f"\\{token}"
         elif token == "[":
             class_start = len(parts) + 1

@@ -51,6 +51,13 @@ def _by_zone(
 
 
 FUNCTIONS = (
+    Function(
+        "add_unit",
+        {"x": DATETIME, "count": INT, "unit": STR},
+        DATETIME,
+        failing("add_unit"),
+        "Adds so many of a pattern's field: yyyy, MM, dd, HH, mm, ss or SSS.",
+    ),
     *(
         Function(
             "on_day",

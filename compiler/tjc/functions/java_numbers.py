@@ -1,9 +1,10 @@
 """Arithmetic and number texts with Java's rules, which imported jobs rely on."""
 
-from tjc.functions.conversions import FLOAT32, FLOAT_TEXTS
+from tjc.functions.conversions import FIT_FLOAT, FLOAT32, FLOAT_TEXTS
 from tjc.functions.declaration import Function, Misuse, failing
 from tjc.ir.expressions import Expr, Literal, Spelling, call
-from tjc.ir.types import DECIMAL, FLOAT, INT, STR
+from tjc.ir.types import DECIMAL, FLOAT, INT, STR, Kind
+from tjc.runtime import java_decimal_format
 
 _DIVISION = {"x": DECIMAL, "by": DECIMAL}
 
@@ -15,6 +16,16 @@ def _format_float(value: Expr, style: Expr) -> Expr:
     if name == "Float" and value.type.pattern != name:
         value = call(FLOAT32, FLOAT, value)
     return call(FLOAT_TEXTS[str(name)], STR, value)
+
+
+def _format_by_pattern(value: Expr, pattern: Expr) -> Expr:
+    try:
+        java_decimal_format.DecimalFormat(str(getattr(pattern, "value", "")))
+    except ValueError:
+        raise Misuse("this is no number pattern", 'write it as in "#,##0.00"') from None
+    if value.type.kind is Kind.FLOAT:
+        value = call(FIT_FLOAT, FLOAT, value)
+    return call(Spelling("decimal_format(b).format(a)"), STR, value, pattern)
 
 
 FUNCTIONS = (
@@ -62,6 +73,24 @@ FUNCTIONS = (
         INT,
         failing("int_in_base"),
         'Reads digits: `int_in_base("ff", 16)` is 255.',
+    ),
+    Function(
+        "decode_int",
+        {"text": STR},
+        INT,
+        failing("decode_int"),
+        "Reads `0x1F` and `#1F` in base 16, and `010` in base 8.",
+    ),
+    *(
+        Function(
+            "format_by_pattern",
+            {"x": kind, "pattern": STR},
+            STR,
+            _format_by_pattern,
+            "As Java's DecimalFormat in English, such as `#,##0.00`; it rounds half even. "
+            "The pattern is a literal, with no exponent, quote or `;`.",
+        )
+        for kind in (DECIMAL, FLOAT)
     ),
     Function(
         "nearest_int",

@@ -30,6 +30,20 @@ def _pieces(text: Expr, pattern: Expr, limit: Expr) -> Expr:
     return call(spelling, TEXTS, text, pattern, limit)
 
 
+def _substring(text: Expr, *bounds: Expr) -> Expr:
+    known = [it.value for it in bounds if isinstance(it, Literal)]
+    numbers = [it for it in known if isinstance(it, int) and 0 <= it < 2**31]
+    polars = None
+    if len(numbers) == len(bounds) and numbers == sorted(numbers):
+        length = numbers[1] - numbers[0] if numbers[1:] else None
+        polars = (
+            f"exact.settle(checked_substring, lambda it, *_: pl.when(it.str.len_chars()"
+            f" >= {numbers[-1]}).then(it.str.slice({numbers[0]}, {length})),"
+            f" {', '.join('abc'[: len(bounds) + 1])})"
+        )
+    return call(Spelling("checked_substring", polars, fails=True), STR, text, *bounds)
+
+
 def _printf(layout: Expr, *values: Expr) -> Expr:
     given = tuple(range(1, len(values) + 1))
     return call(Spelling("printf", fails=True, takes_none=given), STR, layout, *values)
@@ -46,14 +60,14 @@ FUNCTIONS = (
         "substring",
         {**_TEXT, "start": INT},
         STR,
-        failing("checked_substring"),
+        _substring,
         "As a slice, but a bound outside the text is a row error.",
     ),
     Function(
         "substring",
         {**_TEXT, "start": INT, "end": INT},
         STR,
-        failing("checked_substring"),
+        _substring,
     ),
     _stripping(
         "trim",

@@ -49,6 +49,8 @@ def _reads_late(job: "JobConversion", component: Component) -> bool:
 
 
 class _InJob(Expressions):
+    is_in_job = True
+
     def on_method_invocation(self, node: Node) -> Value:
         assert isinstance(self.around, CodePlace) and self.around.draft
         rows = ["input_row", *(it.name for it in self.around.draft.inputs[:1])]

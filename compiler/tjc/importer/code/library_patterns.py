@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING
 
 from tjc.importer.code.table_rows import python_only
-from tjc.importer.java import notes
+from tjc.importer.java.methods_format import number_pattern
 from tjc.importer.java.methods_regex import python_regex
 from tjc.importer.java.spelling import spelt
-from tjc.importer.values import Untranslatable, Value
-from tjc.runtime import java_decimal_format
+from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
 
 if TYPE_CHECKING:
@@ -23,14 +22,7 @@ def _compile(t: "Translator", pattern: Value, *flags: Value) -> tree.Node:
 
 
 def _number_format(t: "Translator", pattern: Value) -> tree.Node:
-    try:
-        java_decimal_format.DecimalFormat(str(pattern.constant or "0"))
-    except ValueError:
-        raise Untranslatable(
-            "a DecimalFormat with an exponent, quotes or two parts"
-        ) from None
-    t.differs(notes.LOCALE)
-    return spelt("java.DecimalFormat(a)", pattern)
+    return spelt("java.DecimalFormat(a)", number_pattern(t, pattern))
 
 
 METHODS = [

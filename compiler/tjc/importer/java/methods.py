@@ -1,6 +1,7 @@
 """The table of the methods that expressions can call."""
 
 from tjc.importer.java import (
+    methods_converting,
     methods_dates,
     methods_decimals,
     methods_format,
@@ -29,5 +30,6 @@ _FAMILIES = (
     methods_decimals,
     methods_dates,
     methods_talend,
+    methods_converting,
 )
 TABLE = Table().extended((it for f in _FAMILIES for it in f.METHODS), _SUPERTYPES)

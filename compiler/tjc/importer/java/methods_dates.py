@@ -143,6 +143,9 @@ def _unit(unit: Value) -> str:
 def _add(
     t: "Translator", moment: Value | tree.Node, count: Value, unit: Value
 ) -> tree.Node:
+    if unit.constant is None:
+        t.differs(notes.SUMMER)
+        return t.spell("add_unit(a, b, c)", moment, count, unit)
     name = _unit(unit)
     if name not in ("years", "months", "days"):
         t.differs(notes.SUMMER)

@@ -105,6 +105,12 @@ def _in_context(template: str, t: "Translator", *values: Value) -> tree.Node:
     return t.spell(template, *values[:-1], *context.items)
 
 
+def _rounded(
+    name: str, t: "Translator", value: Value, other: Value, context: Value
+) -> Value:
+    return t.invoke(t.invoke(value, name, [other]), "round", [context])
+
+
 def _move_point(direction: int, t: "Translator", value: Value, by: Value) -> tree.Node:
     if not isinstance(by.constant, int) or abs(by.constant) > 18:
         raise Untranslatable("a decimal mark that is moved by a computed number")
@@ -192,6 +198,18 @@ METHODS = [
     Method(
         f"{_BIG}.divide({_BIG}, MathContext) -> {_BIG}",
         partial(_in_context, "significant_quotient(a, b, c, d)"),
+    ),
+    Method(
+        "; ".join(
+            f"new {_BIG}({it}, MathContext)" for it in ("String", "long", "double")
+        ),
+        lambda t, value, context: t.invoke(
+            t.invoke(_BIG, "new", [value]), "round", [context]
+        ),
+    ),
+    *(
+        Method(f"{_BIG}.{name}({_BIG}, MathContext) -> {_BIG}", partial(_rounded, name))
+        for name in ("add", "subtract", "multiply")
     ),
     Method(
         f"{_BIG}.round(MathContext) -> {_BIG}",

@@ -1,4 +1,4 @@
-"""String.format."""
+"""String.format and DecimalFormat."""
 
 import re
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from tjc.importer.java.java_types import BITS, unboxed
 from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
-from tjc.runtime import java_texts
+from tjc.runtime import java_decimal_format, java_texts
 from tjc.syntax import nodes, tree
 
 if TYPE_CHECKING:
@@ -79,7 +79,28 @@ def _in_locale(t: "Translator", _: Value, layout: Value, *values: Value) -> tree
     return _format(t, layout, *values)
 
 
+def number_pattern(t: "Translator", pattern: Value) -> tree.Node:
+    if pattern.constant is None and not t.python:
+        raise Untranslatable("a DecimalFormat that is computed")
+    try:
+        java_decimal_format.DecimalFormat(str(pattern.constant or "0"))
+    except ValueError:
+        raise Untranslatable(
+            "a DecimalFormat with an exponent, quotes or two parts"
+        ) from None
+    t.differs(notes.LOCALE)
+    return pattern.node
+
+
 METHODS = [
+    # In an expression of ours a format is its pattern.
+    Method("new DecimalFormat(String)", number_pattern, None),
+    Method(
+        "DecimalFormat.format(long) -> String; DecimalFormat.format(double) -> String;"
+        "DecimalFormat.format(BigDecimal) -> String",
+        "format_by_pattern(b, a)",
+        None,
+    ),
     Method("static String.format(String, Object?...) -> String", _format),
     Method("static String.format(Locale, String, Object?...) -> String", _in_locale),
 ]

@@ -76,6 +76,10 @@ def _box_methods(kind: str) -> Iterator[Method]:
 
 METHODS = [
     *(it for kind in (*WHOLE, *FLOATING) for it in _box_methods(kind)),
+    Method(
+        "static Integer.decode(String) -> Integer; static Long.decode(String) -> Long",
+        "decode_int(a)",
+    ),
     Method("new Float(double)", "float32(a)"),
     Method("static Double.MAX_VALUE -> double", repr(sys.float_info.max)),
     Method("static Integer.toHexString(int) -> String", "printf('%x', a % 2**32)"),

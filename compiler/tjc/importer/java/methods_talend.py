@@ -41,12 +41,16 @@ def _change(t: "Translator", text: Value, pattern: Value, new: Value) -> tree.No
 
 
 def _sequence(t: "Translator", name: Value, start: Value, step: Value) -> tree.Node:
-    if t.python and not t.around.name("jobName"):
-        raise Untranslatable("Numeric.sequence in a routine")
     given = [name, start, step]
     while given[1:] and given[-1].constant == 1:
         given.pop()
-    return nodes.call("sequence", *given)
+    return _in_job(t, nodes.call("sequence", *given))
+
+
+def _in_job(t: "Translator", call: tree.Node) -> tree.Node:
+    if t.python and not t.is_in_job:
+        raise Untranslatable("a sequence in a routine")
+    return call
 
 
 def _implied(t: "Translator", layout: Value, digits: Value) -> tree.Node:
@@ -168,11 +172,15 @@ METHODS = [
         for more, filler in (("", "' '"), (", String?", "c"))
     ),
     Method("static Numeric.sequence(String, int, int) -> Integer", _sequence),
-    Method("static Numeric.removeSequence(String)", None, "restart_sequence(a)"),
+    Method(
+        "static Numeric.removeSequence(String)",
+        None,
+        lambda t, name: _in_job(t, t.spell("restart_sequence(a)", name)),
+    ),
     Method(
         "static Numeric.resetSequence(String, int)",
         None,
-        "restart_sequence(a, b + 1, 1)",
+        lambda t, *given: _in_job(t, t.spell("restart_sequence(a, b + 1, 1)", *given)),
         notes.STEP,
     ),
     Method(
@@ -202,6 +210,7 @@ METHODS = [
     Method(
         "static TalendString.talendTrim(String~, char, int) -> String", _talend_trim
     ),
+    Method("new TalendStringUtil()", "None"),
     Method("static TalendString.unionString(String, Object?...) -> String", _union),
     Method(
         "static TalendStringUtil.DECODE(Object?, Object?, Object?...) -> Object",

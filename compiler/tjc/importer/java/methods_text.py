@@ -1,6 +1,7 @@
 """Methods of String, Character and Object."""
 
 import re
+import string
 from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes, texts
@@ -104,6 +105,7 @@ def _property(t: "Translator", key: Value, default: Value | None = None) -> Valu
     return Value(t.spell(spellings[-t.python]), "String")
 
 
+_DIGITS = repr(string.digits + string.ascii_lowercase)
 _PROPERTIES = {
     "user.home": ("home_folder()", "os.path.expanduser('~')"),
     "user.dir": ("working_folder()", "os.getcwd()"),
@@ -201,6 +203,12 @@ METHODS = [
     Method("static String.join(String, String[]) -> String", "a.join(b)"),
     Method("static Locale.US|ENGLISH|UK|ROOT -> Locale", "'en'"),
     Method("static Character.isDigit(char) -> boolean", "a.isdecimal()"),
+    Method(
+        "static Character.digit(char, int) -> int", f"{_DIGITS}[:b].find(a.lower())"
+    ),
+    Method(
+        "static Character.getNumericValue(char) -> int", f"{_DIGITS}.find(a.lower())"
+    ),
     Method("static Character.isLetter(char) -> boolean", "a.isalpha()"),
     Method(
         "static Character.isLetterOrDigit(char) -> boolean",

@@ -29,6 +29,7 @@ _CLASS = re.compile(r"(?:[a-z_]\w*\.)*([A-Z][\w$]*)")
 
 class Translator:
     table = TABLE
+    is_in_job = False  # Python there has the job's sequences, and a routine has not.
 
     def __init__(self, around: Surroundings, python: bool = False) -> None:
         self.around, self.python = around, python
@@ -222,6 +223,9 @@ class Translator:
 
     def on_field_access(self, node: Node) -> Value:
         holder, name = child(node, "object"), source(child(node, "field"))
+        is_job = holder.type == "this" and not self.variable("this")
+        if is_job and (found := self.around.name(name)):
+            return found
         is_free = holder.type == "identifier" and not self.variable(source(holder))
         if is_free and (found := self.around.member(source(holder), name)):
             return found
