@@ -125,8 +125,8 @@ def add_reader(
         format_of(field.read, draft.differs, reading=True)
     if any(it.read.type in _NARROW for it in fields):
         draft.differs(
-            "A whole number is read even with spaces around it, or beyond 32 bits; "
-            "Talend refused its row."
+            "A whole number may have spaces around it, or over 32 bits, where Talend "
+            "refused its row; its digits must be ASCII."
         )
     return reader
 
