@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tjc.importer.columns import (
-    DEFAULT_DATE_PATTERN,
+    DEFAULT_PATTERN,
     annotations_of,
     by_name,
     format_of,
@@ -49,7 +49,7 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
     if column.type == "String":
         column = replace(column, optional=empty_is_null)
     elif kind == "datetime":
-        column = replace(column, pattern=column.pattern or DEFAULT_DATE_PATTERN)
+        column = replace(column, pattern=column.pattern or DEFAULT_PATTERN)
     elif kind == "object":
         column = replace(column, type="String")
     read = declared = column
@@ -123,6 +123,10 @@ def add_reader(
         draft.differs(MISSING_FILE)
     for field in fields:
         format_of(field.read, draft.differs, reading=True)
+    if any(it.declared.type in ("boolean", "char") and not it.default for it in fields):
+        draft.differs(
+            'An empty `boolean` is false, and a `char` ""; Talend refused the row.'
+        )
     if any(it.read.type in _NARROW for it in fields):
         draft.differs(
             "A whole number may have spaces around it, or over 32 bits, where Talend "

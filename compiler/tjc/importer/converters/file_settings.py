@@ -49,7 +49,9 @@ def encoding_of(draft: Draft, default: str = "iso-8859-15") -> object:
 def read_encoding(draft: Draft) -> object:
     encoding = encoding_of(draft)
     if "ascii" in draft.text("ENCODING").lower():
-        draft.differs("An ASCII file is read as UTF-8; Talend garbled other characters.")
+        draft.differs(
+            "An ASCII file is read as UTF-8; Talend garbled other characters."
+        )
     elif encoding == "utf-8":
         draft.differs("Bytes that are not UTF-8 are an error; Talend garbled them.")
     else:

@@ -182,7 +182,7 @@ def _tree(draft: Draft, kept: list[str]) -> Options:
     return {
         "loop": "/".join(["", *loop]),
         "paths": _said(draft, {it: paths.get(it) for it in made}),
-        "namespaces": namespaces or None,
+        "namespaces": {name: it for name, it in namespaces.items() if it} or None,
         "nodes": [it for it in paths if made[it][0].type == "Document"] or None,
         "none": ("blank" if is_expanded else "empty") if creates else None,
     }
