@@ -146,3 +146,23 @@ def test_what_a_writer_needs_is_said_in_the_map_itself(talend):
     assert printed(talend.output()) == {"out": ["1|09/03/24|1.26|0.5"]}
     text = talend.source()
     assert text.count("tMap") == 1 and "row.*" in text
+
+
+def test_vars_that_set_the_context_and_global_map(talend):
+    job = talend.job()
+    job.context(total=("Integer", "0"))
+    java = "context.total = context.total + in.id;", 'globalMap.put("last", in.town)'
+    variables = table("Var", "sum Integer, unused Object", *java)
+    java = "Var.sum", '(Integer) globalMap.get("last")'
+    output = table("out", "sum Integer, last Integer", *java)
+    add_map(job, orders(job), [output], variables=variables)
+    assert printed(talend.output())["out"] == ["1|10", "3|20", "6|", "10|99"]
+
+
+def test_a_reloaded_file_skips_its_bad_rows(talend):
+    job = talend.job()
+    talend.project.write("towns.csv", "x;;\n10;Ayr;5\n")
+    reader = job.add("tFileInputDelimited", TOWNS, FILENAME='"towns.csv"')
+    lookup = table("t", TOWNS, "in.town", lookupMode="RELOAD", innerJoin=True)
+    add_map(job, orders(job), [named()], [(reader, lookup)])
+    assert printed(talend.output()) == {"out": ["1|Ayr|5"]}

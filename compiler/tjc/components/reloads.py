@@ -9,7 +9,7 @@ from tjc.analysis.scope import Scope
 from tjc.functions.conversions import column_type, stored
 from tjc.functions.declaration import Misuse
 from tjc.ir.expressions import Expr, Global
-from tjc.ir.operators import Buffer, Iterate, Keep, Reload, Sink
+from tjc.ir.operators import Buffer, Iterate, Keep, Operator, Reload, Sink
 from tjc.ir.types import Column, Kind
 from tjc.syntax import tree
 
@@ -52,9 +52,7 @@ def check_reload(
     with typed_keys(job, reload):
         sites = [job.site(it) for it in job.graph.nodes.values() if it in members]
     for other in filter(None, sites):
-        if any(
-            isinstance(it, Sink | Buffer | Keep | Iterate) for it in other.operators
-        ):
+        if any(map(_writes, other.operators)):
             report.error(
                 annotation.span,
                 f"{refusal}: `{other.name}` would write or iterate for each row",
@@ -62,6 +60,13 @@ def check_reload(
                 (other.span, "it is in the lookup's flow"),
             )
     return reload
+
+
+def _writes(operator: Operator) -> bool:
+    """Skipped rows are only logged."""
+    if isinstance(operator, Sink):
+        return operator.writer != "SkippedRows"
+    return isinstance(operator, Buffer | Keep | Iterate)
 
 
 def _value(

@@ -1,7 +1,6 @@
 """Components that combine flows."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 from tjc.importer.converters.row_steps import (
     column_named,
@@ -15,7 +14,8 @@ from tjc.importer.converters.row_steps import (
 )
 from tjc.importer.converters.tmap_scope import Lookup, free_name
 from tjc.importer.draft import Draft
-from tjc.importer.model import Column, Columns, Link
+from tjc.importer.model import Column, Columns
+from tjc.importer.parts import Edge
 from tjc.importer.projections import Filled, field, projected, taken, united
 from tjc.importer.registry import converts
 from tjc.importer.values import Untranslatable
@@ -29,41 +29,21 @@ def _by_position(incoming: Columns, declared: Columns) -> list[Filled]:
 
 @converts("tUnite")
 def _unite(draft: Draft) -> None:
-    """Talend copies by position, and unites all the passes of the loops before it."""
     if not draft.inputs:
         raise Untranslatable("a tUnite with no input")
     declared, inputs = draft.schema() or draft.incoming, []
-    loops = [it for it in draft.inputs if _is_iterated(draft, it)]
-    union = draft.add(
-        "tUnite", gather=True if len(loops) == 1 and draft.inputs[1:] else None
-    )
+    union = draft.add("tUnite")
     for link in draft.inputs:
         incoming = draft.job.columns_of(link)
         part, columns = mapping(
             draft, _by_position(incoming, declared), incoming, link.name
         )
-        chain = [part] if part else []
-        draft.spare += chain
-        if link in loops and loops[1:]:
-            chain.append(draft.aside("tUnite"))
-        for source, target in pairwise([*chain, union]):
-            draft.link(source, None, target)
-        if chain:
-            draft.inlets[link], draft.edges[-1].order = chain[0], link.order
+        if part:
+            draft.spare.append(part)
+            draft.edges.append(Edge(part, None, union, order=link.order))
+            draft.inlets[link] = part
         inputs.append(columns)
     draft.incoming = united(inputs)
-
-
-def _is_iterated(draft: Draft, first: Link) -> bool:
-    names = [first.source]
-    for name in names:
-        for link in (it for it in draft.job.links if it.target == name):
-            if link.connector == "ITERATE":
-                return True
-            is_gathered = draft.job.components[name].kind == "tUnite"
-            if link.carries_rows and not link.is_lookup and not is_gathered:
-                names.append(link.source)
-    return False
 
 
 def _added(

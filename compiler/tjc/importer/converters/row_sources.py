@@ -8,13 +8,12 @@ from tjc.importer.columns import annotations_of, schema_of, type_of
 from tjc.importer.draft import Draft
 from tjc.importer.java.conversions import literal, revealed
 from tjc.importer.java.parsing import child, parse_expression, parts, source
-from tjc.importer.java.spelling import is_repeatable
 from tjc.importer.model import Column, Columns
-from tjc.importer.parts import Part
+from tjc.importer.parts import Edge
 from tjc.importer.projections import as_declared, entry_of, unset
 from tjc.importer.registry import converts
 from tjc.importer.type_conversions import parsed
-from tjc.importer.values import Untranslatable, Value
+from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
 
 Row = list[Value]
@@ -36,7 +35,7 @@ def _by_column(draft: Draft, cell: str) -> dict[str, str]:
     }
 
 
-@converts("tFixedFlowInput", "tFixedFlowInput", "tRowGenerator", "tSplitRow")
+@converts("tFixedFlowInput", "tFixedFlowInput", "tRowGenerator", "tMap")
 def _fixed_flow(draft: Draft) -> None:
     columns = as_declared(draft.schema())
     is_table, is_inline = draft.flag("USE_INTABLE"), draft.flag("USE_INLINECONTENT")
@@ -52,17 +51,30 @@ def _fixed_flow(draft: Draft) -> None:
         _add_rows(draft, "tFixedFlowInput", columns, rows)
     elif is_single:
         _add_generator(draft, times, columns, rows[0])
-    elif all(is_repeatable(it.node) for row in rows for it in row):
-        options = {
-            "rows": times.node,
-            "values": nodes.node({"number": nodes.member("row", "number")}),
-        }
-        draft.append(
-            Part("tRowGenerator", draft.job.fresh(f"{draft.name}_repeats"), options)
-        )
-        _add_rows(draft, "tSplitRow", columns, rows)
     else:
-        raise Untranslatable("repeats of a table whose values change on each reading")
+        _add_repeats(draft, times, columns, rows)
+
+
+def _add_repeats(draft: Draft, times: Value, columns: Columns, rows: list[Row]) -> None:
+    """The table is made once, and joined to each number."""
+    _add_rows(draft, "tFixedFlowInput", columns, rows)
+    table, given = draft.parts.pop(), draft.outlets.pop("FLOW").columns
+    table.name = draft.job.fresh(f"{draft.name}_table")
+    draft.spare.append(table)
+    draft.add(
+        "tRowGenerator", rows=times, values={"number": nodes.member("row", "number")}
+    )
+    stop = tree.Stop(nodes.NOWHERE, nodes.name(table.name), None, None)
+    join = tree.Join(
+        nodes.NOWHERE, True, stop, nodes.name("each"), None, (nodes.annotation("all"),)
+    )
+    output = tree.Output(
+        nodes.NOWHERE, None, "", None, nodes.record([nodes.star("each")])
+    )
+    draft.parts[0].name = draft.job.fresh(f"{draft.name}_repeats")
+    draft.main = draft.add_map([join, output])
+    draft.edges.append(Edge(table, None, draft.main, "lookup"))
+    draft.gives(given)
 
 
 def _inline(draft: Draft, columns: Columns) -> list[Row]:

@@ -190,7 +190,7 @@ def _delimited(draft: Draft) -> None:
 
 @converts("tExtractPositionalFields")
 def _positional(draft: Draft) -> None:
-    columns, padding = _new_columns(draft), {}
+    columns, padding = _new_columns(draft) or as_declared(()), {}
     if draft.flag("ADVANCED_OPTION"):
         formats = draft.table("FORMATS")
         names = [it.get("COLUMN", "") for it in formats]
@@ -204,7 +204,7 @@ def _positional(draft: Draft) -> None:
         ]
     sizes = sizes[: sizes.index("*") + 1] if "*" in sizes else sizes
     columns, sizes = columns[: len(sizes)], sizes[: len(columns)]
-    if not columns or not all(it == "*" or it.isdecimal() for it in sizes):
+    if not columns or not all(re.fullmatch(r"\*|0*[1-9]\d*", it) for it in sizes):
         raise Untranslatable("widths of fields that are not plain numbers")
     _extract(
         draft,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tjc.importer.columns import type_of, value_of
 from tjc.importer.converters.row_steps import DECIMAL_KEYS
+from tjc.importer.converters.tmap_effects import set_before
 from tjc.importer.converters.tmap_joins import joined, match_of, reads
 from tjc.importer.converters.tmap_outputs import Outputs
 from tjc.importer.converters.tmap_scope import MapScope
@@ -36,7 +37,9 @@ def _map(draft: Draft) -> None:
     ]
     scope.after_miss = bool(outputs.for_misses)
     lets = [
-        it for table in tables_of(draft.component, "var") for it in _lets(scope, table)
+        it
+        for table in tables_of(draft.component, "var")
+        for it in _lets(scope, table, set_before(scope, table, lookups))
     ]
     early = _early(scope, lets, lookups)
     late = [it for it in lets if it not in early]
@@ -44,9 +47,11 @@ def _map(draft: Draft) -> None:
     outputs.connect(draft.main)
 
 
-def _lets(scope: MapScope, table: MapTable) -> list[tree.Let]:
+def _lets(
+    scope: MapScope, table: MapTable, expressions: dict[str, str]
+) -> list[tree.Let]:
     """A Var keeps its value, so reading one that is not yet set gives the previous row's."""
-    expressions, columns = table.expressions, table.columns
+    columns = table.columns
     names = {it.name: scope.claim(it.name) for it in columns}
     known = {it.name: value_of(it, nodes.name(names[it.name])) for it in columns}
     scope.tables[table.name] = known
@@ -61,7 +66,10 @@ def _lets(scope: MapScope, table: MapTable) -> list[tree.Let]:
             entry = replace(entry, type=type_of(column), annotations=(first,))
         elif not value.optional:
             known[column.name] = replace(known[column.name], optional=False)
-        lets.append(tree.Let(nodes.NOWHERE, entry))
+        if java or re.search(
+            rf"\.\s*{re.escape(column.name)}\b", scope.job.process.java
+        ):
+            lets.append(tree.Let(nodes.NOWHERE, entry))
     return lets
 
 
