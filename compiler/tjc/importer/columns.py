@@ -7,7 +7,7 @@ from tjc.importer.model import Column, Columns
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
-DEFAULT_PATTERN = "dd-MM-yyyy"
+DEFAULT_DATE_PATTERN = "dd-MM-yyyy"
 _TYPES = {
     **dict.fromkeys(("String", "Character", "char", "Document"), "str"),
     **dict.fromkeys(
@@ -53,7 +53,7 @@ def format_of(
 ) -> str | None:
     if column.type != "Date" or not (column.pattern or reading):
         return column.pattern if our_type(column.type) == "float" else None
-    pattern = (column.pattern or DEFAULT_PATTERN).replace("\\'", "'")
+    pattern = (column.pattern or DEFAULT_DATE_PATTERN).replace("\\'", "'")
     return date_pattern(pattern, differs, reading)
 
 

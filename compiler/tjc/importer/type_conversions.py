@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from tjc.importer.columns import DEFAULT_PATTERN, format_of
+from tjc.importer.columns import DEFAULT_DATE_PATTERN, format_of
 from tjc.importer.draft import Draft
 from tjc.importer.java import texts
 from tjc.importer.java.conversions import cast, literal
@@ -54,7 +54,7 @@ def converted(
             "A double becomes a decimal by its shortest digits; Talend kept the binary noise."
         )
     if {source, target} == {"String", "Date"}:
-        dated = Column("", "Date", pattern=pattern or DEFAULT_PATTERN)
+        dated = Column("", "Date", pattern=pattern or DEFAULT_DATE_PATTERN)
         pattern = format_of(dated, around.differs, reading=target == "Date")
     node = spelt(template, value, pattern)
     return replace(value, node=node, type=wanted, is_object=False)

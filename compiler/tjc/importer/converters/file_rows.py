@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tjc.importer.columns import (
-    DEFAULT_PATTERN,
+    DEFAULT_DATE_PATTERN,
     annotations_of,
     by_name,
     format_of,
@@ -49,7 +49,7 @@ def _field(draft: Draft, column: Column, empty_is_null: bool, trims: bool) -> Fi
     if column.type == "String":
         column = replace(column, optional=empty_is_null)
     elif kind == "datetime":
-        column = replace(column, pattern=column.pattern or DEFAULT_PATTERN)
+        column = replace(column, pattern=column.pattern or DEFAULT_DATE_PATTERN)
     elif kind == "object":
         column = replace(column, type="String")
     read = declared = column
