@@ -119,3 +119,28 @@ def test_passes_become_rows_when_their_loop_ends(each_engine):
         "1.5",
         "2 rows",
     ]
+
+
+def test_types_are_checked(project):
+    faults = project.check("""job Test {
+        tLogCatcher(types=["tAssert"]) -> tLogRow()
+        tAssertCatcher(types=[]) -> tLogRow()
+        tDie(exit_zero=True, code=3)
+    }""")
+    assert [it.message for it in faults] == [
+        "this is no type of event",
+        "this catches nothing",
+        "with exit_zero the code is 0",
+    ]
+
+
+def test_an_event_of_another_type_starts_nothing(project):
+    done = project.output("""
+        caught = tLogCatcher(types=["Warning"])
+        caught -> tMsgBox(message=row.message)
+        caught.on_subjob_ok -> tMsgBox(message="ran")
+        tWarn(message="mine")
+        tFileDelete(file="absent", die_on_error=False)
+        tFixedFlowInput(rows=[{key = "odd", value = "1"}]) -> tContextLoad(unknown="warn")
+    """)
+    assert done == "no context variable is called odd\nran\n"

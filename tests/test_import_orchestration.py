@@ -142,13 +142,7 @@ def test_links_that_we_have_no_port_for(talend):
 
 def test_a_union_gathers_the_passes_of_a_loop(talend):
     job, columns = talend.job(), "n int"
-    for name in ("parts/a.csv", "parts/b.csv"):
-        talend.project.write(name, "1\n2\n")
-    files = job.add("tFileList", DIRECTORY='"parts"')
-    part = job.add(
-        "tFileInputDelimited", columns, FILENAME=get(f"{files}_CURRENT_FILEPATH")
-    )
-    job.link(files, part, "ITERATE")
+    _, part = each_file(talend, job, "parts", "1\n2\n", "1\n2\n")
     job.link(part, union := job.add("tUnite", columns), order=1)
     job.link(lines(talend, job, columns, "9\n"), union, order=2)
     job.link(union, job.add("tFileOutputDelimited", columns, FILENAME='"all.csv"'))
@@ -428,3 +422,32 @@ def test_differences_are_told_only_where_they_matter(talend):
         risky.link(risky.add(marker), risky.add("tWarn"), "COMPONENT_OK")
     jobs = talend.imported()
     assert not jobs["Plain"].differences and len(jobs["Risky"].differences) == 4
+
+
+def each_file(talend, job, folder, *texts):
+    for at, text in enumerate(texts):
+        talend.project.write(f"{folder}/{at}", text)
+    files = job.add("tFileList", DIRECTORY=f'"{folder}"')
+    part = job.add("tFileInputDelimited", "n int", FILENAME=f"currentFilePath_{files}")
+    job.link(files, part, "ITERATE")
+    return files, part
+
+
+def test_several_loops_in_one_flow(talend):
+    job = talend.job()
+    known = each_file(talend, job, "known", "1\n", "2\n4\n")[1]
+    second = each_file(talend, job, "second", "3\n", "4\n")[1]
+    start, first = each_file(talend, job, "first", "1\n", "2\n")
+    job.link(first, union := job.add("tUnite", "n int"), order=1)
+    job.link(second, union, order=2)
+    keys = [{"INPUT_COLUMN": "n", "LOOKUP_COLUMN": "known.n"}]
+    job.link(
+        union, join := job.add("tJoin", "n int", JOIN_KEY=keys, USE_INNER_JOIN=True)
+    )
+    job.link(known, join, name="known", lookup=True)
+    job.link(join, job.add("tLogRow", "n int"))
+    job.link(start, says(job, '"after"'), "SUBJOB_OK")
+    twice = job.add("tLoop", FROM=1, TO=2, STEP=1)
+    job.link(twice, before := says(job, '"before"'), "ITERATE")
+    job.link(before, start, "COMPONENT_OK")
+    assert talend.output().split() == ["before", "2", "4", "after"] * 2

@@ -1,6 +1,7 @@
 """Converts one job: each component in the order of its rows, and then the links."""
 
 import re
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from tjc.importer.parts import Edge, Part, Todo
 from tjc.importer.passwords import masked
 from tjc.importer.registry import converter_of
 from tjc.importer.shape import keep_what_ran
+from tjc.importer.staging import stage_loops
 from tjc.importer.state import JobState
 from tjc.importer.values import Untranslatable
 from tjc.syntax import tree
@@ -61,13 +63,14 @@ class JobConversion:
             and it.kind not in TRIGGER_ENDS
         }
         self.links = [
-            it
+            replace(it)  # Converting may change it.
             for it in process.links
             if it.source in self.components and it.target in self.components
             if it.settings.values.get("ACTIVATE") != "false"
         ]
         self.remarks: list[str] = []  # Comments for the end of the job.
         keep_what_ran(self)
+        stage_loops(self)
         supply_components(self)
         self.taken = Names([*self.components, *COMPONENTS, *project.source.routines])
         self.names = {key: self._name(it) for key, it in self.components.items()}

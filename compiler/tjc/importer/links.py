@@ -7,7 +7,14 @@ from tjc.components.declaration import Input
 from tjc.importer.columns import schema_of, unset_value
 from tjc.importer.model import Link
 from tjc.importer.parts import Edge, Part, Todo
-from tjc.importer.shape import ERROR_LINKS, flow_of, head_of, is_lookup, reached
+from tjc.importer.shape import (
+    ERROR_LINKS,
+    flow_of,
+    head_of,
+    is_lookup,
+    reached,
+    subjob_start,
+)
 from tjc.importer.surroundings import Place
 from tjc.ir.operators import MAIN
 from tjc.syntax import nodes, tree
@@ -129,19 +136,9 @@ class _Links:
     def once(self, name: str, source: Part, target: Part) -> None:
         """What Talend ran in the same subjob, so that subjob's error links cover it."""
         self.job.edges.append(Edge(source, "on_component_ok", target, "control"))
-        subjob = {name}
-        while (
-            more := {
-                it.source
-                for it in self.links
-                if it.target in subjob
-                and (it.carries_rows or it.connector == "ITERATE")
-            }
-            - subjob
-        ):
-            subjob |= more
+        start = subjob_start(self.links, name)
         for link in self.links:
-            if link.connector == "SUBJOB_ERROR" and link.source in subjob:
+            if link.connector == "SUBJOB_ERROR" and link.source == start:
                 self.trigger(link, self.arguments(link), target)
 
     def start(self, link: Link) -> Part:
@@ -231,7 +228,7 @@ class _Links:
                 *rows, self.part("tFlowToIterate", f"{draft.name}_each")
             )
         if is_lookup(self.links, link.target):
-            cause = "a loop that leads into a lookup"
+            cause = "a loop that leads into a reloaded lookup"
             job.todos.append(Todo(draft.name, cause))
             marker = self.part(
                 "tTodo",

@@ -33,6 +33,7 @@ def import_project(
     jobs: dict[JobConversion, ImportedJob] = {}
     for folder, source in _folders(projects).items():
         project = ProjectConversion(source)
+        project.name = project.name or Path(path).resolve().stem.upper()
         project.convert()
         files |= {folder / name: text for name, text in project.files.items()}
         jobs |= {it: _outcome(it, folder) for it in project.jobs.values()}

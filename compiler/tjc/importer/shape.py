@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tjc.importer.job import JobConversion
 
 ERROR_LINKS = ("SUBJOB_ERROR", "COMPONENT_ERROR")
-_STYLES = {"FLOW": 0, "COMPONENT_OK": 3, "RUN_IF": 6}
+_STYLES = {"FLOW": 0, "SUBJOB_OK": 1, "COMPONENT_OK": 3, "RUN_IF": 6}
 # With no rows these do nothing, whatever they may become here.
 _NEED_ROWS = re.compile(r"tJavaRow|tMap|tXMLMap|tLogRow|tFileOutput\w+|tExtract\w+")
 _NEED_LINKS = re.compile(
@@ -60,6 +60,16 @@ def head_of(links: list[Link], name: str) -> str:
         if not (link := main_input(links, name)):
             break
         name = link.source
+    return name
+
+
+def subjob_start(links: list[Link], name: str) -> str:
+    for _ in links:
+        name = head_of(links, name)
+        loops = (it for it in links if it.target == name and it.connector == "ITERATE")
+        if not (loop := next(loops, None)):
+            break
+        name = loop.source
     return name
 
 
@@ -178,8 +188,13 @@ def _needs_rows(job: "JobConversion", component: Component) -> bool:
 def _idle(job: "JobConversion", component: Component) -> set[str]:
     """It and its flow, if they did nothing."""
     name, kind, links = component.name, component.kind, job.links
-    if _NEED_LINKS.fullmatch(kind) and not any(
-        name in (it.source, it.target) for it in links
+    is_used = any(
+        it.source == name or (it.target == name and it.carries_rows) for it in links
+    )
+    if (
+        _NEED_LINKS.fullmatch(kind)
+        and not is_used
+        and f'"{name}_' not in job.process.java
     ):
         return {name}
     # A table's writer can start a subjob, and still creates or empties its table.

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
+from tjc.components.catchers import CATCHERS
 from tjc.components.declaration import ERROR_MESSAGE, Variable
 from tjc.importer.columns import (
     JAVA_TYPES,
@@ -87,7 +88,7 @@ class JobState:
     ) -> Value | None:
         found = re.fullmatch(r"(\w+?_\d+)_([A-Z_]+)", key)
         component = found and self.job.components.get(found[1])
-        if not found or not component:
+        if not found or not component or self._is_put(component, key):
             return None
         converter, owner = converter_of(component.kind), self.job.names[component.name]
         name = converter.variables.get(found[2], found[2]) if converter else found[2]
@@ -115,6 +116,7 @@ class JobState:
         ):
             kind = cast
         is_set = self._is_set(component, variable, reader)
+        is_sure = variable.type.kind in ("int", "object") and kind != "Object"
         # By its key, a variable that is not set yet is None, as in Talend, and no error.
         is_early = (
             variable.counts
@@ -125,8 +127,15 @@ class JobState:
         return Value(
             nodes.member(owner, name) if is_named else _entry(f"{owner}_{name}"),
             kind,
-            not is_set or (variable.type.optional and variable.type.kind != "int"),
+            not is_set or (variable.type.optional and not is_sure),
             is_object=kind == "Object",
+        )
+
+    def _is_put(self, component: Component, key: str) -> bool:
+        """Code may keep a variable of its own under its component's name."""
+        return (
+            component.kind.startswith("tJava")
+            and f'put("{key}"' in self.job.process.java
         )
 
     def _variable(self, component: Component, name: str) -> Variable | None:
@@ -148,6 +157,8 @@ class JobState:
             or not self.is_read(component, "NB_LINE")
             or _FULLY_KNOWN.fullmatch(component.kind)
         ):
+            return
+        if self._is_put(component, f"{component.name}_NB_LINE"):
             return
         converter = converter_of(component.kind)
         if any(it.name == "NB_LINE" for it in ours.variables) or (
@@ -187,7 +198,25 @@ class JobState:
             and not it.carries_rows
             and it.connector not in ("ITERATE", *ERROR_LINKS)
         )
-        return reader.name in reached(links, later) - flow
+        return reader.name in reached(links, later) - flow or self._is_set_first(
+            owner, reader
+        )
+
+    def _is_set_first(self, owner: Component, reader: Component) -> bool:
+        """Whether tPrejob always runs the owner, and the reader is in the job proper."""
+        job = self.job
+        sure = [
+            it
+            for it in job.links
+            if it.connector not in ("RUN_IF", "ITERATE", *ERROR_LINKS)
+        ]
+        first = [k for k, it in job.components.items() if it.kind == "tPrejob"]
+        apart = (
+            k for k, it in job.components.items() if it.kind in ("tPostjob", *CATCHERS)
+        )
+        return owner.name in reached(sure, first) and reader.name not in reached(
+            job.links, [*first, *apart]
+        )
 
     def iterated_value(self, key: str, reader: Component | None = None) -> Value | None:
         """`row1.id`, which the tFlowToIterate that row1 feeds has put there."""

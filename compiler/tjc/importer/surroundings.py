@@ -19,6 +19,14 @@ _PASSES_ROWS = re.compile(
     r"tLogRow|tFilterRow|tFilterColumns|tReplicate|tUniqRow|tSampleRow|tSetGlobalVar|tFlowMeter|"
     r"tFlowToIterate|tSleep|tWarn|tMsgBox|tAssert|tFileOutputDelimited|tHashOutput|tBufferOutput"
 )
+# Locals of Talend's generated code that jobs read, and the variables that equal them.
+_GENERATED_LOCALS = {
+    "currentFilePath": "CURRENT_FILEPATH",
+    "currentFileName": "CURRENT_FILE",
+    "currentFileDirectory": "CURRENT_FILEDIRECTORY",
+    "NB_FILE": "NB_FILE",
+    "current_iteration": "CURRENT_ITERATION",
+}
 
 
 class Place:
@@ -42,6 +50,10 @@ class Place:
             return Value(
                 nodes.member(self.job.names[loop.name], "CURRENT_VALUE"), "int"
             )
+        if found := re.fullmatch(r"(\w+?)_?(t[A-Z][A-Za-z]+_\d+)", name):
+            variable = _GENERATED_LOCALS.get(found[1])
+            if variable and found[2] in self.job.components:
+                return self.global_value(f"{found[2]}_{variable}", None)
         fixed = {
             "projectName": self.job.project.name,
             "jobVersion": self.job.process.item.version,

@@ -49,7 +49,7 @@ def _dump(draft: Draft) -> None:
     draft.gives((Column("key", "String", False), Column("value", "String")))
     draft.differs("tContextDump gives the current values, in the order declared.")
     if not draft.flag("HIDE_PASSWORD", True) and draft.job.context.secrets:
-        raise Untranslatable("a tContextDump that shows passwords")
+        draft.differs("tContextDump masks passwords.")
 
 
 @converts("ImplicitContextFile", "tFileInputFullRow")
