@@ -123,6 +123,7 @@ def test_routines_give_what_talends_give(project, in_utc):
         ('TalendDate.getDate("CCYY-MM-DD")', 'format_date(now(), "yyyy-MM-dd")'),
         ('((Integer) globalMap.get("k")) + 1', 'int(globalMap["k"]) + 1'),
         ("context.password.trim()", "trim(reveal(context.password))"),
+        ('row.s != ""', "len(row.s) != 0"),
         ("this.jobName", "jobName"),
         ("row.s.length() / 2", "len(row.s) // 2"),
     ],
@@ -242,6 +243,7 @@ def test_the_support_file_has_each_name_once_and_all_that_templates_call():
         if isinstance(it, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign)
     )
     assert [name for name, count in defined.items() if count > 1] == []
+    exec(support_file(), support := {})  # noqa: S102
     spellings = {it.spelling(True) for row in TABLE.overloads.values() for it in row}
     templates = " ".join(qualified(it) for it in spellings if isinstance(it, str))
-    assert set(re.findall(r"\bjava\.(\w+)", templates)) - defined.keys() == set()
+    assert set(re.findall(r"\bjava\.(\w+)", templates)) <= support.keys()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes, texts
-from tjc.importer.java.conversions import cast, literal, typed
+from tjc.importer.java.conversions import cast, literal, revealed, typed
 from tjc.importer.java.java_types import BITS, FLOATING, WHOLE, is_number, unboxed
 from tjc.importer.java.spelling import is_repeatable, negated, python_text, spelt
 from tjc.importer.values import Untranslatable, Value
@@ -91,6 +91,15 @@ def _equality(t: "Translator", left: Value, right: Value) -> tree.Node:
         left, right = _comparable(t, left, right)
     elif not t.table.related(left.type, right.type):
         raise Untranslatable(f"`==` on {left.type} and {right.type}")
+    if (
+        right.constant == ""
+        and left.optional
+        and left.type == "String"
+        and not t.python
+    ):
+        return spelt(
+            "len(a) == 0", revealed(typed(left))
+        )  # The checker warns of `== ""`.
     if isinstance(right.constant, bool) and not left.optional and not left.is_object:
         return left.node if right.constant else negated(left.node)
     return nodes.compare(left, "==", right)
