@@ -61,6 +61,7 @@ def check_excerpt(excerpt, text):
     ids=lambda page: page.name,
 )
 def test_code_blocks(page, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = BLOCK.findall(page.read_text("utf-8"))
     sessions = "".join(body for language, *_, body in blocks if language == "console")
     for language, role, name, body in blocks:
