@@ -166,3 +166,19 @@ def test_a_reloaded_file_skips_its_bad_rows(talend):
     lookup = table("t", TOWNS, "in.town", lookupMode="RELOAD", innerJoin=True)
     add_map(job, orders(job), [named()], [(reader, lookup)])
     assert printed(talend.output()) == {"out": ["1|Ayr|5"]}
+
+
+def test_an_xml_map_with_flat_tables_is_a_map(talend):
+    job = talend.job()
+    add_map(job, orders(job), [named()], [towns(job, innerJoin=True)])
+    (node,) = job.root.findall("node[@componentName='tMap']")
+    node.set("componentName", "tXMLMap")
+    for side in node.find("nodeData"):
+        side.tag = side.tag.replace("Tables", "Trees")
+        for entry in side:
+            entry.tag = "nodes"
+    assert printed(talend.output()) == {"out": ["1|Bude|1", "2|Cowes|7", "3|Nowhere|9"]}
+    SubElement(node.find("nodeData/outputTrees/nodes"), "children", name="root")
+    assert [it.cause for it in talend.imported()["Test"].todos] == [
+        "a document in tXMLMap"
+    ]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tjc.importer.converters.row_steps import column_named, fields, fill, settle
+from tjc.importer.converters.row_steps import as_key, column_named, fields, fill, settle
 from tjc.importer.draft import Draft
 from tjc.importer.java import as_text
 from tjc.importer.java.java_types import BOXES, FLOATING, WHOLE, unboxed
@@ -102,7 +102,7 @@ class _Figure:
                 template = (
                     "count_distinct(a)" + " + int(count() > count(a))" * keeps_none
                 )
-                return Value(spelt(template, given), "long")
+                return Value(spelt(template, as_key(given)), "long")
             case "first" | "last" if keeps_none:
                 return replace(given, node=nodes.call(function, given, skip_none=False))
             case "first" | "last" | "min" | "max":

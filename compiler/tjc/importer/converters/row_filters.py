@@ -2,6 +2,7 @@
 
 from tjc.importer.converters.row_steps import (
     DECIMAL_KEYS,
+    as_key,
     column_named,
     fields,
     fill_port,
@@ -143,7 +144,7 @@ def _unique(draft: Draft) -> None:
         if row.get("KEY_ATTRIBUTE") == "true":
             column = column_named(draft.incoming, row.get("SCHEMA_COLUMN", ""))
             folds = column.type == "String" and row.get("CASE_SENSITIVE") != "true"
-            keys.append(spelt("a.lower()" if folds else "a", field(column)))
+            keys.append(spelt("a.lower()" if folds else "a", as_key(field(column))))
             note_decimal_key(draft, column)
     part = (
         draft.add("tUniqRow", by=keys, only_once=only_once)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tjc.importer.columns import by_name
 from tjc.importer.draft import Draft
+from tjc.importer.java.texts import printed
 from tjc.importer.model import Column, Columns
 from tjc.importer.parts import Part
 from tjc.importer.projections import (
@@ -14,7 +15,7 @@ from tjc.importer.projections import (
     projected,
     taken,
 )
-from tjc.importer.values import Untranslatable
+from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
 ERROR_COLUMNS = (
@@ -36,6 +37,11 @@ def note_decimal_key(draft: Draft, column: Column) -> None:
         draft.differs(
             "As keys, the decimals 1.0 and 1.00 are equal; in Talend they differed."
         )
+
+
+def as_key(value: Value) -> Value:
+    """An object is told from others by its text."""
+    return printed(value) if value.is_object else value
 
 
 def mapping(

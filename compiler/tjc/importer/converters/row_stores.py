@@ -56,7 +56,8 @@ def _conform(draft: Draft, columns: Columns, is_shared: bool) -> None:
 def _hash_output(draft: Draft) -> None:
     owner, others = _owner(draft, draft.component), _active(draft, "tHashOutput")
     is_shared = sum(_owner(draft, it) is owner for it in others) > 1
-    keyed = draft.incoming if draft.flag("HASH_KEY_FROM_INPUT_CONNECTOR") else ()
+    links = draft.inputs if draft.flag("HASH_KEY_FROM_INPUT_CONNECTOR") else []
+    keyed = [it for link in links for it in draft.job.declared_columns(link)]
     keys = [it.name for it in keyed if it.key] or [
         it.name for it in draft.schema() if it.key
     ]
