@@ -88,3 +88,11 @@ def test_empty_fields_and_unconverted_values(each_engine):
 def test_misuse(project, entry, words):
     body = f"{ROWS} rows -> tMap {{ {entry}, output {{ row.id }} }} -> tLogRow()"
     assert words in refusal(project, body)
+
+
+def test_a_reject_link_that_leads_nowhere_still_takes_bad_rows(each_engine):
+    printed = each_engine.output(ROWS + """
+        rows -> share = tMap { output { n = 6 // (row.id - 2) } } -> tLogRow()
+        share.reject -> tReplicate()
+        """)
+    assert printed == "-6\n6\n"
