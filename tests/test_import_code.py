@@ -203,6 +203,11 @@ def test_an_expression_that_needs_python_becomes_a_routine(talend):
         "tJava",
         CODE='List<String> seen = new ArrayList<>(); seen.add("a"); globalMap.put("seen", seen);',
     )
+    names = job.add("tJava", CODE='globalMap.put("names", "a,b".split(","));')
+    count = (
+        'System.out.println(((String[]) globalMap.get("names")).length + this.jobName);'
+    )
+    job.link(names, job.add("tJava", CODE=count), "SUBJOB_OK")
     for size in (1, 2):
         job.link(
             fill,
@@ -210,7 +215,7 @@ def test_an_expression_that_needs_python_becomes_a_routine(talend):
             "RUN_IF",
             CONDITION=f'((List<String>) globalMap.get("seen")).size() == {size}',
         )
-    assert talend.output() == "1\n"
+    assert sorted(talend.output().split()) == ["1", "2Test"]
 
 
 def test_a_loop_around_the_reader_gives_its_rows_again(talend, project):

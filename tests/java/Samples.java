@@ -24,6 +24,20 @@ public class Samples {
         TABLE[1] = (byte) 0xF1;
     }
 
+    enum Size {
+        SMALL("s"), LARGE("l");
+        private final String code;
+        Size(String code) { this.code = code; }
+        String code() { return code; }
+    }
+
+    static class Hash {
+        int state = 7;
+        void add(String text) {
+            for (char it : text.toCharArray()) state = 31 * state + it;
+        }
+    }
+
     private String label = "none";
     private int uses;
 
@@ -231,6 +245,11 @@ public class Samples {
         for (String it : new String[] {"+5", "+0", "+x", ""}) say(attempt(it));
         Samples one = new Samples("one"), other = new Samples(null, 5);
         one.uses += 2;
+        Hash hash = new Hash();
+        hash.add("a long enough text");
+        Size size = Size.valueOf("LARGE");
+        switch (size) { case SMALL: say("small"); break; case LARGE: say(size.code()); }
+        say(hash.state + " " + size + size.ordinal() + (size == Samples.Size.LARGE));
         say(one + " " + other + one.use() + other.label);
     }
 

@@ -72,7 +72,9 @@ class JobConversion:
         keep_what_ran(self)
         stage_loops(self)
         supply_components(self)
-        self.taken = Names([*self.components, *COMPONENTS, *project.source.routines])
+        self.taken = Names(
+            [*self.components, *COMPONENTS, *project.routines.modules.values()]
+        )
         self.names = {key: self._name(it) for key, it in self.components.items()}
         self.context, self.state = JobContext(self), JobState(self)
         self.shared = SharedVariables(self)

@@ -1,7 +1,7 @@
 """Users' routines, as Python files beside the jobs."""
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from tjc.analysis.routine_reach import outline, reach
@@ -9,6 +9,7 @@ from tjc.analysis.todos import cause_of
 from tjc.importer.code.classes import RoutineClass, python_file
 from tjc.importer.code.expressions import python_name
 from tjc.importer.code.lifting import Lifted
+from tjc.importer.code.splitting import classes_in
 from tjc.importer.java.support import SUPPORT_PATH, support_file, uses_support
 from tjc.importer.naming import Names
 from tjc.importer.parts import Todo
@@ -21,16 +22,31 @@ if TYPE_CHECKING:
 
 class Routines:
     def __init__(self, project: "ProjectConversion") -> None:
-        self.names, sources = Names(sys.stdlib_module_names), project.source.routines
+        self.names = Names(sys.stdlib_module_names)
+        files = {
+            name: classes_in(name, it)
+            for name, (_, it) in project.source.routines.items()
+        }
+        inner = Counter(name for each in files.values() for name in each)
+        # Of inner classes with one name, none is sure to be the one that is meant.
+        sources = {
+            name: java
+            for file, each in files.items()
+            for name, java in each.items()
+            if name == file or inner[name] == 1
+        }
         self.modules = {name: self.names.fresh(name) for name in sources}
         self.classes = {
-            name: RoutineClass(self, name, java) for name, (_, java) in sources.items()
+            name: RoutineClass(self, name, java) for name, java in sources.items()
         }
         self.used: dict[JobConversion, dict[tuple[str, str], None]] = defaultdict(dict)
         self.lifted: dict[JobConversion, tuple[str, dict[str, Lifted]]] = {}
         self.needs_support = False
 
     def overloads(self, owner: str, name: str) -> list[Routine]:
+        outer, _, owner = owner.rpartition(".")
+        if outer and outer not in self.classes:
+            return []
         return self.classes[owner].overloads(name) if owner in self.classes else []
 
     def use(self, routine: Routine, job: "JobConversion") -> None:

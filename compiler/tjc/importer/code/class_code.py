@@ -15,7 +15,7 @@ from tjc.importer.code.members import BLANK, INSTANCE, Members, is_static
 from tjc.importer.code.signatures import annotation, docstring, parameters_of
 from tjc.importer.code.statements import Statements
 from tjc.importer.code.syntax import assigned_in, declarators
-from tjc.importer.java.parsing import child, parts, source
+from tjc.importer.java.parsing import parts, source
 from tjc.importer.java.spelling import python_text
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
@@ -62,8 +62,7 @@ class ClassCode:
                 return lines + self._function(member, doc)
             if member.type.endswith("_declaration") and not declarators(member):
                 s.comments.taken(member.end_byte)
-                name = self.members.fresh(source(child(member, "name")))
-                return lines + _unknown(name, "a class within a class", member)
+                return []  # A class within it has a file of its own.
             if declarators(member):
                 lines += self._fields(member)
             else:

@@ -177,6 +177,12 @@ class Expressions(Translator):
         kind = owner if isinstance(owner, str) else owner.type
         if java_types.erased(kind) in self.foreign:
             raise Untranslatable(f"another library's class {kind}")
+        if (
+            isinstance(owner, str)
+            and given is None
+            and (own := self.around.member(owner, name))
+        ):
+            return own
         if found := self._of_object(owner, name, given):
             return found
         if isinstance(owner, str):

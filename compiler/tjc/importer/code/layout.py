@@ -17,6 +17,8 @@ _WIDTH = 88
 # What Studio writes into every new component, and the marks of Java's tools.
 _STUDIO = re.compile(
     r"(?i)\$NON-NLS|auto-generated|code generated according to|code sample:"
+    r"|code généré selon|multiply by 2 the row|input_row\.id \* 2;|lowercase the name"
+    r"|output_row\.name = input_row\.name\.toLowerCase"
     r"|(start|main|end) (part of your java code|of the component)|here is the main part"
     r"|a piece of code executed in the row|^\W*loop\W*$|outside/closing the loop"
 )

@@ -16,6 +16,7 @@ from tjc.importer.java.parsing import child, parse, parts, source, type_name
 from tjc.importer.values import Routine, Untranslatable
 
 BLANK, INSTANCE = "_blank", "Instance"
+_OF_NO_OBJECT = ("static_initializer", "class_declaration", "enum_declaration")
 # With one of these, Java's library would call the object's own methods.
 _PROTOCOLS = ("equals", "hashCode", "compareTo")
 
@@ -54,7 +55,7 @@ class Members:
             if member.type in ("method_declaration", "constructor_declaration"):
                 self.methods[member] = self._add_method(member)
         self.has_objects = not all(
-            is_static(it) or it.type == "static_initializer" for it in self.listed
+            is_static(it) or it.type in _OF_NO_OBJECT for it in self.listed
         )
         if self.has_objects:
             self.named.setdefault("new", [Routine(module, BLANK, (), name)])

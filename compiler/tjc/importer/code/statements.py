@@ -13,6 +13,7 @@ from tjc.importer.code.syntax import (
     declarators,
     declared_type,
     never_ends,
+    overflows,
     statements_of,
     target_of,
 )
@@ -39,6 +40,7 @@ class Statements:
 
     def __init__(self, t: Expressions, root: Node) -> None:
         self.t, self.comments = t, Comments(root)
+        t.wraps = overflows(root)
         self.causes: list[str] = []
         self.frames: list[jumps.Frame] = []
         self.result: str | None = None  # The method's type, if this is one.

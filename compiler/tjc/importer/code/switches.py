@@ -10,7 +10,7 @@ from tjc.importer.code.layout import Lines, has_code, indented
 from tjc.importer.code.syntax import assigned_in, never_ends, statements_of
 from tjc.importer.java.conversions import cast
 from tjc.importer.java.java_types import is_number
-from tjc.importer.java.parsing import child, parts
+from tjc.importer.java.parsing import child, parts, source
 from tjc.importer.java.spelling import is_plain, python_text
 from tjc.importer.values import Untranslatable
 
@@ -68,7 +68,10 @@ def switch(s: "Statements", node: Node) -> Lines:
     before = set(t.not_null)
 
     def test(written: list[Node]) -> str:
-        values = list(map(t.value, written))
+        if t.around.routines(subject.type, "values"):  # An enum's are named bare.
+            values = [t.invoke(subject.type, source(it), None) for it in written]
+        else:
+            values = list(map(t.value, written))
         if is_number(subject.type):
             values = [cast(t, it, subject.type) for it in values]
         texts = [python_text(it.node) for it in values]

@@ -1,5 +1,6 @@
 """Questions about Java's syntax trees."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -89,3 +90,16 @@ def never_ends(node: Node) -> bool:
         "break",
         "continue",
     )
+
+
+def overflows(root: Node) -> bool:
+    """Whether it computes as hashes do, which rely on numbers wrapping around."""
+    for node in descendants(root):
+        sign = node.child_by_field_name("operator")
+        if sign and source(sign).removesuffix("=") in (">>>", "^"):
+            return True
+        if node.type == "assignment_expression":
+            name = re.escape(compact(child(node, "left")))
+            if re.search(rf"^{name}\*=|[*(=]{name}(\*|<<)|\*{name}\b", compact(node)):
+                return True
+    return False

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tjc.importer.columns import has_our_type
 from tjc.importer.java import java_types
 from tjc.importer.java.conversions import assigned, revealed, typed
 from tjc.importer.java.spelling import spelt
@@ -13,6 +14,8 @@ from tjc.syntax import nodes, tree
 
 if TYPE_CHECKING:
     from tjc.importer.java.translator import Translator
+
+_CONTAINERS = ("Array", "List")
 
 
 def _passed(t: "Translator", value: Value, parameter: str) -> Value:
@@ -30,6 +33,8 @@ def applied(
     if not overload.is_static:
         if isinstance(owner, str):
             raise Untranslatable(f"a method of {owner} called as a static one")
+        if owner.is_object and t.table.lineage(kind)[0] in _CONTAINERS:
+            raise Untranslatable(f"a {kind} that is held as an object")
         parameters, values = [kind, *parameters], [_passed(t, owner, ""), *values]
     optional = overload.result.endswith("?")
     guards = []
@@ -92,5 +97,5 @@ def routine_call(
             value.optional and not t.python and kind in java_types.BOXES
             for value, kind in zip(values, routine.parameters)
         ),
-        is_object=routine.result == "Object",
+        is_object=not has_our_type(routine.result),
     )

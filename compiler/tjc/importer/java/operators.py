@@ -124,6 +124,11 @@ def _whole_arithmetic(
 ) -> tree.Node:
     if sign in _BITWISE:
         return spelt(f"a {sign} b" if t.python else _BITWISE[sign], left, right)
+    is_step = sign != "*" and right.constant in range(256)
+    if sign in ("+", "-", "*") and t.wraps and not is_step:
+        return t.spell(
+            "wrap_int(a, b)", nodes.binary(left, sign, right), BITS[left.type]
+        )
     if sign in ("+", "-", "*"):
         unknown = [left.constant, right.constant].count(None)
         if unknown == 2 or (sign == "*" and unknown and left.type == "int"):

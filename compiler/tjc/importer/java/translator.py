@@ -29,6 +29,7 @@ _CLASS = re.compile(r"(?:[a-z_]\w*\.)*([A-Z][\w$]*)")
 
 class Translator:
     table = TABLE
+    wraps = False  # Whether whole numbers wrap around, as code for checksums needs.
     is_in_job = False  # Python there has the job's sequences, and a routine has not.
 
     def __init__(self, around: Surroundings, python: bool = False) -> None:
@@ -226,6 +227,8 @@ class Translator:
         is_job = holder.type == "this" and not self.variable("this")
         if is_job and (found := self.around.name(name)):
             return found
+        if holder.type == "this" and not self.variable("this"):  # The job itself.
+            return self.on_identifier(child(node, "field"))
         is_free = holder.type == "identifier" and not self.variable(source(holder))
         if is_free and (found := self.around.member(source(holder), name)):
             return found
