@@ -272,3 +272,21 @@ def test_a_try_around_an_iterate_link_recovers(talend):
     job.link(first, job.add("tJava", CODE='throw new Exception("oh");'), "COMPONENT_OK")
     job.link(guard, job.add("tJava", CODE='System.out.println("end");'), "SUBJOB_OK")
     assert talend.output() == "false\ntrue\nend\n"
+
+
+def test_names_that_python_reserves(talend):
+    job = talend.job()
+    job.context(**{"from": "a"})
+    code = "String in = context.from; in += input_row.name; context.from = in; output_row.is = in;"
+    logged(job, people(job), job.add("tJavaRow", "is String", CODE=code))
+    assert talend.output() == "aann\naannbob\naannbobcy\n"
+
+
+def test_row_code_iterates_once_for_each_row(talend):
+    job = talend.job()
+    keep = job.add("tJavaRow", PEOPLE, CODE='globalMap.put("n", input_row.name);')
+    job.chain(people(job), keep)
+    job.link(
+        keep, job.add("tJava", CODE='System.out.print(globalMap.get("n"));'), "ITERATE"
+    )
+    assert talend.output() == "annbobcy"

@@ -34,7 +34,7 @@ def _place(t: "Expressions", node: Node) -> tuple[Value, tree.Node]:
         case "array_access", _:
             array, index = (t.value(child(target, it)) for it in ("array", "index"))
             return old, nodes.index(array.node, index)
-        case _, Field():
+        case (_, Field()) | ("field_access", tree.Index()):  # As in row["from"].
             return old, old.node
         case "identifier", _ if source(target) in t.variables:
             return old, stored(old.node)

@@ -1,5 +1,6 @@
 """What Java's names mean in a component's code."""
 
+import keyword
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -45,6 +46,8 @@ class CodePlace(Place):
             found = row_value("out", self.columns, name)
             return replace(found, node=self.held.get(name, found.node))
         value = super().member(owner, name)
+        if value and owner == "context" and keyword.iskeyword(name):
+            return replace(value, node=spelt("vars(context)[a]", name))
         return value and _leniently(value)
 
     def global_value(self, key: str, cast: str | None) -> Value:
