@@ -2,6 +2,9 @@
 
 import zipfile
 from itertools import pairwise
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from talend_files import add_settings
 
 
 def get(key, cast="String"):
@@ -451,3 +454,21 @@ def test_several_loops_in_one_flow(talend):
     job.link(twice, before := says(job, '"before"'), "ITERATE")
     job.link(before, start, "COMPONENT_OK")
     assert talend.output().split() == ["before", "2", "4", "after"] * 2
+
+
+def test_the_project_fills_in_what_a_job_leaves_out(talend):
+    root = Element("XMI")
+    project = SubElement(root, "Project", technicalLabel="STORE")
+    shared = SubElement(SubElement(project, "statAndLogsSettings"), "parameters")
+    add_settings(
+        shared,
+        {"ON_LOGCATCHER_FLAG": True, "ON_FILES_FLAG": True, "ON_CONSOLE_FLAG": True},
+    )
+    talend.project.write("talend/SHOP/talend.project", tostring(root))
+    talend.item("sqlPatterns/Generic/Commit_0.1", "COMMIT;", "Commit")
+    job = talend.job()
+    job.settings(STATANDLOG_USE_PROJECT_SETTINGS=True, ON_CONSOLE_FLAG=False)
+    in_turn(job, job.add("tWarn"), says(job, get("talendLogs_FILE_FILE_NAME")))
+    assert talend.output() == "./logs_file.txt\n"
+    assert ";STORE;Test;" in talend.project.read("logs_file.txt")
+    assert list(talend.imported()) == ["Test"]

@@ -214,7 +214,7 @@ def _words(node: object) -> Iterator[str]:
             case nodes.Code():
                 yield from re.findall(r"\w+", each.value)
             case tree.String():
-                yield from re.findall(r"^\w+?_\d+(?=[_.])", each.value)
+                yield from re.findall(r"^\w+?_(?:\d+|FILE)(?=[_.])", each.value)
             case Part():
                 pending += (*each.options.values(), each.block)
             case tree.Node():

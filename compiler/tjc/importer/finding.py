@@ -10,10 +10,13 @@ from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import ParseError
 
 from tjc.importer.model import Item, Process, Project
-from tjc.importer.reading import environments_of, parsed, read_process
+from tjc.importer.reading import environments_of, parsed, read_process, read_project
 
 LARGEST_ITEM = 200_000_000
 _KINDS = ("process", "process_mr", "process_storm", "joblets", "context", "code")
+_PROJECT_FILE = "talend.project"
+_ENDINGS = (".item", ".properties", _PROJECT_FILE)
+_NO_JOBS = {"metadata", "sqlPatterns", "documentations", "businessProcess"}
 _UNREADABLE = (
     OSError,
     ValueError,
@@ -67,7 +70,7 @@ def _in_folder(root: Path) -> Files:
         inner[:] = sorted(it for it in inner if not it.startswith("."))
         relative = PurePosixPath(os.path.relpath(folder, root))
         for name in sorted(names):
-            if name.endswith((".item", ".properties")):
+            if name.endswith(_ENDINGS):
                 files[relative / name] = partial(_read, Path(folder, name))
     return files
 
@@ -94,7 +97,7 @@ def _in_zip(path: Path, prefix: PurePosixPath) -> Files:
     return {
         prefix.joinpath(*(it for it in parts if it != "..")): partial(read, member)
         for parts, member in named
-        if parts[-1].endswith((".item", ".properties")) and "__MACOSX" not in parts
+        if parts[-1].endswith(_ENDINGS) and "__MACOSX" not in parts
     }
 
 
@@ -120,7 +123,7 @@ def _projects(files: Files) -> list[Project]:
             if item := _item(source, folder, files):
                 project = projects.setdefault(folder, Project(folder))
                 project.connections[item.id] = item.name
-        if source.suffix != ".item" or (not kind and "metadata" in source.parts):
+        if source.suffix != ".item" or (not kind and _NO_JOBS & {*source.parts}):
             continue
         folder = PurePosixPath(*source.parts[:at])
         item = _item(source, PurePosixPath(*source.parts[at + 1 : -1]), files)
@@ -129,6 +132,8 @@ def _projects(files: Files) -> list[Project]:
                 projects.setdefault(folder, Project(folder)), item, kind, files[source]
             )
     for project in projects.values():
+        with suppress(*_UNREADABLE):  # Jobs mostly hold all that they need of it.
+            read_project(project, parsed(files[project.folder / _PROJECT_FILE]()))
         project.wanted = list(
             _latest(it for it in project.processes if not it.is_joblet)
         )

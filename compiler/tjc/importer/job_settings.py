@@ -1,4 +1,4 @@
-"""A job's own settings. Its item holds a copy of the project's, and that copy is what ran."""
+"""A job's own settings. Even where it follows its project's, its own copy is what ran."""
 
 from typing import TYPE_CHECKING
 
@@ -121,12 +121,14 @@ def _log(job: "JobConversion", kind: str, file: str, table: str) -> None:
         supplied(kind, f"job_{name}", columns, COMMENT="From Stats & Logs.", **ticks)
     ]
     if settings.is_on("ON_FILES_FLAG"):
+        folder = values.get("FILE_PATH", '"."')
+        file_name = values.get(f"FILENAME_{file}", f'"{name}_file.txt"')
         chain.append(
             supplied(
                 "tFileOutputDelimited",
-                f"{name}_file",
+                f"talend{name.title()}_FILE",  # Jobs read its FILE_NAME.
                 columns,
-                FILENAME=f'{values.get("FILE_PATH")} + "/" + {values.get(f"FILENAME_{file}")}',
+                FILENAME=f'{folder} + "/" + {file_name}',
                 FIELDSEPARATOR='";"',
                 ROWSEPARATOR=r'"\n"',
                 APPEND="true",

@@ -130,6 +130,7 @@ class Process:
 @dataclass(eq=False)
 class Project:
     folder: PurePosixPath  # From the path that was given.
+    name: str = ""  # Studio's own, if the project's file is there.
     processes: list[Process] = field(default_factory=list)  # In all their versions.
     wanted: list[Process] = field(default_factory=list)  # The jobs that were asked for.
     connections: dict[str, str] = field(default_factory=dict)  # Their names, by id.

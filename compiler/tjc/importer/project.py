@@ -28,7 +28,7 @@ from tjc.syntax.printer import format_module
 
 class ProjectConversion:
     def __init__(self, source: Project) -> None:
-        self.source, self.name = source, source.folder.name.upper()
+        self.source, self.name = source, source.name or source.folder.name.upper()
         self.names = Names([*sys.stdlib_module_names, *COMPONENTS])
         self.job_names: dict[str, str] = (
             {}

@@ -10,6 +10,7 @@ from tjc.importer.model import (
     Link,
     Metadata,
     Process,
+    Project,
     Settings,
     Variable,
 )
@@ -51,6 +52,18 @@ def read_process(process: Process, root: Element) -> None:
         if title := subjob.values.get("SUBJOB_TITLE"):
             process.titles[subjob.values.get("UNIQUE_NAME", "")] = title
     process.java = "\n".join(_texts(process))
+
+
+def read_project(project: Project, root: Element) -> None:
+    """A job may leave out the settings in which it agrees with its project."""
+    project.name = next(
+        (it.get("technicalLabel", "") for it in root.iter("Project")), ""
+    )
+    for tag in ("statAndLogsSettings", "implicitContextSettings"):
+        for shared in map(_settings, root.iterfind(f".//{tag}/parameters")):
+            for own in (it.settings for it in project.processes):
+                own.passwords |= shared.passwords - own.values.keys()
+                own.values = shared.values | own.values
 
 
 def _texts(process: Process) -> list[str]:

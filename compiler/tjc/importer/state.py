@@ -86,7 +86,7 @@ class JobState:
     def component_value(
         self, key: str, cast: str | None, reader: Component | None = None
     ) -> Value | None:
-        found = re.fullmatch(r"(\w+?_\d+)_([A-Z_]+)", key)
+        found = re.fullmatch(r"(\w+?_\d+|talend[A-Za-z]+_FILE)_([A-Z_]+)", key)
         component = found and self.job.components.get(found[1])
         if not found or not component or self._is_put(component, key):
             return None
