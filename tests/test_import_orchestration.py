@@ -1,6 +1,8 @@
 """Imported control, context, logging and file components, and the shape of a job."""
 
+import sqlite3
 import zipfile
+from contextlib import closing
 from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -472,3 +474,45 @@ def test_the_project_fills_in_what_a_job_leaves_out(talend):
     assert talend.output() == "./logs_file.txt\n"
     assert ";STORE;Test;" in talend.project.read("logs_file.txt")
     assert list(talend.imported()) == ["Test"]
+
+
+def test_a_triggered_union_whose_later_input_is_a_loop(talend):
+    job = talend.job()
+    part = each_file(talend, job, "parts", "2\n", "3\n")[1]
+    first = lines(talend, job, "n int", "1\n")
+    job.link(first, union := job.add("tUnite", "n int"), order=1)
+    job.link(part, union, order=2)
+    job.link(union, job.add("tLogRow", "n int"))
+    in_turn(job, says(job, '"before"'), first, says(job, '"after"'))
+    assert talend.output().split() == ["before", "1", "2", "3", "after"]
+
+
+def test_the_implicit_load_and_the_logs_in_a_database(talend):
+    with closing(sqlite3.connect(talend.project.folder / "a.db")) as db:
+        db.executescript("""
+            create table settings (key, value, stage);
+            insert into settings values ('town', 'Nice', 1), ('town', 'Pau', 2);
+        """)
+        job = talend.job()
+        job.context(town="unset")
+        job.settings(
+            IMPLICIT_TCONTEXTLOAD=True, FROM_DATABASE_FLAG_IMPLICIT_CONTEXT=True,
+            DB_TYPE_IMPLICIT_CONTEXT="tSQLiteInput", DBFILE_IMPLICIT_CONTEXT='"a.db"',
+            DBTABLE_IMPLICIT_CONTEXT='"settings"', QUERY_CONDITION_IMPLICIT_CONTEXT='"stage = 1"',
+            ON_LOGCATCHER_FLAG=True, ON_DATABASE_FLAG=True, ON_CONSOLE_FLAG=True,
+            DB_TYPE="tSQLiteOutput", DBFILE='"a.db"', TABLE_LOGS='"logs"',
+        )  # fmt: skip
+        job.add("tWarn", MESSAGE="context.town")
+        assert talend.output().endswith("|4|tWarn|tWarn_1|Nice|42\n")
+        assert db.execute("select job, message from logs").fetchall() == [
+            ("Test", "Nice")
+        ]
+
+
+def test_a_bound_from_an_array_of_earlier_code(talend):
+    job = talend.job()
+    code = job.add("tJava", CODE='String[] words = "a,b".split(",");')
+    loop = job.add("tLoop", FROM=0, TO="words.length - 1", STEP=1)
+    job.link(code, loop, "COMPONENT_OK")
+    job.link(loop, says(job, '"pass"'), "ITERATE")
+    assert talend.output() == "pass\npass\n"

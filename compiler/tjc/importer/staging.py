@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def stage_loops(job: "JobConversion") -> None:
     for union in [it for it in job.components.values() if it.kind == "tUnite"]:
         inputs = sorted(_inputs(job, union.name), key=lambda it: it.order)
-        if sum(_is_looped(job, it) for it in inputs) > 1:
+        if any(_is_looped(job, it) for it in inputs[1:]):
             _stage_union(job, union, inputs)
     for link in [it for it in job.links if it.is_lookup]:
         starts = {subjob_start(job.links, it) for it in (link.source, link.target)}

@@ -20,6 +20,12 @@ def is_empty(t: "Translator", text: Value) -> tree.Node:
     return spelt("len(a) == 0" if text.optional and not t.python else "a == ''", text)
 
 
+def _array_length(t: "Translator", array: Value) -> tree.Node:
+    if array.is_object:
+        raise Untranslatable("the length of an array that is kept as an object")
+    return spelt("len(a)", array)
+
+
 def equals(t: "Translator", first: Value, second: Value) -> tree.Node:
     kinds = boxed(first.type), boxed(second.type)
     if "null" in kinds or not t.table.related(*kinds):
@@ -141,7 +147,8 @@ METHODS = [
     Method("new String(byte[])", "a.decode()"),
     Method("String.getBytes() -> byte[]", "a.encode()"),
     Method("String.toCharArray() -> char[]", None, "list(a)"),
-    Method("CharSequence.length() -> int; Array<E>.length -> int", "len(a)"),
+    Method("CharSequence.length() -> int", "len(a)"),
+    Method("Array<E>.length -> int", _array_length),
     Method("Array<E>.get(int) -> E", _item),
     Method("String.isEmpty() -> boolean", is_empty),
     Method("String.isBlank() -> boolean", "not strip_blanks(a)"),
