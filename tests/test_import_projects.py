@@ -47,6 +47,7 @@ def test_the_report_ranks_causes_and_one_broken_file_stops_nothing(talend):
     says(talend.job("Good", folder="sales/daily"), '"hi"')
     talend.job("Odd").add("tSAPInput", "id int", SYSTEM='"PRD"', PASSWORD='"hunter2"')
     talend.job("Caller").add("tRunJob", **{"PROCESS:PROCESS_TYPE_PROCESS": "_Odd"})
+    talend.item("sqlPatterns/Generic/Merge_0.1", "MERGE INTO", "Merge")
     talend.item("process/Broken_0.1", "<ProcessType><node", "Broken")
     done = command(talend, "talend", "-o", "jobs", "--json")
     jobs = {it["name"]: it for it in json.loads(done.stdout)["jobs"]}
@@ -75,6 +76,7 @@ def test_the_report_ranks_causes_and_one_broken_file_stops_nothing(talend):
     ("path", "source"),
     [
         ("talend/SHOP", "process/Parent_0.1.item"),
+        ("talend/SHOP/process", "Parent_0.1.item"),
         ("export.zip", "SHOP/process/Parent_0.1.item"),
         ("talend/SHOP/process/Parent_0.1.item", "Parent_0.1.item"),
     ],

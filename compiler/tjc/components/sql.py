@@ -26,6 +26,7 @@ _OTHER_QUOTES = (
     r"(?<![\w$])(\$(?:[^\W\d]\w*)?\$).*?(?:\1|\Z)",
 )
 # Where \x01 can only stand for a table or a column. Sorting by a bound value does nothing.
+_NEAR = 300  # Characters around a placeholder that can tell what it stands for.
 _NAMES_PLACE = (
     r"(?i)(?:\b(?:into|join|table|update|delete\s+from)|\*\s+from)\s+\x01"
     r"|\b(?:order|group)\s+by\s+\x01\s*(?:[,;)]|\Z|(?:asc|desc|limit)\b)"
@@ -63,7 +64,8 @@ def check_query(node: tree.Node, scope: Scope, backslashes: bool) -> Expr:
             at += len(piece)
         else:
             is_hidden = any(at in span for span in hidden)
-            is_name = bool(re.search(_NAMES_PLACE, f"{text[:at]}\1{text[at + 1 :]}"))
+            near = f"{text[max(at - _NEAR, 0) : at]}\1{text[at + 1 : at + _NEAR]}"
+            is_name = not piece.spec and bool(re.search(_NAMES_PLACE, near))
             values.append(_placeholder(piece, scope, is_hidden, is_name))
             template, at = template + "{}", at + 1
     if not template.strip() and pieces:

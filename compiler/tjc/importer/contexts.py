@@ -17,6 +17,7 @@ from tjc.syntax import nodes, tree
 if TYPE_CHECKING:
     from tjc.importer.job import JobConversion
 
+_DATE_PATTERN = "yyyy-MM-dd HH:mm:ss"
 _TEXT_TYPES = ("Directory", "File", "List Of Value", "Password", "Resource")
 _SECRET_WORD = re.compile(
     r"(?i).*(passw(or)?d|passphrase|pwd|pswd|secret|apikey).*|(db)?pass|psw|pw|mdp|senha|token"
@@ -132,8 +133,8 @@ def _value(variable: Variable | None, kind: str) -> object:
             )
     pattern, _, moment = text.rpartition(";")
     try:
-        found: datetime = date_patterns.DatePattern(
-            pattern or "yyyy-MM-dd HH:mm:ss"
+        found: datetime = date_patterns.date_pattern(
+            f"java:{pattern or _DATE_PATTERN}"
         ).parse(moment)
     except failure.BadValue:
         return None

@@ -32,6 +32,10 @@ def find_projects(path: Path) -> list[Project]:
     """Raises OSError or zipfile.BadZipFile if the path itself cannot be read."""
     if path.is_dir():
         files = _in_folder(path)
+        if not any(map(_kind_at, files)) and _kind_at(
+            PurePosixPath(path.resolve(), "job")
+        ):
+            return _around(path.resolve())
         # Beside a project, a zip is a copy or a build of it.
         for archive in (
             () if any(_kind_at(it) for it in files) else sorted(path.rglob("*.zip"))
@@ -44,24 +48,25 @@ def find_projects(path: Path) -> list[Project]:
     return _around(path.with_suffix(".item").resolve(strict=True))
 
 
-def _around(file: Path) -> list[Project]:
-    """A lone job still needs its project's children, routines and context groups."""
-    at = _kind_at(PurePosixPath(file))
-    root = Path(*file.parts[: at[0]]) if at else file.parent
-    files: Files = (
-        _in_folder(root) if at else {PurePosixPath(file.name): partial(_read, file)}
+def _around(path: Path) -> list[Project]:
+    """A lone job, or a folder of jobs, still needs its project's children and routines."""
+    is_folder = path.is_dir()
+    at = _kind_at(PurePosixPath(path, "job" * is_folder))
+    root, base = Path(*path.parts[: at[0]]) if at else path.parent, (
+        path if is_folder else path.parent
     )
-    own = PurePosixPath(file.relative_to(root))
+    files: Files = (
+        _in_folder(root) if at else {PurePosixPath(path.name): partial(_read, path)}
+    )
+    own, found = PurePosixPath(path.relative_to(root)), []
     for project in _projects(files):
-        project.wanted = [it for it in project.processes if it.item.source == own]
+        among = project.wanted if is_folder else project.processes
+        project.wanted = [it for it in among if it.item.source.is_relative_to(own)]
         project.is_whole = False
-        for process in project.processes:
-            process.item.source = PurePosixPath(
-                os.path.relpath(root / process.item.source, file.parent)
-            )
-        if project.wanted:
-            return [project]
-    return []
+        for item in (it.item for it in project.processes):
+            item.source = PurePosixPath(os.path.relpath(root / item.source, base))
+        found += [project] if project.wanted else []
+    return found
 
 
 def _in_folder(root: Path) -> Files:
@@ -106,9 +111,14 @@ def _kind_at(source: PurePosixPath) -> tuple[int, str] | None:
     parts = source.parts[:-1]
     for kinds in (_KINDS[:4], _KINDS[4:]):  # Jobs may be in a folder called `context`.
         for at, part in enumerate(parts):
-            if part in kinds and (
-                part != "code"
-                or parts[at + 1 : at + 2] in (("routines",), ("routinesjar",))
+            is_build = parts[max(at - 2, 0) : at] == ("poms", "jobs")
+            if (
+                not is_build
+                and part in kinds
+                and (
+                    part != "code"
+                    or parts[at + 1 : at + 2] in (("routines",), ("routinesjar",))
+                )
             ):
                 return at, part
     return None
@@ -187,8 +197,8 @@ def _add(project: Project, item: Item, kind: str, read: Callable[[], bytes]) -> 
             process.is_joblet = root.tag == "JobletProcess"
             read_process(process, root)
         except _UNREADABLE as error:
-            if not kind and item.source.parent.parts and "no job" in str(error):
-                return  # Some other item, outside any project.
+            if not kind and (item.source.parent.parts or "no job" in str(error)):
+                return  # An item of some other kind, such as a SQL template.
             process.fault = f"cannot read the file: {error}"
         project.processes.append(process)
 

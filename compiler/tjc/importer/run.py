@@ -87,24 +87,33 @@ def _write(output: Path, files: dict[PurePosixPath, str], overwrite: bool) -> No
 def _check(output: Path, jobs: dict[JobConversion, ImportedJob]) -> None:
     """A job is converted only if it compiles, and so with all that it calls."""
     _blame_children(jobs)
-    hopeful = [it for it in jobs.values() if it.output and not it.todos]
-    for job, errors in zip(
-        hopeful, errors_in([output / str(it.output) for it in hopeful])
-    ):
-        job.todos += [Todo("", f"does not compile: {it}") for it in errors]
-        job.causes.update(
-            f"does not compile: {re.sub('`[^`]*`', '...', it.split(': ', 1)[-1])}"
-            for it in errors
-        )
+    pending = [job for job, it in jobs.items() if it.output and not it.todos]
+    while pending:  # A parent that compiles vouches for its children.
+        called = {child for job in pending for child in job.children}
+        tops = [it for it in pending if it not in called] or pending
+        settled = set(tops)
+        for job, errors in zip(
+            tops, errors_in([output / str(jobs[it].output) for it in tops])
+        ):
+            settled.update(() if errors else _family(job))
+            for error in errors:
+                general = re.sub("`[^`]*`", "...", error.split(": ", 1)[-1])
+                jobs[job].todos.append(Todo("", f"does not compile: {error}"))
+                jobs[job].causes.add(f"does not compile: {general}")
+        pending = [it for it in pending if it not in settled]
+
+
+def _family(job: JobConversion) -> list[JobConversion]:
+    family = [job]
+    for each in family:
+        family += [it for it in dict.fromkeys(each.children) if it not in family]
+    return family
 
 
 def _blame_children(jobs: dict[JobConversion, ImportedJob]) -> None:
     own = {job: set(it.causes) for job, it in jobs.items()}
     for job, outcome in jobs.items():
-        family = [job]
-        for each in family:
-            family += [it for it in dict.fromkeys(each.children) if it not in family]
-        for child in family[1:]:
+        for child in _family(job)[1:]:
             if own[child]:
                 outcome.todos.append(
                     Todo("", f"it calls {child.name}, which needs work")

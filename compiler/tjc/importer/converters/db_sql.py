@@ -1,7 +1,9 @@
 """SQL that Java put together, as a query whose values are bound where that means the same."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 
 from tjc.components.sql import HOLE, quoted_sql
 from tjc.importer import java
@@ -133,11 +135,12 @@ class _Query:
             code = "null" if kind == "Null" else row.get("PARAMETER_VALUE", "")
             yield mark.start(), draft.java(code, _WANTED.get(kind, kind))
 
-    def surroundings(self, at: int) -> tuple[str, str, bool]:
-        """The word before a place, the one that opens its list, and whether it may be bound."""
-        tokens = _TOKEN.findall(self.bare[:at].lower())
-        openers, clauses = [""], [""]
-        for before, token in zip(["", *tokens], tokens):
+    @cached_property
+    def places(self) -> list[tuple[int, str, str, str]]:
+        """After each token: its start, itself, the word that opens its list, and its clause."""
+        found, openers, clauses, before = [(0, "", "", "")], [""], [""], ""
+        for match in _TOKEN.finditer(self.bare):
+            token = match[0].lower()
             if token == "(":
                 is_next_row = before == "," and clauses[-1] == "values"
                 openers.append("values" if is_next_row else before)
@@ -146,11 +149,21 @@ class _Query:
                 del openers[-1], clauses[-1]
             elif token in _CLAUSES:
                 openers[-1] = clauses[-1] = token
+            found.append((match.start(), token, openers[-1], clauses[-1]))
+            before = token
+        return found
+
+    @cached_property
+    def groups(self) -> bool:
+        return bool(re.search(r"(?i)\b(group\s+by|distinct)\b", self.bare))
+
+    def surroundings(self, at: int) -> tuple[str, str, bool]:
+        """The word before a place, the one that opens its list, and whether it may be bound."""
+        last = max(bisect_left(self.places, (at,)) - 1, 0)
+        _, token, opener, clause = self.places[last]
         # A database cannot tell that two parameters make two expressions the same.
-        is_grouped = clauses[-1] in ("select", "by", "having") and re.search(
-            r"(?i)\b(group\s+by|distinct)\b", self.bare
-        )
-        return tokens[-1] if tokens else "", openers[-1], self.binds and not is_grouped
+        is_grouped = clause in ("select", "by", "having") and self.groups
+        return token, opener, self.binds and not is_grouped
 
     def stands_alone(self, start: int, end: int) -> bool:
         neighbours = self.text[start - 1 : start] + self.text[end : end + 1]
