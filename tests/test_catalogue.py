@@ -9,6 +9,7 @@ import pytest
 from tjc.components import COMPONENTS
 from tjc.emit import library
 from tjc.packages import packages
+from tjc.runtime import RARE_DIALECTS
 
 TESTS = Path(__file__).parent
 
@@ -18,7 +19,7 @@ def test_a_package_is_in_the_extra_that_it_names(name):
     project = tomllib.loads((TESTS.parent / "pyproject.toml").read_text("utf-8"))
     extras, package = project["project"]["optional-dependencies"], packages()[name]
     assert package.requirement in extras[package.extra]
-    assert package.extra in re.findall(r"\w+", extras["all"][0])
+    assert package.extra in (*re.findall(r"\w+", extras["all"][0]), *RARE_DIALECTS)
 
 
 def test_every_component_is_used_by_a_test():

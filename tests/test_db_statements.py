@@ -179,3 +179,20 @@ def test_a_value_cannot_stand_for_a_name(project, sqlite, query, is_refused):
         else nullcontext()
     ):
         project.compile(source)
+
+
+@pytest.mark.parametrize(
+    ("component", "message"),
+    [
+        ('tDBRow(connection=db, query="x", die_on_error=False)', "gets no rows"),
+        ('tDBOutput(connection=db, table="t", expressions={id = "1"})', "does not fit"),
+        ('tDBOutput(connection=db, table="t", expressions={at = "?"})', "does not fit"),
+        ('tDBOutput(connection=db, table="t", definitions={id = 1})', "expected SQL"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(project, component, message):
+    (found,) = project.check(f"""job Test {{
+        db = tDBConnection(type="sqlite", database="shop.db")
+        tFixedFlowInput(rows=[{{id = 1}}]) -> {component}
+    }}""")
+    assert message in found.message

@@ -1,6 +1,7 @@
 """Imports jobs with database components, and runs them on throwaway servers."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -21,6 +22,7 @@ class Shop:
     def __init__(self, talend, database, monkeypatch):
         self.talend, self.database, self.job = talend, database, talend.job()
         self.sql, self.last = database.sql, None
+        self.vendor = VENDORS[database.type.replace("mariadb", "mysql")]
         self.own = {
             "HOST": '"127.0.0.1"',
             "PORT": f'"{database.port}"',
@@ -35,8 +37,7 @@ class Shop:
         where = {"USE_EXISTING_CONNECTION": True, "CONNECTION": on} if on else self.own
         if role in ("Commit", "Rollback", "Close"):
             where = {"CONNECTION": on}
-        kind = f"t{VENDORS[self.database.type.replace('mariadb', 'mysql')]}{role}"
-        return self.job.add(kind, columns, **where | settings)
+        return self.job.add(f"t{self.vendor}{role}", columns, **where | settings)
 
     def then(self, first, *rest):
         """A subjob, after the one before."""
@@ -156,6 +157,14 @@ def test_data_actions_field_options_and_additional_columns(shop):
     ]
 
 
+def test_numbers_go_into_columns_of_other_types(shop):
+    shop.sql("create table sums (n int, m int, f double precision, t varchar(30))")
+    columns = "n BigDecimal, m Double, f Float, t Float"
+    shop.copy(columns, "select 5.00, 6.0, 0.1, 0.123456789", "sums")
+    assert shop.lines() == []
+    assert shop.sql("select * from sums") == [(5, 6, 0.1, "0.12345679")]
+
+
 def test_a_connection_that_nothing_links_is_one_transaction(shop):
     on = shop.add("Connection")
     shop.copy("id int", "select 3", "people", on=on)
@@ -202,6 +211,107 @@ def test_a_failed_statement_ends_the_job_only_if_it_did_in_talend(shop):
     assert shop.sql("select * from people") == []
 
 
+def test_a_dimension_a_bulk_load_and_an_elt_statement(shop):
+    def listed(name):
+        return [{"NAME": name}]
+
+    source = shop.add(
+        "Input", "id int, name String", QUERY='"select id, name from people"'
+    )
+    dimension = shop.add(
+        "SCD",
+        "sk int, id int, name String length=20, since Date, until Date",
+        TABLE='"history"',
+        TABLE_ACTION="CREATE_IF_NOT_EXISTS",
+        SOURCE_KEYS=listed("id"),
+        SURROGATE_KEY="sk",
+        USE_L2=True,
+        L2_FIELDS=listed("name"),
+        L2_STARTDATE_FIELD="since",
+        L2_ENDDATE_FIELD="until",
+    )
+    shop.then(source, dimension)
+    shop.copy(
+        "id int",
+        "select 2",
+        "chosen",
+        "OutputBulkExec",
+        TABLE_ACTION="DROP_IF_EXISTS_AND_CREATE",
+    )
+    job, kind = shop.job, f"tELT{shop.vendor}"
+    mapper = job.add(
+        f"{kind}Map",
+        data="""<nodeData><InputTables name="people" tableName="people" joinType="NO_JOIN"/>
+        <InputTables name="c" alias="c" tableName="chosen" joinType="INNER_JOIN">
+          <DBMapperTableEntries name="id" operator="=" expression="people.id" join="true"/></InputTables>
+        <OutputTables name="out"><DBMapperTableEntries name="id" expression="c.id + context.step"/>
+          <FilterEntries expression="people.score is null"/></OutputTables></nodeData>""",
+        **shop.own,
+    )
+    job.context(step=("Integer", "10"))
+    job.link(job.add(f"{kind}Input"), mapper, "TABLE", "people")
+    job.link(
+        mapper, job.add(f"{kind}Output", {"TABLE": "id int"}), "TABLE", "chosen", "out"
+    )
+    shop.then(mapper)
+    assert shop.lines() == []
+    shop.sql("update people set name = 'Al' where id = 1")
+    assert shop.lines() == []
+    assert shop.sql("select id from chosen order by id") == [(2,), (12,)]
+    current = "select sk, name from history where until is null order by sk"
+    assert shop.sql(current) == [(2, " Ann "), (3, "Al")]
+
+
+def test_what_mysql_commits_by_itself_needs_no_commit(talend, mariadb, monkeypatch):
+    shop = Shop(talend, mariadb, monkeypatch)
+    on = shop.then(shop.add("Connection"))
+    shop.then(shop.add("Row", on=on, QUERY='"create table made (id int)"'))
+    shop.then(shop.add("Commit", on="gone"))
+    assert shop.lines() == []
+    assert shop.sql("show tables") == [("made",)]
+
+
+def test_a_procedure_and_a_table_made_apart(talend, mariadb, monkeypatch):
+    mariadb.sql("create procedure twice(n int, out m int) set m = 2 * n")
+    shop, columns = Shop(talend, mariadb, monkeypatch), "n int, m Integer"
+    shop.then(
+        shop.job.add(
+            "tCreateTable",
+            "n int key=true, m Integer",
+            DBTYPE="MYSQL",
+            TABLE='"pairs"',
+            TABLEACTION="DROP_IF_EXIST_CREATE",
+            **shop.own,
+        )
+    )
+    ways = [{"COLUMN": "n", "TYPE": "IN"}, {"COLUMN": "m", "TYPE": "OUT"}]
+    shop.then(
+        shop.add("Input", "n int", QUERY='"select 21"'),
+        shop.add("SP", columns, SP_NAME='"twice"', SP_ARGS=ways),
+        shop.add("Output", columns, TABLE='"pairs"'),
+    )
+    assert shop.lines() == []
+    assert shop.sql("select * from pairs") == [(21, 42)]
+
+
+def test_a_schema_goes_before_tables_and_is_no_search_path(
+    talend, postgresql, monkeypatch
+):
+    postgresql.sql(
+        "create schema sales",
+        "create table t as select true b, time '10:30' t, '{a b,c}'::text[] a",
+    )
+    shop = Shop(talend, postgresql, monkeypatch)
+    shop.job.context(schema="sales")
+    shop.own["SCHEMA_DB"] = "context.schema"
+    shop.copy(
+        "b String, t Date, a String", "select * from t", "u", TABLE_ACTION="CREATE"
+    )
+    assert shop.lines() == shop.lines("--context_param", "schema=") == []
+    rows = [("t", datetime(1970, 1, 1, 10, 30), '{"a b",c}')]
+    assert shop.sql("select * from sales.u") == shop.sql("select * from u") == rows
+
+
 def properties(**values):
     """A document like those of Studio's newer components; `__` in a name is a dot."""
     root = {"@type": "Properties"}
@@ -244,6 +354,37 @@ def test_jdbc_components_with_json_settings_and_a_url_from_the_context(
         shop.log("name String"),
     )
     assert shop.lines() == ["Ann"]
+
+
+def test_snowflake_reads_a_whole_table_and_upserts(talend):
+    job, columns = talend.job(), "id int key=true, name String"
+    on = job.add(
+        "tSnowflakeConnection",
+        PROPERTIES=properties(
+            account='"acme"', db='"SHOP"', warehouse='"W"', autoCommit=True
+        ),
+    )
+    common = {
+        "connection__referencedComponent__componentInstanceId": on,
+        "connection__autoCommit": True,
+        "table__tableName": '"people"',
+        "convertColumnsAndTableToUppercase": True,
+    }
+    source = job.add(
+        "tSnowflakeInput",
+        columns,
+        PROPERTIES=properties(**common, condition='"id > 1"'),
+    )
+    settings = properties(
+        **common, outputAction={"name": "UPSERT"}, useSchemaKeysForUpsert=True
+    )
+    job.chain(source, job.add("tSnowflakeOutput", columns, PROPERTIES=settings))
+    job.link(on, source, "SUBJOB_OK")
+    assert talend.imported()["Test"].status == "converted"
+    source = talend.source()
+    assert 'select "ID", "NAME" from "PEOPLE" where id > 1' in source
+    for option in ('options="warehouse=W"', 'action="upsert"', "key=[row.id]"):
+        assert option in source
 
 
 def test_no_password_is_copied(talend):

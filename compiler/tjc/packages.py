@@ -13,7 +13,8 @@ class Package:
 
 def packages() -> dict[str, Package]:
     """By the name that is imported."""
-    dialects = {name: dialect_of(name) for name in DIALECTS if name != "mariadb"}
+    twins = ("mariadb", "as400")  # Each has another's driver.
+    dialects = {name: dialect_of(name) for name in DIALECTS if name not in twins}
     return {
         "polars": Package("polars", "polars>=2.2"),
         "python_calamine": Package("excel", "python-calamine>=0.12"),
@@ -24,7 +25,7 @@ def packages() -> dict[str, Package]:
         "lxml": Package("xml", "lxml>=5.2"),
         "paramiko": Package("sftp", "paramiko>=3.4"),
         **{
-            it.package: Package(name, it.requirement)
+            it.package.partition(".")[0]: Package(name, it.requirement)
             for name, it in dialects.items()
             if it.requirement
         },

@@ -78,7 +78,12 @@ DIALECTS = {
     "mariadb": "MySQL",
     "mssql": "SQLServer",
     "oracle": "Oracle",
+    "snowflake": "Snowflake",
+    "db2": "Db2",
+    "as400": "AS400",
 }
+# Their drivers are large or need more than pip, so a job has them only if it names them.
+RARE_DIALECTS = ("snowflake", "db2", "as400")
 
 
 class _LoadedOnUse:

@@ -1950,6 +1950,7 @@ class Dialect:
     quotes = '""'
     table_options = ""
     ddl_commits = False  # Making or dropping a table ends the transaction.
+    merges = False  # It has `merge`, which writes by key.
     empty_table = "TRUNCATE TABLE {}"
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
@@ -2170,7 +2171,9 @@ class Session:
     def set_savepoints(self) -> None:
         for level, loan in enumerate(self.loans):
             if loan.was_dirty is None:
-                if self.is_dirty:  # Or a plain rollback will do.
+                if (
+                    self.is_dirty and self.dialect.savepoint
+                ):  # Or a plain rollback will do.
                     self.execute(self.dialect.savepoint.format(f"tjc_flow_{level}"))
                 loan.was_dirty = self.is_dirty
 
@@ -2178,6 +2181,9 @@ class Session:
     def attempt(self) -> Iterator[None]:
         """If the block fails, the transaction goes on as it was before."""
         dialect = self.dialect
+        if not dialect.savepoint:  # Each statement still fails alone.
+            yield
+            return
         self.execute(dialect.savepoint.format("tjc_attempt"))
         try:
             yield
@@ -2229,6 +2235,10 @@ class Session:
         loan = self.loans.pop()
         was_dirty, endings = loan.was_dirty, loan.endings
         name = f"tjc_flow_{len(self.loans)}"
+        if was_dirty and not is_kept and not self.dialect.savepoint:
+            self.roll_back()
+            self.is_lost = True
+            return
         try:
             if was_dirty and not is_kept:
                 self.execute(self.dialect.undo_savepoint.format(name))

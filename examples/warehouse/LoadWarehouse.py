@@ -2854,6 +2854,7 @@ class Dialect:
     quotes = '""'
     table_options = ""
     ddl_commits = False  # Making or dropping a table ends the transaction.
+    merges = False  # It has `merge`, which writes by key.
     empty_table = "TRUNCATE TABLE {}"
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
@@ -3281,7 +3282,9 @@ class Session:
     def set_savepoints(self) -> None:
         for level, loan in enumerate(self.loans):
             if loan.was_dirty is None:
-                if self.is_dirty:  # Or a plain rollback will do.
+                if (
+                    self.is_dirty and self.dialect.savepoint
+                ):  # Or a plain rollback will do.
                     self.execute(self.dialect.savepoint.format(f"tjc_flow_{level}"))
                 loan.was_dirty = self.is_dirty
 
@@ -3289,6 +3292,9 @@ class Session:
     def attempt(self) -> Iterator[None]:
         """If the block fails, the transaction goes on as it was before."""
         dialect = self.dialect
+        if not dialect.savepoint:  # Each statement still fails alone.
+            yield
+            return
         self.execute(dialect.savepoint.format("tjc_attempt"))
         try:
             yield
@@ -3340,6 +3346,10 @@ class Session:
         loan = self.loans.pop()
         was_dirty, endings = loan.was_dirty, loan.endings
         name = f"tjc_flow_{len(self.loans)}"
+        if was_dirty and not is_kept and not self.dialect.savepoint:
+            self.roll_back()
+            self.is_lost = True
+            return
         try:
             if was_dirty and not is_kept:
                 self.execute(self.dialect.undo_savepoint.format(name))
@@ -3496,6 +3506,12 @@ class PostgreSQL(Dialect):
             [table.sql],
         ).fetchone()
         table.streams = table.copies = table.copies and not table.expressions
+        whole = table.session.connection.execute(
+            "SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass "
+            "AND atttypid IN (20, 21, 23)",
+            [table.sql],
+        )
+        table.whole = {name for (name,) in whole}
 
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         if table.copies:
@@ -3513,6 +3529,9 @@ class PostgreSQL(Dialect):
             copy_fields(kind, values, name in table.as_text)
             for (name, kind), values in zip(table.columns.items(), columns)
         ]
+        for at, (name, kind) in enumerate(table.columns.items()):
+            if kind.name != "int" and kind.numeric and table.names[name] in table.whole:
+                fields[at] = list(map(without_zero_fraction, fields[at]))
         stream.write(("\n".join(map("\t".join, zip(*fields))) + "\n").encode())
         # Or libpq would gather in memory all that a slow server has not yet taken.
         link = table.session.connection.pgconn
@@ -3556,6 +3575,12 @@ def copy_fields(kind: ValueType, values: Sequence[Any], is_text: bool) -> Sequen
     if kind.name in ("date", "datetime", "bool"):
         return [r"\N" if it is None else str(it).lower() for it in values]
     return list(map(copy_field, values))
+
+
+def without_zero_fraction(field: str) -> str:
+    """COPY takes no 5.00 for an integer."""
+    is_whole = field != r"\N" and (number := Decimal(field)) == int(number)
+    return str(int(number)) if is_whole else field
 
 
 def copy_field(value: Any) -> str:
@@ -4704,6 +4729,9 @@ class KeyedWriter(DatabaseWriter):
     def apply(self, columns: list[list[Any]]) -> dict[str, int]:
         table, named = self.table, dict(zip(self.columns, columns))
         key = key_columns(table, named)
+        if table.dialect.merges:
+            dialect: Any = table.dialect
+            return dict(dialect.merge(table, self.action, self.changed, columns))
         if self.action == "delete":
             return {"DELETED": sum(table.count_each("DELETE FROM", {}, key))}
         updates = self.action != "insert_missing" and self.changed

@@ -129,7 +129,9 @@ class Session:
     def set_savepoints(self) -> None:
         for level, loan in enumerate(self.loans):
             if loan.was_dirty is None:
-                if self.is_dirty:  # Or a plain rollback will do.
+                if (
+                    self.is_dirty and self.dialect.savepoint
+                ):  # Or a plain rollback will do.
                     self.execute(self.dialect.savepoint.format(f"tjc_flow_{level}"))
                 loan.was_dirty = self.is_dirty
 
@@ -137,6 +139,9 @@ class Session:
     def attempt(self) -> Iterator[None]:
         """If the block fails, the transaction goes on as it was before."""
         dialect = self.dialect
+        if not dialect.savepoint:  # Each statement still fails alone.
+            yield
+            return
         self.execute(dialect.savepoint.format("tjc_attempt"))
         try:
             yield
@@ -188,6 +193,10 @@ class Session:
         loan = self.loans.pop()
         was_dirty, endings = loan.was_dirty, loan.endings
         name = f"tjc_flow_{len(self.loans)}"
+        if was_dirty and not is_kept and not self.dialect.savepoint:
+            self.roll_back()
+            self.is_lost = True
+            return
         try:
             if was_dirty and not is_kept:
                 self.execute(self.dialect.undo_savepoint.format(name))

@@ -205,6 +205,9 @@ class KeyedWriter(DatabaseWriter):
     def apply(self, columns: list[list[Any]]) -> dict[str, int]:
         table, named = self.table, dict(zip(self.columns, columns))
         key = key_columns(table, named)
+        if table.dialect.merges:
+            dialect: Any = table.dialect
+            return dict(dialect.merge(table, self.action, self.changed, columns))
         if self.action == "delete":
             return {"DELETED": sum(table.count_each("DELETE FROM", {}, key))}
         updates = self.action != "insert_missing" and self.changed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
@@ -36,6 +37,7 @@ class Dialect:
     quotes = '""'
     table_options = ""
     ddl_commits = False  # Making or dropping a table ends the transaction.
+    merges = False  # It has `merge`, which writes by key.
     empty_table = "TRUNCATE TABLE {}"
     savepoint = "SAVEPOINT {}"
     undo_savepoint = "ROLLBACK TO SAVEPOINT {}"
@@ -178,6 +180,13 @@ class Dialect:
     def is_row_error(self, error: Exception) -> bool:
         """Whether another row might pass."""
         return isinstance(error, (self.driver.IntegrityError, self.driver.DataError))
+
+
+def upper_first(name: str) -> Iterable[str]:
+    """A table's spellings where a name without quotes stands for its upper case."""
+    return dict.fromkeys(
+        [name.upper() if re.fullmatch(r"[\w$.]+", name) else name, name]
+    )
 
 
 def plain_parameter(value: Any) -> Any:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_options
+from .dialect import (
+    STANDARD_SQL_TYPES,
+    Dialect,
+    connection_options,
+    refuse_options,
+    upper_first,
+)
 from .values import ValueType
 
 ORACLE_OPTIONS = ("config_dir", "dsn", "protocol", "sid", "wallet_location")
@@ -55,9 +60,7 @@ class Oracle(Dialect):
         return bool(connection.transaction_in_progress)
 
     def spellings(self, name: str) -> Iterable[str]:
-        return dict.fromkeys(
-            [name.upper() if re.fullmatch(r"[\w$.]+", name) else name, name]
-        )
+        return upper_first(name)
 
     def parameter(self, value: Any) -> Any:
         return int(value) if isinstance(value, bool) else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import select
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from decimal import Decimal
 from itertools import count
 from typing import Any
 
@@ -110,6 +111,12 @@ class PostgreSQL(Dialect):
             [table.sql],
         ).fetchone()
         table.streams = table.copies = table.copies and not table.expressions
+        whole = table.session.connection.execute(
+            "SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass "
+            "AND atttypid IN (20, 21, 23)",
+            [table.sql],
+        )
+        table.whole = {name for (name,) in whole}
 
     def parents(self, table: Any) -> list[str]:
         found = table.session.connection.execute(
@@ -135,6 +142,9 @@ class PostgreSQL(Dialect):
             copy_fields(kind, values, name in table.as_text)
             for (name, kind), values in zip(table.columns.items(), columns)
         ]
+        for at, (name, kind) in enumerate(table.columns.items()):
+            if kind.name != "int" and kind.numeric and table.names[name] in table.whole:
+                fields[at] = list(map(without_zero_fraction, fields[at]))
         stream.write(("\n".join(map("\t".join, zip(*fields))) + "\n").encode())
         # Or libpq would gather in memory all that a slow server has not yet taken.
         link = table.session.connection.pgconn
@@ -198,6 +208,12 @@ def copy_fields(kind: ValueType, values: Sequence[Any], is_text: bool) -> Sequen
     if kind.name in ("date", "datetime", "bool"):
         return [r"\N" if it is None else str(it).lower() for it in values]
     return list(map(copy_field, values))
+
+
+def without_zero_fraction(field: str) -> str:
+    """COPY takes no 5.00 for an integer."""
+    is_whole = field != r"\N" and (number := Decimal(field)) == int(number)
+    return str(int(number)) if is_whole else field
 
 
 def copy_field(value: Any) -> str:

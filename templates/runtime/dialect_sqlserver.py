@@ -9,11 +9,8 @@ from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options, refuse_opt
 from .values import ValueType
 
 SQLSERVER_OPTIONS = (
-    "applicationName",
-    "encrypt",
-    "instanceName",
-    "loginTimeout",
-    "domain",
+    *("applicationName", "encrypt", "instanceName", "loginTimeout"),
+    *("domain", "integratedSecurity"),
 )
 # What the jTDS driver calls them.
 JTDS_OPTIONS = {
@@ -63,12 +60,14 @@ class SQLServer(Dialect):
             "authenticate",
         )
         domain = f"{options['domain']}\\" if "domain" in options else ""
+        # With no account, the driver logs in as the system's user, or by Kerberos.
+        has_account = options.get("integratedSecurity", "").lower() != "true"
         return self.driver.connect(
             server="\\".join(
                 filter(None, [database.host, options.get("instanceName")])
             ),
-            user=database.user and domain + database.user,
-            password=database.password,
+            user=domain + database.user if has_account and database.user else None,
+            password=database.password if has_account else None,
             database=database.database or "",
             appname=options.get("applicationName"),
             login_timeout=int(options.get("loginTimeout", 30)),

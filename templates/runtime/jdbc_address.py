@@ -26,6 +26,12 @@ JDBC_FORMS = (
         + JDBC_PORT
         + JDBC_REST,
     ),
+    ("snowflake", f"snowflake://{JDBC_SERVER}{JDBC_PORT}{JDBC_REST}"),
+    (
+        "db2",
+        f"db2://{JDBC_SERVER}{JDBC_PORT}" + r"/(?P<database>[^:]+):?(?P<options>.*)",
+    ),
+    ("as400", f"as400://{JDBC_SERVER}{JDBC_REST}"),
     ("oracle", rf"{JDBC_ORACLE}{JDBC_SERVER}:(?P<port>\d+):(?P<sid>[\w$#.]+)"),
     (
         "oracle",
@@ -36,7 +42,7 @@ JDBC_FORMS = (
 JDBC_SETTINGS = {
     **dict.fromkeys(("host", "servername"), "host"),
     **dict.fromkeys(("port", "portnumber"), "port"),
-    **dict.fromkeys(("database", "databasename"), "database"),
+    **dict.fromkeys(("database", "databasename", "db"), "database"),
     **dict.fromkeys(("user", "username"), "user"),
     "password": "password",
 }
@@ -53,8 +59,8 @@ def jdbc_settings(url: str | None) -> dict[str, Any]:
             return {"type": kind, **sorted_settings(parts)}
     # The address is not shown, as it may hold a password.
     raise JobFailure(
-        "the URL is not a JDBC address of one SQLite, PostgreSQL, MySQL, MariaDB, "
-        "SQL Server or Oracle database, such as jdbc:postgresql://host:5432/name"
+        "the URL is not the JDBC address of one database of a known type, "
+        "such as jdbc:postgresql://host:5432/name"
     )
 
 

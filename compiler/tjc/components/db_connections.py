@@ -18,7 +18,7 @@ from tjc.ir.expressions import POISON, ContextVariable, Expr, Literal
 from tjc.ir.jobs import Task
 from tjc.ir.operators import MAIN
 from tjc.ir.types import BOOL, INT, SECRET, STR
-from tjc.runtime import DIALECTS, dialect_of
+from tjc.runtime import DIALECTS, RARE_DIALECTS, dialect_of
 from tjc.syntax import tree
 
 if TYPE_CHECKING:
@@ -60,7 +60,8 @@ def _types(site: "Site") -> list[str]:
     among = site.nodes.get("among")
     items = among.items if isinstance(among, tree.Items) else ()
     named = [it.value for it in items if isinstance(it, tree.String)]
-    return [name for name in DIALECTS if name in named or not named]
+    usual = [name for name in DIALECTS if name not in RARE_DIALECTS]
+    return [name for name in DIALECTS if name in (named or usual)]
 
 
 def _dialect(site: "Site") -> Expr:
@@ -176,7 +177,7 @@ COMPONENTS = (
                 "among",
                 "list of types",
                 None,
-                "What a `type` that is no literal may be; if not given, any.",
+                "What a `url`, or a `type` that is no literal, may be; if not given, any of the first six.",
             ),
             Option(
                 "url",
@@ -184,13 +185,13 @@ COMPONENTS = (
                 None,
                 "A [JDBC address](databases.md#connection-options), for the type and the settings not given.",
             ),
-            Option("host", STR.or_none(), None, "The server."),
+            Option("host", STR.or_none(), None, "The server; Snowflake's account."),
             Option("port", INT.or_none(), None, "If not given, the usual one."),
             Option(
                 "database",
                 STR.or_none(),
                 None,
-                "Its name; SQLite's file; Oracle's service.",
+                "Its name; SQLite's file; Oracle's service; IBM i's library.",
             ),
             Option("user", SECRET.or_none(), None, "The account."),
             Option("password", SECRET.or_none(), None, "The account's password."),
@@ -198,7 +199,7 @@ COMPONENTS = (
                 "schema",
                 STR.or_none(),
                 None,
-                "Where PostgreSQL and Oracle look for tables.",
+                "Where PostgreSQL, Oracle, Snowflake and Db2 look for tables.",
             ),
             Option(
                 "options",

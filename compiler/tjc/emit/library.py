@@ -128,7 +128,7 @@ def _our_imports() -> dict[str, Import]:
     return {
         "nullcontext": Import("contextlib", "nullcontext"),
         "defaultdict": Import("collections", "defaultdict"),
-        **{name: Import(name) for name in drivers},
+        **{it.package: it for it in map(Import, drivers)},
     }
 
 

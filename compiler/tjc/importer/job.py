@@ -11,6 +11,7 @@ from tjc.importer.code.guards import link_guards
 from tjc.importer.code.sharing import SharedVariables
 from tjc.importer.contexts import JobContext
 from tjc.importer.draft import MAIN_CONNECTORS, Draft, Outlet
+from tjc.importer.elt import fold_elt
 from tjc.importer.job_settings import job_settings, supply_components
 from tjc.importer.joblets import TRIGGER_ENDS, joblet_converter
 from tjc.importer.links import convert_links
@@ -69,6 +70,7 @@ class JobConversion:
             if it.settings.values.get("ACTIVATE") != "false"
         ]
         self.remarks: list[str] = []  # Comments for the end of the job.
+        fold_elt(self)
         keep_what_ran(self)
         stage_loops(self)
         supply_components(self)

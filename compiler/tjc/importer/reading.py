@@ -129,6 +129,7 @@ def _add_value(settings: Settings, name: str, value: str) -> None:
 
 def _add_properties(settings: Settings, document: str) -> None:
     """The document itself is not kept, as it holds passwords."""
+    settings.fields["PROPERTIES"] = "JSON"
     for name, field, value in properties_in(document):
         if isinstance(value, str):
             settings.fields[name] = field

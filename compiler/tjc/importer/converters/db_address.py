@@ -11,13 +11,29 @@ from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import failure, jdbc_address
 from tjc.syntax import nodes, tree
 
-_USUAL_PORTS = {"mysql": 3306, "postgresql": 5432, "mssql": 1433, "oracle": 1521}
+_USUAL_PORTS = {
+    "mysql": 3306,
+    "postgresql": 5432,
+    "mssql": 1433,
+    "oracle": 1521,
+    "db2": 50000,
+}
+_COMMON_WORDS = (
+    "localhost",
+    "connection",
+    "host",
+    "server",
+    "account",
+    "database",
+    "user",
+    "login",
+)
 _DRIVERS = {
     r"postgresql|\.edb\.": "postgresql",
     "mysql|mariadb": "mysql",
     "sqlserver|jtds": "mssql",
     "oracle": "oracle",
-    "sqlite": "sqlite",
+    **{it: it for it in ("sqlite", "snowflake", "as400", "db2")},
 }
 
 
@@ -58,6 +74,8 @@ def address(draft: Draft, vendor: str) -> dict[str, object]:
     found: dict[str, object] = {"type": vendor, "host": setting(draft, "HOST")}
     found |= {"port": _port(draft, vendor), "database": database}
     options = [_parameters(draft)]
+    if vendor == "snowflake":
+        options += _snowflake(draft, found)
     match (
         draft.text("CONNECTION_TYPE") if vendor == "oracle" else "ORACLE_SERVICE_NAME"
     ):
@@ -86,22 +104,45 @@ def _port(draft: Draft, vendor: str) -> object:
     return number_node
 
 
+def _snowflake(draft: Draft, found: dict[str, object]) -> list[Value | None]:
+    """Its options; its schema and its account's region go into `found`."""
+    if draft.text("authenticationType", "BASIC") != "BASIC":
+        raise Untranslatable("a Snowflake login by a Java key store or OAuth")
+    name = "customRegionID" if draft.flag("useCustomRegion") else "regionID"
+    region = setting(draft, name)
+    if not region and (named := draft.text("region", "AWS_US_WEST")) != "AWS_US_WEST":
+        raise Untranslatable(f"the Snowflake region {named}")
+    if region and (account := setting(draft, "HOST")):
+        found["host"] = nodes.formatted(
+            [java.as_text(account), ".", java.as_text(region)]
+        )
+    found["schema"] = setting(draft, "schemaName")
+    values = {name: setting(draft, name) for name in ("role", "warehouse")}
+    return [_named(name, it) for name, it in values.items() if it]
+
+
+def or_blank(value: Value) -> tree.Node:
+    return nodes.call("coalesce", value, "") if value.optional else value.node
+
+
 def _named(name: str, value: Value) -> Value:
-    return Value(nodes.formatted([f"{name}=", java.as_text(value)]), "String")
+    return Value(nodes.formatted([f"{name}=", or_blank(value)]), "String")
 
 
 def _joined(options: list[Value | None]) -> object:
-    match [it for it in options if it]:
-        case [first, second]:
-            given = nodes.call("coalesce", first, "") if first.optional else first
-            return nodes.formatted([second, "&", given])
-        case [only]:
-            return only
-    return None
+    given = [it for it in reversed(options) if it]
+    if not given[1:]:
+        return next(iter(given), None)
+    return nodes.formatted([part for it in given for part in ("&", or_blank(it))][1:])
 
 
 def _parameters(draft: Draft) -> Value | None:
     value = _without_password(draft, "PROPERTIES")
+    if value and "serverTimezone" in str(known_values(draft, value)):
+        draft.differs(
+            "Times go to and from MySQL as they are; with `serverTimezone`, "
+            "Talend's driver moved them between that zone and the machine's."
+        )
     # JDBC's drivers pass over a text that sets nothing.
     is_idle = value and isinstance(value.constant, str) and "=" not in value.constant
     return None if is_idle else value
@@ -122,9 +163,10 @@ def _by_url(draft: Draft, name: str, vendor: str = "") -> dict[str, object]:
     kinds = {vendor} if vendor else set(map(type_by_driver, drivers))
     if "" in kinds:
         raise Untranslatable("a JDBC driver for another database")
-    if isinstance(url.constant, str):
+    # One that is no address at all waits for the real one, as it did in Talend.
+    if str(url.constant).startswith("jdbc:"):
         try:
-            found = dict(jdbc_address.jdbc_settings(url.constant))
+            found = dict(jdbc_address.jdbc_settings(str(url.constant)))
         except failure.JobFailure:
             raise Untranslatable("a JDBC address of an unknown form") from None
     elif len(kinds) == 1:
@@ -141,8 +183,11 @@ def _account(draft: Draft, place: dict[str, object]) -> dict[str, object]:
         place.get("host") or place.get("url"),
         setting(draft, "DBNAME") or place.get("database"),
     ]
-    words = [it for it in map(word_for, (*where, user)) if it not in ("", "localhost")]
-    name = identifier("_".join(["db", *dict.fromkeys(words), "password"])).lower()
+    words = ["db"]
+    for word in re.findall(r"[^\W_]+", " ".join(map(word_for, (*where, user))).lower()):
+        if word.isdecimal() or word not in (*words, *_COMMON_WORDS):
+            words.append(word)
+    name = identifier("_".join([*words, "password"]))
     return {"user": user, "password": draft.job.context.password(name)}
 
 

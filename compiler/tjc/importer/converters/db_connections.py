@@ -23,11 +23,15 @@ from tjc.syntax.printer import format_expression
 IDLE_OPTIONS = (
     "SPECIFY_DATASOURCE_ALIAS",
     "useDataSource",
-    "REPOSITORY_ALLOW_AUTO_SWITCH",
+    "USE_COMMIT_CONTROL",
+    "STANDARD_SYNTAX",
+    "useAuth",
     "DISABLE_CBC_PROTECTION",
     "USE_TNS_FILE",
     "SHARE_IDENTITY_SETTING",
 )
+# A component keeps these even when it uses another's connection.
+_OF_A_CONNECTION = ("AUTO_COMMIT", "useCustomRegion", "ACTIVE_DIR_AUTH", "USE_SSL")
 _SETS_VALUES = re.compile(r"t(ContextLoad|SetGlobalVar|Java\w*|Prejob)")
 
 
@@ -50,6 +54,7 @@ def connection_for(
     vendor = vendor or vendor_of(draft.component) or ""
     if draft.flag("USE_EXISTING_CONNECTION"):
         opener = _opener(draft, named_by)
+        draft.read.update(_OF_A_CONNECTION)
         if writes and not _is_committed(draft, opener):
             draft.differs(
                 "What a job writes and never commits was lost in Talend without a word; "
@@ -60,6 +65,7 @@ def connection_for(
             name, vendor or _vendor_at(draft, opener), _schema(opener), False
         )
     options = address(draft, vendor)
+    draft.read.add("AUTO_COMMIT")
     if (
         writes
         and draft.text("COMMIT_EVERY") == "0"
@@ -71,7 +77,7 @@ def connection_for(
     return Connection(nodes.name(part.name), vendor, _schema(draft.component), True)
 
 
-def _opener(draft: Draft, named_by: str = "CONNECTION") -> Component:
+def _opener(draft: Draft, named_by: str) -> Component:
     found = draft.job.components.get(draft.text(named_by))
     if not found or not found.is_active:
         raise Untranslatable("a connection that the job lacks")
@@ -86,7 +92,7 @@ def _vendor_at(draft: Draft, opener: Component) -> str:
 
 def _schema(component: Component) -> str:
     values = settings_of(component).values
-    if vendor_of(component) in ("mysql", "sqlite") or values.get("DBTYPE") in (
+    if vendor_of(component) in ("mysql", "sqlite", "as400") or values.get("DBTYPE") in (
         "MYSQL",
         "SQLITE",
     ):
@@ -145,7 +151,7 @@ def _is_committed(draft: Draft, opener: Component) -> bool:
 
 
 @converts(
-    for_each_vendor("Connection"),
+    for_each_vendor("Connection", snowflake=True),
     "tDBConnection",
     ignores=(*IDLE_OPTIONS, "AUTO_COMMIT", "IS_USE_AUTO_COMMIT"),
 )
@@ -203,8 +209,7 @@ def _may_be_closed(draft: Draft, opener: Component) -> bool:
     return False
 
 
-def _ending(draft: Draft, kind: str, close: bool) -> None:
-    opener = _opener(draft)
+def _ending(draft: Draft, opener: Component, kind: str, close: bool) -> None:
     if close and draft.inputs:
         close = False
         draft.differs(
@@ -219,19 +224,32 @@ def _ending(draft: Draft, kind: str, close: bool) -> None:
     )
 
 
-@converts(for_each_vendor("Commit|Rollback"), "tDBCommit", "tDBRollback")
-def _commit_or_roll_back(draft: Draft) -> None:
+@converts(
+    for_each_vendor("Commit|Rollback|Close", snowflake=True),
+    *("tDBCommit", "tDBRollback", "tDBClose"),
+)
+def _end(draft: Draft) -> None:
     read_usual_names(draft)
-    kind = "tDBCommit" if draft.component.kind.endswith("Commit") else "tDBRollback"
-    _ending(draft, kind, draft.flag("CLOSE", True))
-
-
-@converts(for_each_vendor("Close"), "tDBClose", "tDBCommit")
-def _close(draft: Draft) -> None:
-    read_usual_names(draft)
-    opener = _opener(draft)
-    if vendor_of(opener) == "oracle" and not _commits_by_itself(opener):
-        _ending(draft, "tDBCommit", True)
+    close, kind = draft.flag("CLOSE", True), draft.component.kind
+    opener = draft.job.components.get(draft.text("CONNECTION"))
+    if not opener or not opener.is_active:
+        idle = (
+            draft.add("tReplicate")
+            if draft.inputs
+            else draft.add("tPython", code="pass")
+        )
+        idle.comments.append(
+            f"In Talend, a {kind} that had no connection, and did nothing."
+        )
+    elif not kind.endswith("Close"):
+        _ending(
+            draft,
+            opener,
+            "tDBCommit" if kind.endswith("Commit") else "tDBRollback",
+            close,
+        )
+    elif vendor_of(opener) == "oracle" and not _commits_by_itself(opener):
+        _ending(draft, opener, "tDBCommit", True)
         draft.parts[0].comments.append("Oracle's JDBC driver commits when it closes.")
     else:
-        _ending(draft, "tDBClose", False)
+        _ending(draft, opener, "tDBClose", False)

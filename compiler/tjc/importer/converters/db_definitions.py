@@ -21,6 +21,18 @@ _USUAL_TYPES = {
     "Date": ("DATETIME", "TIMESTAMP", "DATETIME", "DATE", "DATETIME"),
     "byte[]": ("LONGBLOB", "BYTEA", "VARBINARY(MAX)", "BLOB", "BLOB"),
 }
+# For the other vendors.
+_STANDARD_TYPES = {
+    "String": "VARCHAR",
+    "Character": "CHAR",
+    "BigDecimal": "DECIMAL",
+    "Integer": "INTEGER",
+    "Long": "BIGINT",
+    "Date": "TIMESTAMP",
+    **dict.fromkeys(("Byte", "Short", "Boolean"), "SMALLINT"),
+    **dict.fromkeys(("Float", "Double"), "DOUBLE"),
+}
+_SNOWFLAKE_TYPES = {"Boolean": "BOOLEAN", "Date": "DATE", "byte[]": "BINARY"}
 _BOXED = {"int": "Integer", "char": "Character"}
 _HAS_LENGTH = re.compile(r"N?(VAR|BP)?CHAR2?|CHARACTER( VARYING)?|(VAR)?BINARY|RAW")
 _HAS_PLACES = ("DECIMAL", "DEC", "NUMERIC", "NUMBER")
@@ -41,7 +53,11 @@ def _sized_type(column: Column, vendor: str) -> str:
         limit = _LONGEST_ON_SQL_SERVER // (1 + kind.startswith("N"))
         if vendor == "mssql" and "VAR" in kind and not 0 < (length or 0) <= limit:
             return f"{kind}(MAX)"
-        if not length and vendor in ("mysql", "oracle") and "VAR" in kind:
+        if (
+            not length
+            and vendor in ("mysql", "oracle", "db2", "as400")
+            and "VAR" in kind
+        ):
             length = _USUAL_LENGTH
         return f"{kind}({length})" if length else kind
     has_places = kind in _HAS_PLACES or (
@@ -56,11 +72,14 @@ def _usual_type(column: Column, vendor: str) -> str:
         if column.type in _USUAL_TYPES
         else _BOXED.get(column.type, column.type.title())
     )
-    if kind not in _USUAL_TYPES or vendor not in _VENDORS:
+    types = _STANDARD_TYPES | (_SNOWFLAKE_TYPES if vendor == "snowflake" else {})
+    if vendor in _VENDORS:
+        types = {name: it[_VENDORS.index(vendor)] for name, it in _USUAL_TYPES.items()}
+    if kind not in types:
         raise Untranslatable(
             f"a new table's {column.type} column with no database type"
         )
-    return _USUAL_TYPES[kind][_VENDORS.index(vendor)]
+    return types[kind]
 
 
 def _default(column: Column) -> str:

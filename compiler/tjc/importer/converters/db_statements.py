@@ -2,13 +2,18 @@
 
 from dataclasses import replace
 
-from tjc.importer.columns import by_name, schema_of, type_of
+from tjc.importer.columns import by_name, schema_of, type_of, unset_value
 from tjc.importer.converters.db_address import setting
-from tjc.importer.converters.db_connections import IDLE_OPTIONS, connection_for
+from tjc.importer.converters.db_connections import (
+    IDLE_OPTIONS,
+    Connection,
+    connection_for,
+)
 from tjc.importer.converters.db_sql import query_of
 from tjc.importer.converters.db_tables import (
     give_rejects,
     in_schema,
+    note_commits,
     skips_refused_rows,
 )
 from tjc.importer.converters.db_vendors import for_each_vendor
@@ -25,8 +30,7 @@ def _is_read(draft: Draft, variable: str) -> bool:
     return f'{draft.component.name}_{variable}"' in draft.job.process.java
 
 
-def _query(draft: Draft, vendor: str) -> tree.Node:
-    query = query_of(draft, vendor)
+def _noted(draft: Draft, query: tree.Node) -> tree.Node:
     if _is_read(draft, "QUERY") and isinstance(query, tree.FormatString):
         draft.differs("QUERY shows a statement's bound values only as marks.")
     return query
@@ -45,6 +49,10 @@ def _query(draft: Draft, vendor: str) -> tree.Node:
 )
 def _input(draft: Draft) -> None:
     connection = connection_for(draft)
+    add_input(draft, connection, query_of(draft, connection.vendor))
+
+
+def add_input(draft: Draft, connection: Connection, query: tree.Node) -> None:
     if not (columns := draft.schema()):
         if draft.is_linked():
             raise Untranslatable("a schema with no columns")
@@ -60,7 +68,7 @@ def _input(draft: Draft) -> None:
     draft.add(
         "tDBInput",
         connection=connection.name,
-        query=_query(draft, connection.vendor),
+        query=_noted(draft, query),
         schema=schema_of(columns),
         trim=(trims_all := trims_all or bool(texts) and trimmed == texts),
         coerce=True,
@@ -81,8 +89,11 @@ def _input(draft: Draft) -> None:
     variables=dict.fromkeys(_COUNTS, "NB_LINE_AFFECTED"),
 )
 def _row(draft: Draft) -> None:
-    connection = connection_for(draft, writes=True)
-    query = _query(draft, connection.vendor)
+    run_statement(draft, connection_for(draft, writes=True))
+
+
+def run_statement(draft: Draft, connection: Connection) -> None:
+    query = _noted(draft, query_of(draft, connection.vendor))
     if draft.inputs and any(_is_read(draft, it) for it in _COUNTS):
         raise Untranslatable("the sum of the rows that a tDBRow changed")
     if draft.flag("PROPAGATE_RECORD_SET") and draft.is_linked():
@@ -99,6 +110,8 @@ def _row(draft: Draft) -> None:
     if not draft.inputs:
         _one_empty_row(draft)
     skips = skips_refused_rows(draft)
+    if draft.inputs:
+        note_commits(draft, connection, ())
     if not draft.flag("DIE_ON_ERROR"):
         draft.differs(
             "A statement for each row that no row could pass, such as one with a syntax error, "
@@ -116,10 +129,7 @@ def _one_empty_row(draft: Draft) -> None:
     """What Talend gives on after a statement that got no rows."""
     columns = draft.schema() or (Column("done", "String"),)
     draft.incoming = tuple(replace(it, default="") for it in columns)
-    values = {
-        it.name: None if it.optional else {"boolean": False}.get(it.type, 0)
-        for it in columns
-    }
+    values = {it.name: unset_value(it) for it in columns}
     draft.add("tFixedFlowInput", schema=schema_of(columns), rows=[values])
 
 
@@ -150,8 +160,6 @@ def _procedure(draft: Draft) -> None:
         returns = schema_of(results)
     else:
         results = [replace(it, pattern=None) for it in results]
-    if draft.is_linked() and not draft.inputs and not results:
-        _one_empty_row(draft)
     draft.add(
         "tDBSP",
         connection=connection.name,
@@ -163,6 +171,6 @@ def _procedure(draft: Draft) -> None:
         *(it for it in draft.incoming if it.name not in by_name(tuple(results))),
         *results,
     )
-    if draft.is_linked() and declared:
+    if draft.incoming and draft.is_linked():
         draft.adapt()
-    draft.gives(draft.incoming)
+        draft.gives(draft.incoming)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tjc.importer import java
 from tjc.importer.columns import schema_of
-from tjc.importer.converters.db_address import setting
+from tjc.importer.converters.db_address import or_blank, setting
 from tjc.importer.converters.db_connections import (
     IDLE_OPTIONS,
     Connection,
@@ -67,6 +67,21 @@ _IDLE_IN_WRITERS = (
     *("USE_TIMESTAMP_FOR_DATE_TYPE", "CONTAIN_BLOB_FROM_OTHER_DB", "USE_TRANSACTION"),
     "CONVERT_COLUMN_TABLE_TO_UPPERCASE",
 )
+_OF_A_BULK_FILE = (
+    *(
+        "CREATE",
+        "RECORDS_CONTAIN_NULL_VALUE",
+        "FLUSHONROW",
+        "STANDARD_CONFORMING_STRING",
+    ),
+    *(
+        "TRAILING_NULLCOLS",
+        "SET_NLS_TERRITORY",
+        "USE_FIELDS_ENCLOSURE",
+        "USE_DATE_PATTERN",
+    ),
+    *("PRESERVE_BLANKS", "LOCAL_FILE", "INCLUDEHEADER", "HEADER"),
+)
 
 
 def in_schema(draft: Draft, connection: Connection, name: Value | None) -> tree.Node:
@@ -81,8 +96,7 @@ def in_schema(draft: Draft, connection: Connection, name: Value | None) -> tree.
     schema = code and draft.java(code, None, Place(draft.job, draft, sees_row=False))
     if not schema or schema.type == "null" or schema.constant == "":
         return java.as_text(name).node
-    prefix = nodes.call("coalesce", schema, "") if schema.optional else schema
-    return nodes.formatted([prefix, ".", java.as_text(name)])
+    return nodes.formatted([or_blank(schema), ".", java.as_text(name)])
 
 
 def table_action(draft: Draft, name: str = "TABLE_ACTION") -> str:
@@ -126,6 +140,10 @@ def give_rejects(draft: Draft) -> None:
 
 def adapt_to_table(draft: Draft, columns: Columns, creates: bool) -> None:
     """Only a new table needs the letter case of its columns' names."""
+    columns = tuple(
+        replace(it, pattern="Float" if it.pattern == "Float" else None)
+        for it in columns
+    )
     named = tuple(
         (
             replace(it, stored_as=None)
@@ -136,7 +154,7 @@ def adapt_to_table(draft: Draft, columns: Columns, creates: bool) -> None:
     )
     # What a reader's schema said of its own table was not written, so it is not in force.
     draft.incoming = tuple(replace(it, stored_as=None) for it in draft.incoming)
-    draft.adapt("column", to=named)
+    draft.adapt("column", "format", to=named)
 
 
 def note_commits(draft: Draft, connection: Connection, columns: Columns) -> None:
@@ -160,15 +178,15 @@ def _ticked(draft: Draft, option: str, usual: list[str]) -> list[str]:
 
 
 def _roles(
-    draft: Draft, action: str, identity: str
+    draft: Draft, columns: Columns, action: str, identity: str
 ) -> tuple[list[str], list[str], list[str]]:
     """The columns that find a row, all that are sent, and those that only an insert sets."""
     names = [
         it.name
-        for it in draft.schema()
+        for it in columns
         if it.name != identity or it.key and action != "insert"
     ]
-    keys = [it.name for it in draft.schema() if it.key]
+    keys = [it.name for it in columns if it.key]
     key = _ticked(draft, "DELETE_KEY" if action == "delete" else "UPDATE_KEY", keys)
     inserted = _ticked(draft, "INSERTABLE", names)
     updated = _ticked(draft, "UPDATABLE", names)
@@ -250,11 +268,20 @@ def _data_action(draft: Draft) -> str:
 
 
 def write_table(
-    draft: Draft, connection: Connection, action: str, skips: bool | None = None
+    draft: Draft,
+    connection: Connection,
+    action: str,
+    skips: bool | None = None,
+    columns: Columns = (),
+    table: Value | None = None,
 ) -> None:
-    columns, preparation = draft.schema() or draft.incoming, table_action(draft)
+    if not draft.inputs:
+        raise Untranslatable("a database output that gets no rows")
+    columns, table = columns or draft.schema() or draft.incoming, table or setting(
+        draft, "TABLE"
+    )
+    preparation = table_action(draft)
     creates = "create" in preparation
-    table = setting(draft, "TABLE")
     if draft.flag("CONVERT_COLUMN_TABLE_TO_LOWERCASE") and table:
         columns = tuple(
             replace(it, stored_as=stored_name(it).lower()) for it in columns
@@ -262,7 +289,7 @@ def write_table(
         lower = nodes.node(str(table.constant).lower()) if table.constant else None
         table = replace(table, node=lower or nodes.method(table, "lower"))
     identity = draft.text("IDENTITY_FIELD") * draft.flag("SPECIFY_IDENTITY_FIELD")
-    key, sent, insert_only = _roles(draft, action, identity)
+    key, sent, insert_only = _roles(draft, columns, action, identity)
     made = definitions(columns, connection.vendor) if creates else {}
     for column in columns if creates else ():
         if column.name == identity:
@@ -298,7 +325,8 @@ def write_table(
     skips = skips_refused_rows(draft) if skips is None else skips
     if skips:
         draft.differs(
-            "A row that the database refuses is skipped alone; Talend could lose its whole batch."
+            "A row that the database refuses is skipped alone, where Talend could lose its batch; "
+            "a missing table or column fails the job."
         )
     note_commits(draft, connection, columns)
     draft.add(
@@ -320,13 +348,33 @@ def write_table(
 @converts(for_each_vendor("Output"), "tDBOutput", ignores=_IDLE_IN_WRITERS)
 def _output(draft: Draft) -> None:
     connection = connection_for(draft, writes=True)
-    if not draft.inputs:
-        raise Untranslatable("a database output that gets no rows")
     ignores = draft.text("DATA_ACTION") == "INSERT_IGNORE" and not draft.is_linked(
         "REJECT"
     )
     draft.read.add("DIE_ON_ERROR")
     write_table(draft, connection, _data_action(draft), ignores or None)
+
+
+@converts(
+    for_each_vendor("OutputBulkExec"),
+    "tDBOutput",
+    ignores=(*_IDLE_IN_WRITERS, *_OF_A_BULK_FILE),
+)
+def _bulk_output(draft: Draft) -> None:
+    connection = connection_for(draft, writes=True)
+    given = draft.text("DATA_ACTION", "INSERT")
+    if connection.vendor == "oracle" and given in ("REPLACE", "TRUNCATE"):
+        if table_action(draft) == "none":  # SQL*Loader empties the table first.
+            values = draft.settings.values | {"TABLE_ACTION": "CLEAR"}
+            draft.settings = replace(draft.settings, values=values)
+        action = "insert"
+    else:
+        action = "insert" if given in ("APPEND", "IGNORE") else _data_action(draft)
+    draft.differs(
+        "A bulk load sends its rows straight to the table, and leaves no file."
+    )
+    # LOAD DATA LOCAL and SQL*Loader go on after a refused row.
+    write_table(draft, connection, action, connection.vendor in ("mysql", "oracle"))
 
 
 @converts(

@@ -13,6 +13,9 @@ VENDORS = {
     **dict.fromkeys(("Oracle", "AmazonOracle"), "oracle"),
     "MSSql": "mssql",
     "SQLite": "sqlite",
+    "DB2": "db2",
+    "AS400": "as400",
+    "Snowflake": "snowflake",
     "JDBC": "",
 }
 _VENDOR = f"(?:{'|'.join(VENDORS)})"
@@ -28,8 +31,14 @@ _USUAL_NAMES = {
     "useAutoCommit": "IS_USE_AUTO_COMMIT",
     "autocommit": "AUTO_COMMIT",
     "closeConnection": "CLOSE",
-    "tablename": "TABLE",
-    "sql": "QUERY",
+    "autoCommit": "AUTO_COMMIT",
+    "account": "HOST",
+    "db": "DBNAME",
+    "jdbcParameters": "PROPERTIES",
+    **dict.fromkeys(("tablename", "tableName"), "TABLE"),
+    **dict.fromkeys(("sql", "query"), "QUERY"),
+    "tableAction": "TABLE_ACTION",
+    "outputAction": "DATA_ACTION",
     "useCursor": "USE_CURSOR",
     "trimStringOrCharColumns": "TRIM_ALL_COLUMN",
     "trimTable": "TRIM_COLUMN",
@@ -55,7 +64,7 @@ _USUAL_NAMES = {
     "insertable": "INSERTABLE",
     "usePreparedStatement": "USE_PREPAREDSTATEMENT",
     "preparedStatementTable": "SET_PREPAREDSTATEMENT_PARAMETERS",
-    "indexs": "PARAMETER_INDEX",
+    **dict.fromkeys(("indexs", "indexes"), "PARAMETER_INDEX"),
     "types": "PARAMETER_TYPE",
     "values": "PARAMETER_VALUE",
     "spName": "SP_NAME",
@@ -66,9 +75,9 @@ _USUAL_NAMES = {
 }
 
 
-def for_each_vendor(role: str) -> str:
+def for_each_vendor(role: str, snowflake: bool = False) -> str:
     """The pattern for `converts`."""
-    return f"t{_VENDOR}(?:{role})"
+    return f"t{'' if snowflake else '(?!Snowflake)'}{_VENDOR}(?:{role})"
 
 
 def vendor_of(component: Component) -> str | None:
@@ -79,11 +88,12 @@ def vendor_of(component: Component) -> str | None:
 def settings_of(component: Component) -> Settings:
     """Under the names that most vendors' components use."""
     settings = component.settings
-    if not any("." in name for name in settings.fields):
+    if settings.fields.get("PROPERTIES") != "JSON":
         return settings
 
     def usual(name: str) -> str:
-        return _USUAL_NAMES.get(name.rpartition(".")[2], name)
+        last = name.rpartition(".")[2]
+        return _USUAL_NAMES.get(last, name if ":" in name else last)
 
     values = {usual(name): it for name, it in settings.values.items()}
     if values.get("CONNECTION"):
