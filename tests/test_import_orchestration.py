@@ -458,18 +458,19 @@ def test_several_loops_in_one_flow(talend):
     assert talend.output().split() == ["before", "2", "4", "after"] * 2
 
 
-def test_the_project_fills_in_what_a_job_leaves_out(talend):
+def test_a_project_gives_its_name_but_not_its_settings(talend):
     root = Element("XMI")
     project = SubElement(root, "Project", technicalLabel="STORE")
     shared = SubElement(SubElement(project, "statAndLogsSettings"), "parameters")
-    add_settings(
-        shared,
-        {"ON_LOGCATCHER_FLAG": True, "ON_FILES_FLAG": True, "ON_CONSOLE_FLAG": True},
-    )
+    add_settings(shared, {"ON_CONSOLE_FLAG": True})
     talend.project.write("talend/SHOP/talend.project", tostring(root))
     talend.item("sqlPatterns/Generic/Commit_0.1", "COMMIT;", "Commit")
     job = talend.job()
-    job.settings(STATANDLOG_USE_PROJECT_SETTINGS=True, ON_CONSOLE_FLAG=False)
+    job.settings(
+        STATANDLOG_USE_PROJECT_SETTINGS=True,
+        ON_LOGCATCHER_FLAG=True,
+        ON_FILES_FLAG=True,
+    )
     in_turn(job, job.add("tWarn"), says(job, get("talendLogs_FILE_FILE_NAME")))
     assert talend.output() == "./logs_file.txt\n"
     assert ";STORE;Test;" in talend.project.read("logs_file.txt")
@@ -513,6 +514,6 @@ def test_a_bound_from_an_array_of_earlier_code(talend):
     job = talend.job()
     code = job.add("tJava", CODE='String[] words = "a,b".split(",");')
     loop = job.add("tLoop", FROM=0, TO="words.length - 1", STEP=1)
-    job.link(code, loop, "COMPONENT_OK")
+    job.link(code, loop, "ITERATE")
     job.link(loop, says(job, '"pass"'), "ITERATE")
     assert talend.output() == "pass\npass\n"

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import ParseError
 
 from tjc.importer.model import Item, Process, Project
-from tjc.importer.reading import environments_of, parsed, read_process, read_project
+from tjc.importer.reading import environments_of, parsed, project_name, read_process
 
 LARGEST_ITEM = 200_000_000
 _KINDS = ("process", "process_mr", "process_storm", "joblets", "context", "code")
@@ -142,8 +142,8 @@ def _projects(files: Files) -> list[Project]:
                 projects.setdefault(folder, Project(folder)), item, kind, files[source]
             )
     for project in projects.values():
-        with suppress(*_UNREADABLE):  # Jobs mostly hold all that they need of it.
-            read_project(project, parsed(files[project.folder / _PROJECT_FILE]()))
+        with suppress(*_UNREADABLE):  # Its folder's name is nearly always the same.
+            project.name = project_name(parsed(files[project.folder / _PROJECT_FILE]()))
         project.wanted = list(
             _latest(it for it in project.processes if not it.is_joblet)
         )

@@ -1,4 +1,4 @@
-"""A job's own settings. Even where it follows its project's, its own copy is what ran."""
+"""A job's own settings. Its own copy of the project's is what ran; one left out is the default."""
 
 from typing import TYPE_CHECKING
 

@@ -10,7 +10,6 @@ from tjc.importer.model import (
     Link,
     Metadata,
     Process,
-    Project,
     Settings,
     Variable,
 )
@@ -54,16 +53,8 @@ def read_process(process: Process, root: Element) -> None:
     process.java = "\n".join(_texts(process))
 
 
-def read_project(project: Project, root: Element) -> None:
-    """A job may leave out the settings in which it agrees with its project."""
-    project.name = next(
-        (it.get("technicalLabel", "") for it in root.iter("Project")), ""
-    )
-    for tag in ("statAndLogsSettings", "implicitContextSettings"):
-        for shared in map(_settings, root.iterfind(f".//{tag}/parameters")):
-            for own in (it.settings for it in project.processes):
-                own.passwords |= shared.passwords - own.values.keys()
-                own.values = shared.values | own.values
+def project_name(root: Element) -> str:
+    return next((it.get("technicalLabel", "") for it in root.iter("Project")), "")
 
 
 def _texts(process: Process) -> list[str]:
