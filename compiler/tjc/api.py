@@ -39,15 +39,15 @@ class Compilation:
     diagnostics: list[Diagnostic]  # Warnings and notes.
     entry_points: list[str]  # The latest versions of the jobs that no other calls.
     sources: list[Path]  # Every file that was read.
+    jobs: dict[str, Job]
+    inputs: dict[str, list[SourceFile]]  # Each job's file, and all that it imports.
 
     def write(self, folder: PathLike = "build") -> list[Path]:
         paths = [Path(folder, f"{name}.py") for name in self.modules]
         for path in paths:
             if path.resolve() in self.sources:
                 raise UsageError(f"{path} holds routines; write to another folder")
-        if os.path.isfile(folder):
-            raise UsageError(f"{folder} is a file; name a folder to write to")
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        make_folder(Path(folder))
         for path, text in zip(paths, self.modules.values()):
             path.write_text(text, encoding="utf-8", newline="\n")
         return paths
@@ -59,13 +59,19 @@ class Compilation:
         if job is None:
             known = ", ".join(self.modules)
             raise UsageError(
-                f"name the job to run, with --job: {known}"
+                f"name the job, with --job: {known}"
                 if known
-                else "there is no job to run"
+                else "the source defines no job"
             )
         if job not in self.modules:
             raise UsageError(f"unknown job `{job}`; {suggestion(job, self.modules)}")
         return job
+
+
+def make_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; name a folder to write to")
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def check(
@@ -97,7 +103,14 @@ def compile(
     latest = [job for job in jobs if job.name == job.called]
     called = {child.name for job in jobs for child in job.children}
     entry_points = [job.name for job in latest or jobs if job.name not in called]
-    return Compilation(modules, report.in_order(), entry_points, list(loader.files))
+    return Compilation(
+        modules,
+        report.in_order(),
+        entry_points,
+        list(loader.files),
+        {job.name: job for job in jobs},
+        {job.name: loader.inputs(job.span.file) for job in jobs},
+    )
 
 
 def _module(job: Job, engine: str, report: Report) -> str:

@@ -19,6 +19,7 @@ LARGEST_SOURCE = 5_000_000
 class Unit:
     """A `.tdsl` file, with what it imports."""
 
+    file: SourceFile
     module: tree.Module | None
     imports: "list[Unit]" = field(default_factory=list)
     python_files: list[tuple[SourceFile, Span]] = field(default_factory=list)
@@ -66,11 +67,17 @@ class Loader:
     def unit(self, file: SourceFile) -> Unit:
         if file not in self.units:
             module = None if file in self.refused else parse(file, self.report)
-            unit = self.units[file] = Unit(module)
+            unit = self.units[file] = Unit(file, module)
             for item in module.items if module else ():
                 if isinstance(item, tree.Import):
                     self._follow(item.path, file, unit)
         return self.units[file]
+
+    def inputs(self, file: SourceFile) -> list[SourceFile]:
+        """A file, and all that it imports."""
+        units = self.unit(file).reachable()
+        routines = (it for unit in units for it, _ in unit.python_files)
+        return list(dict.fromkeys([*(unit.file for unit in units), *routines]))
 
     def _follow(self, node: tree.Node, importer: SourceFile, unit: Unit) -> None:
         file = self._imported(node, importer)

@@ -20,6 +20,20 @@ def add_source(
     )
 
 
+def add_job(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--job",
+        help="the job, as Name or, for an older version, Name_0.1 "
+        "(default: the one that no other calls)",
+    )
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", default="build", metavar="FOLDER", help="default: build"
+    )
+
+
 def show(diagnostics: "Sequence[Diagnostic]") -> int:
     """Gives the exit status."""
     for diagnostic in diagnostics:

@@ -6,6 +6,7 @@ Only the module of the command that is asked for is loaded.
 COMMANDS = {
     "check": "report errors and warnings, and write nothing",
     "compile": "write a Python module for each job",
+    "build": "write a job's zip, with its launchers and context files",
     "run": "compile a job and run it; other flags go to the job",
     "fmt": "lay source files out in the one style",
     "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",

@@ -9,18 +9,14 @@ from itertools import islice
 from types import ModuleType
 
 import tjc
-from tjc.cli.shared import add_source, show
+from tjc.cli.shared import add_job, add_source, show
 
 _HELP = ("-h", "--help")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser, "FILE")
-    parser.add_argument(
-        "--job",
-        help="the job to run, as Name or, for an older version, Name_0.1 "
-        "(default: the one that no other calls)",
-    )
+    add_job(parser)
 
 
 def run(flags: argparse.Namespace) -> Callable[[], None]:

@@ -1,0 +1,1 @@
+"""`tjc build`: a job as a zip that runs without tjc."""
