@@ -157,6 +157,31 @@ def test_data_actions_field_options_and_additional_columns(shop):
     ]
 
 
+def test_a_new_table_has_columns_that_no_row_fills(shop):
+    fields = [
+        {"SCHEMA_COLUMN": it, "INSERTABLE": it == "name"} for it in ("id", "name")
+    ]
+    added = {
+        "NAME": '"n"',
+        "SQL": '"1 + 1"',
+        "DATATYPE": "INT",
+        "POS": "BEFORE",
+        "REFCOL": "name",
+    }
+    shop.copy(
+        "id int key=true defaultValue=7, name String",
+        "select 1, 'Al'",
+        "made",
+        TABLE_ACTION="CREATE",
+        USE_FIELD_OPTIONS=True,
+        FIELD_OPTIONS=fields,
+        ADD_COLS=[added],
+    )
+    assert shop.lines() == []
+    assert shop.sql("select * from made") == [(7, 2, "Al")]
+    assert "DEFAULT 7 NOT NULL PRIMARY KEY" in shop.talend.source()
+
+
 def test_numbers_go_into_columns_of_other_types(shop):
     shop.sql("create table sums (n int, m int, f double precision, t varchar(30))")
     columns = "n BigDecimal, m Double, f Float, t Float"

@@ -162,7 +162,10 @@ class Dialect:
         outputs: Mapping[int, ValueType],
     ) -> Sequence[Any]:
         """The values of the parameters at the positions in `outputs`."""
-        raise JobFailure("this database has no stored procedures")
+        if outputs:
+            raise JobFailure("OUT parameters cannot be read from this database")
+        self.run_sql(connection, f"CALL {name}({self.marks(len(values))})", values)
+        return ()
 
     def call_function(self, connection: Any, name: str, values: Sequence[Any]) -> Any:
         text = f"SELECT {name}({self.marks(len(values))})"

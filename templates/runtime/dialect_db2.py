@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -15,8 +15,6 @@ from .dialect import (
     refuse_options,
     upper_first,
 )
-from .failure import JobFailure
-from .values import ValueType
 
 DB2_OPTIONS = ("driver", "currentSchema", "sslConnection")
 ODBC_TYPES: dict[type, str] = {
@@ -74,18 +72,6 @@ class Db2(Dialect):
 
     def stored(self, table: Any, name: str, values: Sequence[Any]) -> Sequence[Any]:
         return list(map(self.parameter, super().stored(table, name, values)))
-
-    def call_procedure(
-        self,
-        connection: Any,
-        name: str,
-        values: Sequence[Any],
-        outputs: Mapping[int, ValueType],
-    ) -> Sequence[Any]:
-        if outputs:
-            raise JobFailure("pyodbc cannot read a procedure's OUT parameters")
-        self.run_sql(connection, f"CALL {name}({self.marks(len(values))})", values)
-        return ()
 
     def call_function(self, connection: Any, name: str, values: Sequence[Any]) -> Any:
         text = f"SELECT {name}({self.marks(len(values))}) FROM SYSIBM.SYSDUMMY1"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,8 +15,6 @@ from .dialect import (
     refuse_options,
     upper_first,
 )
-from .failure import JobFailure
-from .values import ValueType
 
 SNOWFLAKE_OPTIONS = (
     *("warehouse", "role", "schema", "loginTimeout"),
@@ -132,20 +130,6 @@ class Snowflake(Dialect):
 
     def set_aside(self, table: Any, parts: Sequence[str]) -> str:
         return f"ALTER TABLE {table.sql} RENAME TO {'.'.join(map(self.quoted, parts))}"
-
-    def call_procedure(
-        self,
-        connection: Any,
-        name: str,
-        values: Sequence[Any],
-        outputs: Mapping[int, ValueType],
-    ) -> Sequence[Any]:
-        if outputs:
-            raise JobFailure(
-                "for a Snowflake procedure's result, CALL it in a tDBInput"
-            )
-        self.run_sql(connection, f"CALL {name}({self.marks(len(values))})", values)
-        return ()
 
     def is_row_error(self, error: Exception) -> bool:
         return self.error_code(error).startswith(("22", "23"))

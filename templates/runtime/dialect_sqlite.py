@@ -19,7 +19,7 @@ from .dialect import (
     plain_parameter,
     refuse_options,
 )
-from .failure import BadValue
+from .failure import BadValue, JobFailure
 from .values import ValueType
 
 SQLITE_PRAGMAS = (
@@ -172,6 +172,9 @@ class SQLite(Dialect):
                 f"{name}: {limit}, and {stored} has more; make its column TEXT"
             )
         return stored
+
+    def call_procedure(self, *_: Any, **__: Any) -> Sequence[Any]:
+        raise JobFailure("this database has no stored procedures")
 
     def error_code(self, error: Exception) -> str:
         return "23000" if isinstance(error, self.driver.IntegrityError) else "22000"

@@ -5,9 +5,10 @@ from dataclasses import replace
 from tjc.importer import java
 from tjc.importer.converters.db_address import setting
 from tjc.importer.converters.db_connections import Connection, connection_for
+from tjc.importer.converters.db_outputs import write_table
 from tjc.importer.converters.db_sql import query_of
 from tjc.importer.converters.db_statements import add_input, run_statement
-from tjc.importer.converters.db_tables import stored_name, write_table
+from tjc.importer.converters.db_tables import stored_name
 from tjc.importer.draft import Draft
 from tjc.importer.model import Columns
 from tjc.importer.registry import converts
@@ -117,4 +118,4 @@ def _output(draft: Draft) -> None:
         and draft.flag("convertColumnsAndTableToUppercase")
     ):
         table = replace(table, node=nodes.node(table.constant.upper()))
-    write_table(draft, connection, action, columns=columns, table=table)
+    write_table(draft, connection, table, columns, action)
