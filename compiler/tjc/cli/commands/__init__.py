@@ -9,5 +9,8 @@ COMMANDS = {
     "build": "write a job's zip, with its launchers and context files",
     "run": "compile a job and run it; other flags go to the job",
     "fmt": "lay source files out in the one style",
+    "graph": "draw a job, as SVG, Mermaid or DOT",
+    "docs": "write a static site that documents the jobs",
+    "explain": "show each flow's engine, and where each child's context comes from",
     "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",
 }

@@ -1,0 +1,1 @@
+"""Shows checked jobs to a reader: graphs, explanations and the documentation site."""
