@@ -168,7 +168,9 @@ def main() -> None:
             assert module.read_text() != before
             return seconds
 
-        rows = {"`tjc compile`, the first time": measure({"": compile_all}, 1)[""].seconds}
+        rows = {
+            "`tjc compile`, the first time": measure({"": compile_all}, 1)[""].seconds
+        }
         commands = {
             "`tjc --help`": [*TJC, "--help"],
             "`tjc check`, which keeps no results": [*TJC, "check", jobs],

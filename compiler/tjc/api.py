@@ -16,6 +16,7 @@ from tjc.components.declaration import ENGINES, PLANNED_ENGINES
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
 from tjc.ir.jobs import Flow, Job
 from tjc.loader import Loader, similar_file, unreadable
+from tjc.outputs import module_path, write_modules
 from tjc.planning.planner import plan_flow
 from tjc.source import SourceFile
 
@@ -43,14 +44,9 @@ class Compilation:
     inputs: dict[str, list[SourceFile]]  # Each job's file, and all that it imports.
 
     def write(self, folder: PathLike = "build") -> list[Path]:
-        paths = [Path(folder, f"{name}.py") for name in self.modules]
-        for path in paths:
-            if path.resolve() in self.sources:
-                raise UsageError(f"{path} holds routines; write to another folder")
-        make_folder(Path(folder))
-        for path, text in zip(paths, self.modules.values()):
-            path.write_text(text, encoding="utf-8", newline="\n")
-        return paths
+        """Refuses to replace a file that tjc did not generate."""
+        write_modules(Path(folder), self.modules)
+        return [module_path(Path(folder), name) for name in self.modules]
 
     def choose(self, job: str | None = None) -> str:
         """The name given or, with none, that of the one job that no other calls."""
@@ -66,12 +62,6 @@ class Compilation:
         if job not in self.modules:
             raise UsageError(f"unknown job `{job}`; {suggestion(job, self.modules)}")
         return job
-
-
-def make_folder(folder: Path) -> None:
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file; name a folder to write to")
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def check(
@@ -153,13 +143,26 @@ def _checked_jobs(
     path: Path, text: str | None, engine: str, loader: Loader
 ) -> list[Job]:
     """No job is given if anything has an error."""
+    _check_engine(engine)
+    report = loader.report
+    files = _parsed_files(_source_paths(path) if text is None else [path], text, loader)
+    program = Program(report, list(loader.units.values()))
+    jobs = _jobs_of(files, program, loader)
+    return [] if report.failed else jobs
+
+
+def _check_engine(engine: str) -> None:
     if engine in PLANNED_ENGINES:
         raise UsageError(f"the engine `{engine}` is not supported yet")
     if engine not in ENGINES:
         raise UsageError(f"unknown engine `{engine}`; {suggestion(engine, ENGINES)}")
-    report = loader.report
+
+
+def _parsed_files(
+    paths: list[Path], text: str | None, loader: Loader
+) -> list[SourceFile]:
     files = []
-    for each in _source_paths(path) if text is None else [path]:
+    for each in paths:
         try:
             files.append(loader.read(each, text))
         except (OSError, ValueError) as error:
@@ -168,9 +171,13 @@ def _checked_jobs(
             raise UsageError(f"{problem}; {hint}" if hint else problem) from None
     # Which version of a job is the latest is known only when all files are read.
     for file in files:
-        with _refusing_depth(file, report):
+        with _refusing_depth(file, loader.report):
             loader.unit(file)
-    program = Program(report, list(loader.units.values()))
+    return files
+
+
+def _jobs_of(files: list[SourceFile], program: Program, loader: Loader) -> list[Job]:
+    report = program.report
     jobs: dict[str, Job] = {}
     for file in files:
         with _refusing_depth(file, report):
@@ -180,7 +187,7 @@ def _checked_jobs(
             first = jobs.setdefault(job.name.casefold(), job)
             if first is not job and not report.has_error_at(job.span, first.span):
                 report.twice(job.span, "job", job.name, first.span)
-    return [] if report.failed else list(jobs.values())
+    return list(jobs.values())
 
 
 @contextmanager
@@ -196,13 +203,14 @@ def _source_paths(path: Path) -> list[Path]:
     if not os.path.isdir(path):
         return [path]
     visible = []
-    for found in sorted(path.rglob("*.tdsl")):
-        is_hidden = any(part[0] == "." for part in found.relative_to(path).parts)
-        if not is_hidden and not found.is_dir():
-            visible.append(found)
+    for folder, folders, names in os.walk(path):
+        folders[:] = [it for it in folders if it[0] != "."]
+        visible += [
+            Path(folder, it) for it in names if it.endswith(".tdsl") and it[0] != "."
+        ]
     if not visible:
         raise UsageError(f"there is no .tdsl file in {path}")
-    return visible
+    return sorted(visible)
 
 
 @contextmanager

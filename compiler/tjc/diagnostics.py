@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from tjc.source import Span
@@ -92,7 +93,20 @@ class Report:
         return self.errors > 0
 
     def in_order(self) -> list[Diagnostic]:
-        return sorted(self.found, key=lambda it: (it.span.file.path, it.span.start))
+        return sorted(self.found, key=_place)
+
+
+def each_once(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Those of several reports, in order."""
+    distinct = {
+        (it.message, *((at.file.path, at.start) for at in (it.span, *it.span.uses))): it
+        for it in diagnostics
+    }
+    return sorted(distinct.values(), key=_place)
+
+
+def _place(diagnostic: Diagnostic) -> tuple[Path, int]:
+    return diagnostic.span.file.path, diagnostic.span.start
 
 
 def _uses(span: Span) -> tuple[tuple[Span, str], ...]:

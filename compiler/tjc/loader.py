@@ -24,6 +24,8 @@ class Unit:
     imports: "list[Unit]" = field(default_factory=list)
     python_files: list[tuple[SourceFile, Span]] = field(default_factory=list)
     broken_imports: list[Span] = field(default_factory=list)
+    # What each import led to, by its path before links are followed.
+    followed: dict[Path, SourceFile] = field(default_factory=dict)
 
     def reachable(self) -> "list[Unit]":
         found, seen = [self], {self}
@@ -81,6 +83,8 @@ class Loader:
 
     def _follow(self, node: tree.Node, importer: SourceFile, unit: Unit) -> None:
         file = self._imported(node, importer)
+        if file and isinstance(node, tree.String):
+            unit.followed[importer.path.parent / node.value] = file
         if file is None or file in self.refused:
             unit.broken_imports.append(node.span)
         elif file.shown_path.suffix == ".py":

@@ -11,7 +11,7 @@ from types import ModuleType
 
 import tjc
 from tjc.cli.commands import COMMANDS
-from tjc.cli.shared import show
+from tjc.cli.shared import guarded
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,15 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
     try:
-        outcome = command(flags.command).run(flags)
-    except tjc.CompileError as error:
-        return show(error.diagnostics)
-    except tjc.UsageError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except OSError as error:
-        print(f"error: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
-        return 1
+        outcome = guarded(lambda: command(flags.command).run(flags))
     finally:
         gc.set_threshold(*usual_threshold)
     return int((outcome() if callable(outcome) else outcome) or 0)

@@ -2,17 +2,25 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import tjc
 
 if TYPE_CHECKING:
     from tjc.diagnostics import Diagnostic
+
+Result = TypeVar("Result")
 
 
 def add_source(
     parser: argparse.ArgumentParser, metavar: str = "FILE_OR_FOLDER"
 ) -> None:
     parser.add_argument("path", metavar=metavar)
+    add_engine(parser)
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine",
         default="python",
@@ -34,6 +42,23 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "github"),
+        default="text",
+        help="of the diagnostics; json and github go to standard output",
+    )
+
+
+def diff(old: str, new: str, old_name: str, new_name: str) -> str:
+    import difflib
+
+    before, after = (it.splitlines(keepends=True) for it in (old, new))
+    lines = difflib.unified_diff(before, after, old_name, new_name)
+    return "".join(line.rstrip("\r\n") + "\n" for line in lines)
+
+
 def show(diagnostics: "Sequence[Diagnostic]") -> int:
     """Gives the exit status."""
     for diagnostic in diagnostics:
@@ -42,3 +67,17 @@ def show(diagnostics: "Sequence[Diagnostic]") -> int:
     if errors:
         print(f"{errors} error{'s' * (errors > 1)}", file=sys.stderr)
     return int(errors > 0)
+
+
+def guarded(work: Callable[[], Result]) -> Result | int:
+    """Its result or, once its error is shown, the exit status."""
+    try:
+        return work()
+    except tjc.CompileError as error:
+        return show(error.diagnostics)
+    except tjc.UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"error: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+        return 1

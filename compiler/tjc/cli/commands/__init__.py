@@ -13,4 +13,5 @@ COMMANDS = {
     "docs": "write a static site that documents the jobs",
     "explain": "show each flow's engine, and where each child's context comes from",
     "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",
+    "completion": "print a completion script for a shell",
 }

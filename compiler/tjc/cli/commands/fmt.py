@@ -1,16 +1,14 @@
 """`tjc fmt`."""
 
 import argparse
-import difflib
 import os
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tjc
-from tjc.cli.shared import show
+from tjc.atomic import replacing
+from tjc.cli.shared import diff, show
 from tjc.syntax import format_source
 
 if TYPE_CHECKING:
@@ -57,23 +55,13 @@ def _format(path: Path, only_check: bool) -> bool:
         raise tjc.UsageError(f"{shown} is not UTF-8 text; save it as UTF-8") from None
     new = format_source(old, shown)
     if only_check:
-        before, after = (it.splitlines(keepends=True) for it in (old, new))
-        for line in difflib.unified_diff(before, after, shown, f"{shown} (formatted)"):
-            print(line.rstrip("\r\n"))
+        print(diff(old, new, shown, f"{shown} (formatted)"), end="")
     elif is_piped:
         sys.stdout.buffer.write(new.encode())
     elif new != old:
-        _replace(path.resolve(), new)
+        with replacing(path) as stream:
+            stream.write(new.encode())
+            stream.flush()
+            os.fsync(stream.fileno())
         print(f"formatted {shown}")
     return new != old
-
-
-def _replace(path: Path, text: str) -> None:
-    with tempfile.TemporaryDirectory(prefix=".tjc-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, draft)
-        draft.replace(path)

@@ -10,8 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from tjc.analysis.versions import FIRST_VERSION
-from tjc.api import Compilation, UsageError, make_folder
+from tjc.api import Compilation, UsageError
 from tjc.atomic import replacing
+from tjc.outputs import make_folder
 from tjc.tools.bundle.contexts import context_file, context_paths
 from tjc.tools.bundle.targets import Target
 from tjc.tools.bundle.wheels import Wheel, download, requirements_of
