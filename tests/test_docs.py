@@ -38,12 +38,12 @@ def shell(command, folder):
 
 
 def check_session(session, folder):
-    """A command must succeed, unless it is shown reporting errors in a source."""
+    """A command must succeed, unless it is shown reporting errors or failed tests."""
     for step in re.split(r"(?m)^\$ ", session)[1:]:
         command, _, shown = step.partition("\n")
         done = shell(command, folder)
         assert done.stdout.rstrip() == shown.rstrip(), command
-        refused = re.search(r"(?m)^\d+ errors?$", shown)
+        refused = re.search(r"(?m)^\d+ (errors?|passed, \d+ failed)$", shown)
         assert done.returncode == (1 if refused else 0), command
 
 

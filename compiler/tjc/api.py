@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tjc.analysis.nesting import may_nest_deeply
 from tjc.analysis.program import Program
@@ -19,6 +20,9 @@ from tjc.loader import Loader, similar_file, unreadable
 from tjc.outputs import module_path, write_modules
 from tjc.planning.planner import plan_flow
 from tjc.source import SourceFile
+
+if TYPE_CHECKING:
+    from tjc.tools.testing.cases import Case
 
 PathLike = str | os.PathLike[str]
 _DEEP_INDENT = "\n" + "    " * 12
@@ -70,7 +74,7 @@ def check(
     """All that there is to say of a file or folder. `text` stands in for a file's own."""
     report = Report()
     with _deep_recursion(), suppress(TooManyErrors):
-        for job in _checked_jobs(Path(path), text, engine, Loader(report)):
+        for job in _checked_jobs(Path(path), text, engine, Loader(report), tests=[]):
             for step in job.steps:
                 if isinstance(step.work, Flow):
                     plan_flow(step.work, step.start, job, engine, report)
@@ -140,7 +144,11 @@ def run(
 
 
 def _checked_jobs(
-    path: Path, text: str | None, engine: str, loader: Loader
+    path: Path,
+    text: str | None,
+    engine: str,
+    loader: Loader,
+    tests: "list[Case] | None" = None,
 ) -> list[Job]:
     """No job is given if anything has an error."""
     _check_engine(engine)
@@ -152,6 +160,7 @@ def _checked_jobs(
 
 
 def _check_engine(engine: str) -> None:
+    """No job is given if anything has an error. Test blocks are checked into `tests`."""
     if engine in PLANNED_ENGINES:
         raise UsageError(f"the engine `{engine}` is not supported yet")
     if engine not in ENGINES:
@@ -188,6 +197,13 @@ def _jobs_of(files: list[SourceFile], program: Program, loader: Loader) -> list[
             if first is not job and not report.has_error_at(job.span, first.span):
                 report.twice(job.span, "job", job.name, first.span)
     return list(jobs.values())
+    if tests is not None and not report.failed:
+        from tjc.tools.testing.checking import checked_tests
+
+        tests += checked_tests(
+            program, [loader.unit(it) for it in dict.fromkeys(files)]
+        )
+    return [] if report.failed else list(jobs.values())
 
 
 @contextmanager

@@ -40,6 +40,7 @@ class Program:
         self.calling: list[tree.Job] = []  # Those being checked, each in its parent.
         self.depths: dict[Job, int] = {}  # The levels of child jobs below each.
         self.lacking_context: set[Job] = set()
+        self.checkers: dict[Job, ExpandedJobChecker] = {}
 
     def namespace(self, unit: Unit) -> "Namespace":
         if unit not in self.namespaces:
@@ -211,6 +212,7 @@ class Namespace:
                 expanded = replace(syntax, statements=statements)
                 checker = ExpandedJobChecker(expanded, self)
                 job = program.jobs[syntax] = replace(checker.check(), name=module)
+                program.checkers[job] = checker
                 below = (program.depths[child] + 1 for child in job.children)
                 program.depths[job] = max(below, default=0)
                 if checker.lacks_context:

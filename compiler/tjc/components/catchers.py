@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING
 
 from tjc.components import support
 from tjc.components.columns import passed_on
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, counter
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    counter,
+)
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Output, Produce, Select
@@ -80,7 +87,14 @@ def _catcher(name: str, doc: str, columns: str, *options: Option) -> Declaration
         known = ", ".join(f'`"{it}"`' for it in _TYPES[name])
         options += (Option("types", "list", None, f"Catch only these, of {known}."),)
     doc = f"{doc} Its columns are {listed}."
-    return Declaration(name, doc, lower, options=options, ports=(MAIN,))
+    return Declaration(
+        name,
+        doc,
+        lower,
+        options=options,
+        ports=(MAIN,),
+        in_tests=InTests.RUNS,
+    )
 
 
 def _meter(site: "Site") -> None:
@@ -133,6 +147,7 @@ COMPONENTS = (
             Option("die_on_error", BOOL, True, "If not, a false condition only warns."),
         ),
         ports=(MAIN,),
+        in_tests=InTests.RUNS,
     ),
     _catcher(
         "tAssertCatcher",

@@ -9,6 +9,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     counter,
 )
@@ -58,6 +59,7 @@ COMPONENTS = (
         "Runs Python code once.",
         lambda site: site.act(site.code({})),
         options=(_CODE,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tPythonRow",
@@ -68,6 +70,7 @@ COMPONENTS = (
         options=(_CODE, _OUT_SCHEMA),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tPythonFlex",
@@ -84,6 +87,7 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tPythonInput",
@@ -93,5 +97,6 @@ COMPONENTS = (
         options=(_CODE, SCHEMA),
         ports=(MAIN, REJECT),
         variables=(counter("NB_LINE", MAIN, "Good rows."),),
+        in_tests=InTests.RUNS,
     ),
 )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.components.columns import computed_columns
-from tjc.components.declaration import REQUIRED, Declaration, Option, counter
+from tjc.components.declaration import REQUIRED, Declaration, InTests, Option, counter
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Produce
@@ -44,5 +44,6 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows given."),),
+        in_tests=InTests.RUNS,
     ),
 )

@@ -8,7 +8,7 @@ from tjc.components.connections import (
     is_description,
     named_connection,
 )
-from tjc.components.declaration import Declaration, Input, Option
+from tjc.components.declaration import Declaration, Input, InTests, Option
 from tjc.components.support import made, mapped, named_code
 from tjc.diagnostics import suggestion
 from tjc.functions.conversions import literal
@@ -152,7 +152,13 @@ def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration
         )
 
     return Declaration(
-        name, doc, lower, Input.OPTIONAL, (CONNECTION, *options), (MAIN,)
+        name,
+        doc,
+        lower,
+        Input.OPTIONAL,
+        (CONNECTION, *options),
+        (MAIN,),
+        in_tests=InTests.CAPTURED,
     )
 
 
@@ -220,6 +226,7 @@ COMPONENTS = (
                 "A name by which the run's other jobs find it, while it is open.",
             ),
         ),
+        in_tests=InTests.CAPTURED,
     ),
     _ending(
         "tDBCommit",

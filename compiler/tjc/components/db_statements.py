@@ -12,6 +12,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     Variable,
     counter,
@@ -209,6 +210,7 @@ COMPONENTS = (
             _AFFECTED,
             _LAST_QUERY,
         ),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tDBSP",
@@ -243,5 +245,6 @@ COMPONENTS = (
             DEFINITIONS,
         ),
         variables=(_AFFECTED, _LAST_QUERY),
+        in_tests=InTests.CAPTURED,
     ),
 )

@@ -11,6 +11,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     counter,
 )
@@ -327,5 +328,6 @@ COMPONENTS = (
             table_action("create_if_missing"),
             DEFINITIONS,
         ),
+        in_tests=InTests.CAPTURED,
     ),
 )

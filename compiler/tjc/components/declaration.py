@@ -26,6 +26,15 @@ class Input(Enum):
     REQUIRED = "takes rows"
 
 
+class InTests(Enum):
+    """What `tjc test` does with a component that the test says nothing of."""
+
+    # If it only moves rows it runs, and if it writes them they are captured.
+    GUARDED = "fails the test if it is reached"
+    RUNS = "runs: it changes nothing outside the job, and reaches no server"
+    CAPTURED = "is left out: the job needs nothing from it"
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
@@ -57,6 +66,7 @@ class Declaration:
     variables: tuple[Variable, ...] = ()
     adds_variables: bool = False  # Some variables depend on its options or its rows.
     ends_job: bool = False  # A resumed job repeats the step whose condition led to it.
+    in_tests: InTests = InTests.GUARDED
 
     @property
     def options_see_row(self) -> bool:

@@ -9,6 +9,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     counter,
 )
@@ -180,6 +181,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileOutputDelimited",

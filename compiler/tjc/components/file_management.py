@@ -4,7 +4,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.analysis.calls import is_in_resumable_job
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    Variable,
+)
 from tjc.components.files import AS_FIRST_LISTED, CURRENT_FILE_VARIABLES, EXCLUDE
 from tjc.components.formats import ENCODING, FILE
 from tjc.components.orchestration import check_positive
@@ -151,6 +158,7 @@ COMPONENTS = (
             Variable("DESTINATION_DIRECTORY", STR, "The folder copied into."),
             Variable("SOURCE_DIRECTORY", STR, "The folder copied from."),
         ),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFileDelete",
@@ -174,6 +182,7 @@ COMPONENTS = (
                 "`File does not exist or is invalid.`",
             ),
         ),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFileTouch",
@@ -182,6 +191,7 @@ COMPONENTS = (
         Input.OPTIONAL,
         options=(FILE,),
         ports=(MAIN,),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFileProperties",
@@ -191,6 +201,7 @@ COMPONENTS = (
         _properties,
         options=(FILE, Option("md5", BOOL, False, "Add the column `md5`.", fixed=True)),
         ports=(MAIN,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tCreateTemporaryFile",
@@ -228,6 +239,7 @@ COMPONENTS = (
             Variable("ARCHIVE_FILENAME", STR, "Its name."),
             Variable("NB_FILE", INT.or_none(), "Files packed."),
         ),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFileUnarchive",

@@ -8,6 +8,7 @@ from tjc.components.declaration import (
     REQUIRED,
     Declaration,
     Input,
+    InTests,
     Option,
     Variable,
 )
@@ -90,6 +91,7 @@ COMPONENTS = (
         options=(*_FOLDER_OPTIONS, *_SEARCH_OPTIONS),
         controls=("iterate",),
         variables=CURRENT_FILE_VARIABLES,
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tWaitForFile",
@@ -151,6 +153,7 @@ COMPONENTS = (
             Variable("CURRENT_ITERATION", INT, "The iteration's number, from 1."),
             Variable("NB_FILE", INT.or_none(), "Files so far."),
         ),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileExist",
@@ -163,5 +166,6 @@ COMPONENTS = (
             Variable("EXISTS", BOOL, "Whether it exists."),
             Variable("FILENAME", STR, "The path that was looked for."),
         ),
+        in_tests=InTests.RUNS,
     ),
 )

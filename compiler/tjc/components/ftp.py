@@ -9,7 +9,14 @@ from tjc.components.connections import (
     is_description,
     named_connection,
 )
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    Variable,
+)
 from tjc.components.file_management import FILE_PROPERTIES
 from tjc.components.files import AS_FIRST_LISTED
 from tjc.components.formats import ENCODING
@@ -152,6 +159,7 @@ def _action(
     options: tuple[Option, ...],
     needs: tuple[str, ...] = (),
     variables: tuple[Variable, ...] = (_NB_FILE,),
+    in_tests: InTests = InTests.GUARDED,
 ) -> Declaration:
     """`needs` are options of which one must be given."""
     return Declaration(
@@ -162,6 +170,7 @@ def _action(
         (_CONNECTION, _REMOTE_DIR, *options),
         (MAIN,),
         variables=variables,
+        in_tests=in_tests,
     )
 
 
@@ -214,12 +223,14 @@ COMPONENTS = (
             CONNECT_TIMEOUT,
             READ_TIMEOUT,
         ),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFTPClose",
         "Closes a connection, if it is open.",
         _close,
         options=(_CONNECTION,),
+        in_tests=InTests.CAPTURED,
     ),
     Declaration(
         "tFTPFileList",
@@ -256,6 +267,7 @@ COMPONENTS = (
             Option("create_dir", BOOL, False, "Make `remote_dir` if it is missing."),
             Option("atomic", BOOL, True, "Upload under another name, then rename."),
         ),
+        in_tests=InTests.CAPTURED,
     ),
     _action(
         "tFTPDelete",
@@ -263,6 +275,7 @@ COMPONENTS = (
         "ftp_delete",
         (replace(_MASKS, default=None), _ONE_FILE, _MISSING_OK, GOES_ON),
         needs=("file", "masks"),
+        in_tests=InTests.CAPTURED,
     ),
     _action(
         "tFTPRename",
@@ -276,6 +289,7 @@ COMPONENTS = (
             GOES_ON,
         ),
         needs=("new_name", "new_dir"),
+        in_tests=InTests.CAPTURED,
     ),
     _action(
         "tFTPFileExist",

@@ -4,7 +4,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference, is_unknown
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, counter
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    counter,
+)
 from tjc.components.schemas import listed_columns
 from tjc.components.support import listed
 from tjc.functions.conversions import literal
@@ -174,6 +181,7 @@ COMPONENTS = (
         ),
         (MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows that came in."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tHashInput",
@@ -185,5 +193,6 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", MAIN, "Rows given."),),
+        in_tests=InTests.RUNS,
     ),
 )

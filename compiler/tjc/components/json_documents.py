@@ -10,6 +10,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     counter,
 )
@@ -186,6 +187,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileOutputJSON",

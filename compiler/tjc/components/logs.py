@@ -6,6 +6,7 @@ from tjc.components.declaration import (
     BY_ITSELF,
     Declaration,
     Input,
+    InTests,
     Option,
     Variable,
     counter,
@@ -103,6 +104,7 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(counter("NB_LINE", BY_ITSELF, "Rows printed."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tMsgBox",
@@ -122,6 +124,7 @@ COMPONENTS = (
                 "The answer, or its place among the choices, from 0.",
             ),
         ),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tWarn",
@@ -139,6 +142,7 @@ COMPONENTS = (
             Variable("WARN_CODE", INT.or_none(), "The last code."),
             Variable("WARN_PRIORITY", INT.or_none(), "The last priority."),
         ),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tDie",
@@ -169,5 +173,6 @@ COMPONENTS = (
             Variable("DIE_CODE", INT.or_none(), "The code."),
             Variable("DIE_PRIORITY", INT.or_none(), "The priority."),
         ),
+        in_tests=InTests.RUNS,
     ),
 )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option
+from tjc.components.declaration import REQUIRED, Declaration, Input, InTests, Option
 from tjc.components.services import (
     DIE_ON_ERROR,
     PASSWORD,
@@ -126,5 +126,6 @@ COMPONENTS = (
             ),
         ),
         ports=(MAIN, REJECT),
+        in_tests=InTests.CAPTURED,
     ),
 )

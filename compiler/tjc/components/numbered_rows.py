@@ -8,6 +8,7 @@ from tjc.components.declaration import (
     REQUIRED,
     Declaration,
     Input,
+    InTests,
     Option,
     check_not_negative,
 )
@@ -74,6 +75,7 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(ROWS_GIVEN,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tSampleRow",

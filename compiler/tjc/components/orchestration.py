@@ -7,6 +7,7 @@ from tjc.components.declaration import (
     REQUIRED,
     Declaration,
     Input,
+    InTests,
     Option,
     Variable,
     counter,
@@ -106,9 +107,17 @@ def check_seconds(seconds: float) -> None:
 _ITERATION = Variable("CURRENT_ITERATION", INT, "The iteration's number, from 1.")
 
 COMPONENTS = (
-    Declaration("tPrejob", "Its links run before everything else.", _marker),
     Declaration(
-        "tPostjob", "Its links run last, also after a failure or a signal.", _marker
+        "tPrejob",
+        "Its links run before everything else.",
+        _marker,
+        in_tests=InTests.RUNS,
+    ),
+    Declaration(
+        "tPostjob",
+        "Its links run last, also after a failure or a signal.",
+        _marker,
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tLoop",
@@ -127,6 +136,7 @@ COMPONENTS = (
         ),
         controls=("iterate",),
         variables=(Variable("CURRENT_VALUE", INT, "The number."), _ITERATION),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tInfiniteLoop",
@@ -139,6 +149,7 @@ COMPONENTS = (
         ),
         controls=("iterate",),
         variables=(_ITERATION,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tForeach",
@@ -151,6 +162,7 @@ COMPONENTS = (
             _ITERATION,
         ),
         adds_variables=True,
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFlowToIterate",
@@ -179,6 +191,7 @@ COMPONENTS = (
             ),
         ),
         controls=("parallelize", "synchronize"),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tSleep",
@@ -187,5 +200,6 @@ COMPONENTS = (
         Input.OPTIONAL,
         options=(Option("seconds", FLOAT, 1, "How long.", check=check_seconds),),
         ports=(MAIN,),
+        in_tests=InTests.CAPTURED,
     ),
 )

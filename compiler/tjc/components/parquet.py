@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.components.declaration import SCHEMA, Declaration, Input, Option
+from tjc.components.declaration import SCHEMA, Declaration, Input, InTests, Option
 from tjc.components.formats import FILE, ROWS_READ, ROWS_WRITTEN, add_scan
 from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import STR, Kind
@@ -41,6 +41,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileOutputParquet",

@@ -11,6 +11,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     counter,
 )
@@ -284,5 +285,6 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(ROWS_GIVEN,),
+        in_tests=InTests.RUNS,
     ),
 )

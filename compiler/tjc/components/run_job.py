@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference
 from tjc.analysis.expressions import check_as
-from tjc.components.declaration import REQUIRED, Declaration, Input, Option, Variable
+from tjc.components.declaration import (
+    REQUIRED,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    Variable,
+)
 from tjc.components.state import assigned, assignments
 from tjc.components.support import mapped
 from tjc.diagnostics import suggestion
@@ -321,5 +328,6 @@ COMPONENTS = (
                 "CHILD_EXCEPTION_STACKTRACE", STR.or_none(), "Why the child failed."
             ),
         ),
+        in_tests=InTests.RUNS,
     ),
 )

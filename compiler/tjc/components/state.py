@@ -9,6 +9,7 @@ from tjc.components.declaration import (
     REQUIRED,
     Declaration,
     Input,
+    InTests,
     Option,
     Variable,
     counter,
@@ -115,6 +116,7 @@ COMPONENTS = (
         Input.OPTIONAL,
         (_VALUES,),
         (MAIN,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tSetContext",
@@ -123,6 +125,7 @@ COMPONENTS = (
         Input.OPTIONAL,
         (_VALUES,),
         (MAIN,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tContextLoad",
@@ -159,6 +162,7 @@ COMPONENTS = (
                 "KEY_NOT_LOADED", STR.or_none(), "Likewise, the unloaded variables."
             ),
         ),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tContextDump",
@@ -167,5 +171,6 @@ COMPONENTS = (
         options=(_PRINT,),
         ports=(MAIN,),
         variables=(_ROWS,),
+        in_tests=InTests.RUNS,
     ),
 )

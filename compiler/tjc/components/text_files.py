@@ -4,7 +4,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
-from tjc.components.declaration import SCHEMA, Declaration, Input, Option, Variable
+from tjc.components.declaration import (
+    SCHEMA,
+    Declaration,
+    Input,
+    InTests,
+    Option,
+    Variable,
+)
 from tjc.components.formats import (
     ENCODING,
     FILE,
@@ -210,6 +217,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileOutputPositional",
@@ -247,6 +255,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileInputRaw",
@@ -266,6 +275,7 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(Variable("FILENAME_PATH", STR, "The file's path, as given."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileInputProperties",
@@ -296,6 +306,7 @@ COMPONENTS = (
         ),
         ports=(MAIN,),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileRowCount",
@@ -305,5 +316,6 @@ COMPONENTS = (
         options=(FILE, replace(_KEEP_EMPTY, default=True), _KEEP_SPACES, *_TEXT),
         ports=(MAIN,),
         variables=(Variable("COUNT", INT, "The number of lines."),),
+        in_tests=InTests.RUNS,
     ),
 )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tjc.components.declaration import Declaration, Option, Variable
+from tjc.components.declaration import Declaration, InTests, Option, Variable
 from tjc.diagnostics import suggestion
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Arguments, Invoke
@@ -38,6 +38,7 @@ COMPONENTS = (
         "Notes the time, for a tChronometerStop.",
         lambda site: site.act(site.invoke("start_chronometer")),
         variables=(Variable("STARTTIME", INT, "Milliseconds since 1970."),),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tChronometerStop",
@@ -52,5 +53,6 @@ COMPONENTS = (
             Variable("DURATION", INT, "In milliseconds."),
             Variable("STOPTIME", INT, "Milliseconds since 1970."),
         ),
+        in_tests=InTests.RUNS,
     ),
 )

@@ -7,6 +7,7 @@ from tjc.components.declaration import (
     SCHEMA,
     Declaration,
     Input,
+    InTests,
     Option,
     check_not_negative,
 )
@@ -101,6 +102,7 @@ COMPONENTS = (
         ),
         ports=(MAIN, REJECT),
         variables=(ROWS_READ,),
+        in_tests=InTests.RUNS,
     ),
     Declaration(
         "tFileOutputXML",

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from tjc.ir.jobs import Flow, Job
 from tjc.source import Span
+from tjc.syntax.parser import without_tests
 
 
 def checkpoint_settings(job: Job) -> str:
     """Code for the object that handles the checkpoint flags."""
     family = job.family
-    texts = {span.file.text for each in family for span in _spans(each)}
+    files = {span.file.path: span.file for each in family for span in _spans(each)}
+    texts = set(map(without_tests, files.values()))
     texts |= {it.file.text for each in family for it in each.routine_files.values()}
     digest = hashlib.sha256("\0".join(sorted(texts)).encode()).hexdigest()[:32]
     # Buffered rows may hold a password that only tContextLoad will show to be one.

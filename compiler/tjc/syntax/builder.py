@@ -36,7 +36,7 @@ class Builder:
     def start(self, span: Span, *items: Any) -> tuple[Any, ...]:
         return items
 
-    arguments = annotations = start
+    arguments = annotations = target = start
 
     def import_file(self, span: Span, path: Token) -> tree.Import:
         where = Span(self.file, span.end - len(path), span.end)
@@ -138,6 +138,18 @@ class Builder:
         rejects, where, condition, columns = parts
         return tree.Output(span, name, str(rejects or where or ""), condition, columns)
 
+    def test(self, span: Span, job: tree.Name, title: Any, *body: Any) -> tree.Test:
+        return tree.Test(span, job, title, body)
+
+    def test_context(self, span: Span, values: tree.Record) -> tree.TestContext:
+        return tree.TestContext(span, values)
+
+    def test_environment(self, span: Span, name: tree.Name) -> tree.TestEnvironment:
+        return tree.TestEnvironment(span, name)
+
+    def clause(self, span: Span, verb: Token, *parts: Any) -> tree.Clause:
+        return tree.Clause(span, self._leading_name(span, verb), *parts)
+
     def conditional(self, span: Span, *parts: tree.Node) -> tree.Conditional:
         return tree.Conditional(span, *parts)
 
@@ -190,6 +202,8 @@ class Builder:
 
     def string(self, span: Span, token: Token) -> tree.Node:
         return string_literal(span, self.report, self.parse)
+
+    title = string
 
     def constant(self, span: Span, token: Token) -> tree.Constant:
         return tree.Constant(span, None if token == "None" else token == "True")

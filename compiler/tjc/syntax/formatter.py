@@ -1,6 +1,7 @@
 """Formats source text: the printer's layout, with the author's comments and spellings."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from tjc.api import CompileError, _deep_recursion
@@ -145,7 +146,7 @@ class _Commented(_AsWritten):
 
     def module(self, items: Sequence[tree.Node]) -> Layout:
         above = self.attached.above
-        for before, item in zip(items, items[1:]):
+        for before, item in pairwise(items):
             if not isinstance(before, tree.Import) or not isinstance(item, tree.Import):
                 above[item] = trimmed(above[item], 0)  # The printer gives a blank line.
         return super().module(items)

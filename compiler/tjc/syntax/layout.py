@@ -27,7 +27,20 @@ def tidy(raw: Iterable[Token]) -> Iterator[Token]:
             brackets.append("tMap" if _opens_map(tokens, at) else str(token))
         elif brackets and token in CLOSERS.values():
             brackets.pop()
+        elif not brackets and token == "test" and _starts_definition(tokens, at):
+            token = token.update("_TEST")
         yield token
+
+
+def _starts_definition(tokens: list[Token], at: int) -> bool:
+    """In a placeholder, which is parsed by itself, no name follows the word."""
+    is_first = _text(tokens, at - 1) in ("\n", "}") or tokens[at - 1].type == "STRING"
+    return is_first and at + 1 < len(tokens) and _is_title_or_name(tokens[at + 1])
+
+
+def _is_title_or_name(token: Token) -> bool:
+    is_word = token.isidentifier() and token not in RESERVED
+    return is_word or token.type in ("QUOTED_NAME", "STRING")
 
 
 def _opens_map(tokens: list[Token], at: int) -> bool:

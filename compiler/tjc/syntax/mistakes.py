@@ -22,6 +22,8 @@ _SPELLINGS = {
 }
 # What a statement looks like up to the error, the token at the error, and the remedy.
 _KNOWN_SLIPS = (
+    (r"^test\s+(\w+\s*)?$", r"[\"'{(]", 'write `test JobName "what it shows" { ... }`'),
+    (r"^(given|expect)\s+[\w.]+\s*$", r"==|[\[(:]", "write `=` and then the value"),
     (r"[=-]\s*$", r">", "a link is written `->`"),
     (r"^import\s*$", r"\w", 'give a path in quotes, as in `import "common.tdsl"`'),
     (r"(?s)^[^{]*:\s*\w+\s*\?\s*$", r"\($", "the `?` comes last: `decimal(10, 2)?`"),

@@ -40,6 +40,19 @@ def parse(file: SourceFile, report: Report) -> tree.Module | None:
     return None
 
 
+def without_tests(file: SourceFile) -> str:
+    """The text, less each test and the lines that lead up to it."""
+    text = file.text
+    module = parse(file, Report()) if "test" in text else None
+    kept, start = [], 0
+    for item in module.items if module else ():
+        end = text.find("\n", item.span.end) + 1 or len(text)
+        if not isinstance(item, tree.Test):
+            kept.append(text[start:end])
+        start = end
+    return "".join(kept) + text[start:]
+
+
 class _FileParser:
     def __init__(self, file: SourceFile, report: Report) -> None:
         self.file, self.report = file, report

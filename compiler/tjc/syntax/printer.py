@@ -146,9 +146,14 @@ class Printer:
     def listed(self, opening: str, nodes: Sequence[tree.Node], closing: str) -> Layout:
         if not nodes:
             return self.empty(opening, closing)
+        return group(*self.parts_of_list(opening, nodes, closing))
+
+    def parts_of_list(
+        self, opening: str, nodes: Sequence[tree.Node], closing: str
+    ) -> list[Layout]:
         items = joined(list(map(self.commented, nodes)), ",", SPACE)
         inside = indented(self.bracketed(nodes), NOTHING, *items)
-        return group(opening, inside, Break("", ","), closing)
+        return [opening, inside, Break("", ","), closing]
 
     def braces(
         self, nodes: Sequence[tree.Node], gap: str = "", is_block: bool = False
@@ -388,6 +393,33 @@ class Printer:
             " ",
             self.braces(node.statements, is_block=True),
         )
+
+    # Tests
+
+    def _test(self, node: tree.Test) -> Layout:
+        words = ["test", self.layout(node.job), self.layout(node.title)]
+        body = self.braces(node.entries, is_block=True)
+        return together(*joined([*words, body], " "))
+
+    def _testcontext(self, node: tree.TestContext) -> Layout:
+        return together("context ", self.braces(node.values.entries, " "))
+
+    def _testenvironment(self, node: tree.TestEnvironment) -> Layout:
+        return together("env ", self.layout(node.name))
+
+    def _clause(self, node: tree.Clause) -> Layout:
+        return together(
+            f"{node.verb.text} ",
+            *joined(list(map(self.layout, node.target)), "."),
+            *([" = ", self.rows_or_value(node.value)] if node.value else []),
+            *map(self.layout, node.annotations),
+        )
+
+    def rows_or_value(self, node: tree.Node) -> Layout:
+        """Rows read best one under another."""
+        if not isinstance(node, tree.Items) or len(node.items) < 2:
+            return self.value(node)
+        return together(*self.parts_of_list("[", node.items, "]"))
 
     # Components and links
 

@@ -10,7 +10,7 @@ from lark import Token
 
 from tjc.syntax.layout import CLOSERS
 
-DEFINITIONS = ("import", "context", "schema", "job", "joblet")
+DEFINITIONS = ("import", "context", "schema", "job", "joblet", "test")
 _CLOSER_TYPES = {")": "RPAR", "]": "RSQB", "}": "RBRACE"}
 
 

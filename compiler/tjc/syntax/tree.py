@@ -250,6 +250,33 @@ class Joblet(Definition):
     statements: tuple[Statement, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class TestContext(Node):
+    values: Record
+
+
+@dataclass(frozen=True, eq=False)
+class TestEnvironment(Node):
+    name: Name
+
+
+@dataclass(frozen=True, eq=False)
+class Clause(Node):
+    """`given a.b = value` or `expect a.b = value`."""
+
+    verb: Name
+    target: tuple[Name, ...]
+    value: Node | None
+    annotations: tuple[Annotation, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Test(Node):
+    job: Name
+    title: Node
+    entries: tuple[TestContext | TestEnvironment | Clause, ...]
+
+
 # The parser makes none of the next three: they come from expanding joblets.
 
 
@@ -281,7 +308,7 @@ class JobletUse(Component):
 @dataclass(frozen=True, eq=False)
 class Module:
     file: SourceFile
-    items: tuple[Import | Definition, ...]
+    items: tuple[Import | Definition | Test, ...]
     # Statements left out for their syntax errors. What they may have defined is not
     # reported as unknown.
     skipped: tuple[Span, ...] = ()

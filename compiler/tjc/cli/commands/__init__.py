@@ -8,6 +8,7 @@ COMMANDS = {
     "compile": "write a Python module for each job",
     "build": "write a job's zip, with its launchers and context files",
     "run": "compile a job and run it; other flags go to the job",
+    "test": "run the test blocks of a file or folder",
     "fmt": "lay source files out in the one style",
     "graph": "draw a job, as SVG, Mermaid or DOT",
     "docs": "write a static site that documents the jobs",
