@@ -150,17 +150,22 @@ def _checked_jobs(
     loader: Loader,
     tests: "list[Case] | None" = None,
 ) -> list[Job]:
-    """No job is given if anything has an error."""
+    """No job is given if anything has an error. Test blocks are checked into `tests`."""
     _check_engine(engine)
     report = loader.report
     files = _parsed_files(_source_paths(path) if text is None else [path], text, loader)
     program = Program(report, list(loader.units.values()))
     jobs = _jobs_of(files, program, loader)
+    if tests is not None and not report.failed:
+        from tjc.tools.testing.checking import checked_tests
+
+        tests += checked_tests(
+            program, [loader.unit(it) for it in dict.fromkeys(files)]
+        )
     return [] if report.failed else jobs
 
 
 def _check_engine(engine: str) -> None:
-    """No job is given if anything has an error. Test blocks are checked into `tests`."""
     if engine in PLANNED_ENGINES:
         raise UsageError(f"the engine `{engine}` is not supported yet")
     if engine not in ENGINES:
@@ -197,13 +202,6 @@ def _jobs_of(files: list[SourceFile], program: Program, loader: Loader) -> list[
             if first is not job and not report.has_error_at(job.span, first.span):
                 report.twice(job.span, "job", job.name, first.span)
     return list(jobs.values())
-    if tests is not None and not report.failed:
-        from tjc.tools.testing.checking import checked_tests
-
-        tests += checked_tests(
-            program, [loader.unit(it) for it in dict.fromkeys(files)]
-        )
-    return [] if report.failed else list(jobs.values())
 
 
 @contextmanager
