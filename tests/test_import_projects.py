@@ -250,3 +250,15 @@ def test_edits_are_not_overwritten_unasked(talend):
 def test_a_path_with_no_jobs(talend, path, message):
     done = command(talend, path, "-o", "jobs")
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_missing_or_unknown_setting_blocks_only_its_component(talend):
+    job = talend.job()
+    job.add("tSystem", COMMAND='"date"', OUTPUT="TO_A_PRINTER")
+    job.add("tForeach", VALUES=[{"OTHER": "1"}])
+    says(job, '"kept"')
+    assert [it.cause for it in talend.imported()["Test"].todos] == [
+        f"a {kind} with a missing or unknown setting"
+        for kind in ("tSystem", "tForeach")
+    ]
+    assert '"kept"' in talend.source()

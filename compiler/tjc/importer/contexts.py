@@ -20,15 +20,20 @@ if TYPE_CHECKING:
 _DATE_PATTERN = "yyyy-MM-dd HH:mm:ss"
 _TEXT_TYPES = ("Directory", "File", "List Of Value", "Password", "Resource")
 _SECRET_WORD = re.compile(
-    r"(?i).*(passw(or)?d|passphrase|pwd|pswd|secret|apikey).*|(db)?pass|psw|pw|mdp|senha|token"
+    r"(?i).*(passw(or)?d|passwort|passphrase|pwd|pswd|secret|apikey|contrase).*"
+    r"|(db|s?ftp|sql|mail|smtp|user)?(pass|pw)|psw|mdp|senha|token"
 )
 # After such a word, a variable only says something about a secret.
 _ABOUT_A_SECRET = re.compile(
     r"(?i)file(name)?|path|dir|folder|url|name|type|count|expiry"
 )
-# A password inside an address, as in user:password@host or ;password=...
+_SECRET_PHRASE = r"(?i)(api|access)[_.-]?key(?![_.-]?id)|mot[_ ]?de[_ ]?passe"
+# A password inside a text, as in user:password@host, ;password=..., JSON or XML.
 EMBEDDED_PASSWORD = re.compile(
-    r"(?i)(\b(?:password|passwd|pwd)=|\b(?:thin|oci8?):\w+/|://[^/\s:@\"]+:(?=[^/\s@\"]+@))([^&;\s\"'@]+)"
+    r"(?i)((?:password|passwd|\bpwd|secret(?:_access_key)?)"
+    r"(?:=|\\?\"\s*:\s*\\?\"|>(?=[^<\s\"]+</))"
+    r"|\b(?:thin|oci8?):\w+/|://[^/\s:@\"]+:(?=[^/\s@\"]+@)|\bBearer (?=[\w.=-]{16}))"
+    r"(?!\?|%s|\$?\{)((?:(?!</|\\\")[^&;\s\"'@])+)"
 )
 
 
@@ -64,13 +69,14 @@ class ContextFacts:
 def holds_password(variable: Variable) -> bool:
     if variable.type == "Password" or EMBEDDED_PASSWORD.search(variable.value):
         return True
-    return variable.type == "String" and is_secret_name(variable.name)
+    is_key = "PRIVATE KEY-----" in variable.value
+    return variable.type == "String" and (is_key or is_secret_name(variable.name))
 
 
 def is_secret_name(name: str) -> bool:
     words = re.findall(
         r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+",
-        re.sub(r"(?i)api_?key", "_apikey_", name),
+        re.sub(_SECRET_PHRASE, "_secret_", name),
     )
     return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_A_SECRET.fullmatch(
         words[-1]

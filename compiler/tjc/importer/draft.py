@@ -9,6 +9,7 @@ from tjc.importer import java
 from tjc.importer.adapting import adapted
 from tjc.importer.model import Columns, Component, Link, Table
 from tjc.importer.parts import Edge, Part, Todo
+from tjc.importer.passwords import masked
 from tjc.importer.surroundings import Place
 from tjc.importer.values import Surroundings, Untranslatable, Value
 from tjc.syntax import nodes, tree
@@ -191,7 +192,7 @@ class Draft:
 
     def todo(self, cause: str, original: str) -> tree.Node:
         self.todos.append(Todo(self.name, cause))
-        return nodes.call("todo", cause, self.job.scrubbed(original))
+        return nodes.call("todo", cause, masked(original))
 
     def differs(self, note: str) -> None:
         self.job.differs(note)

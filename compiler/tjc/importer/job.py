@@ -20,7 +20,7 @@ from tjc.importer.model import Columns, Component, Link, Process
 from tjc.importer.naming import Names, label_of, name_from
 from tjc.importer.originals import original_text
 from tjc.importer.parts import Edge, Part, Todo
-from tjc.importer.passwords import masked
+from tjc.importer.passwords import masked, masked_prose
 from tjc.importer.registry import converter_of
 from tjc.importer.shape import keep_what_ran
 from tjc.importer.staging import stage_loops
@@ -106,9 +106,6 @@ class JobConversion:
 
     def has(self, kind: str) -> bool:
         return any(it.kind == kind for it in self.components.values())
-
-    def scrubbed(self, text: str) -> str:
-        return masked(text)
 
     def kinds_of(self, component: Component) -> tuple[str, ...]:
         """What its main part may be."""
@@ -201,14 +198,20 @@ class JobConversion:
                     (*_ALWAYS_IGNORED, *converter.ignores)
                 ):
                     raise Untranslatable(f"the option {option} of {component.kind}")
-        except Untranslatable as error:
+        except (Untranslatable, LookupError) as error:
+            # Converters index tables, choices and links as Studio stores them.
+            cause = (
+                error.cause
+                if isinstance(error, Untranslatable)
+                else f"a {kind} with a missing or unknown setting"
+            )
             draft = Draft(self, component)
             draft.add(
                 "tTodo",
-                reason=error.cause,
-                original=self.scrubbed(original_text(component)),
+                reason=cause,
+                original=masked(original_text(component)),
             )
-            draft.todos.append(Todo(draft.name, error.cause))
+            draft.todos.append(Todo(draft.name, cause))
         self._finish(draft)
         return draft
 
@@ -234,7 +237,7 @@ class JobConversion:
             values.get("COMMENT", ""),
         ]
         draft.parts[0].comments[:0] = [
-            self.scrubbed(it.strip()) for it in said if it.strip()
+            masked_prose(it.strip()) for it in said if it.strip()
         ]
         stored = values.get("SCHEMA:REPOSITORY_SCHEMA_TYPE", "") * (
             values.get("SCHEMA:SCHEMA_TYPE") == "REPOSITORY"

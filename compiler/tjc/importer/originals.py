@@ -17,7 +17,10 @@ def original_text(component: Component) -> str:
         value = "****" if name in settings.passwords else settings.values.get(name, "")
         if value not in ("", '""', "false"):
             lines.append(f"{name} = {value}")
-        for row in settings.tables.get(name, ()):
+        rows = settings.tables.get(name, [])
+        if name == "ARRAY_COMMAND" and rows:  # On one line, its password can be found.
+            rows = [{"VALUE": " ".join(it.get("VALUE", "").strip('"') for it in rows)}]
+        for row in rows:
             lines.append(
                 f"{name}: {', '.join(f'{key} = {it}' for key, it in row.items())}"
             )

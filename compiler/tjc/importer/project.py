@@ -18,6 +18,7 @@ from tjc.importer.finding import version_key
 from tjc.importer.job import JobConversion
 from tjc.importer.model import Process, Project
 from tjc.importer.naming import Names
+from tjc.importer.passwords import masked_prose
 from tjc.importer.routines import Routines
 from tjc.importer.schemas import SharedSchemas
 from tjc.importer.values import Untranslatable
@@ -165,7 +166,7 @@ class ProjectConversion:
             item = tree.Joblet(NOWHERE, name, nodes.record(()), statements)
         job.comments[item] = [
             it
-            for it in (job.scrubbed(job.process.item.description), *job.remarks)
+            for it in (masked_prose(job.process.item.description), *job.remarks)
             if it.strip()
         ]
         paths = sorted(
@@ -188,5 +189,5 @@ def _place_notes(job: JobConversion) -> None:
         )
         if text.strip():
             (near.parts[0].comments if near else job.remarks).insert(
-                0, job.scrubbed(text.strip())
+                0, masked_prose(text.strip())
             )

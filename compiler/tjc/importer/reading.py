@@ -20,7 +20,7 @@ _PRIMITIVES = {
     "Float": "float", "Boolean": "boolean", "Character": "char",
 }  # fmt: skip
 _PASSWORD_SETTING = re.compile(
-    r"(?i)(^|_)(pass|password|passwd|pwd|passphrase|secret(_key)?|token)($|_)"
+    r"(?i)(^|_)(pass|password|passwd|pwd|passphrase|secret|token|sas|(account|api|access)_?key)($|_)"
 )
 # Java that only names where a password is.
 _NAMES_A_VARIABLE = re.compile(

@@ -10,10 +10,13 @@ from tjc.importer.converters.action_settings import (
     named_values,
     required,
     seconds_from,
+    typed_in_secret,
     unescaped_text,
 )
 from tjc.importer.draft import Draft
+from tjc.importer.java.spelling import python_text
 from tjc.importer.model import Column, Columns
+from tjc.importer.passwords import without_embedded
 from tjc.importer.registry import converts
 from tjc.importer.shape import flow_of
 from tjc.importer.values import Untranslatable, Value
@@ -121,7 +124,10 @@ def _saved(draft: Draft, options: Options) -> None:
 @converts("tREST")
 def _rest(draft: Draft) -> None:
     method = draft.text("METHOD", "GET")
-    code = re.sub(r"[\r\n]", " ", draft.text("BODY")) or '""'
+    code = without_embedded(
+        re.sub(r"[\r\n]", " ", draft.text("BODY")) or '""',
+        lambda number: python_text(typed_in_secret(draft, f"body_{number}").node),
+    )
     draft.add(
         "tREST",
         url=_url(draft, "URL"),

@@ -3,13 +3,16 @@
 import re
 
 from tjc.importer.columns import by_name
+from tjc.importer.contexts import EMBEDDED_PASSWORD
 from tjc.importer.converters.action_settings import named_values
 from tjc.importer.draft import Draft
 from tjc.importer.model import Column
+from tjc.importer.passwords import IN_COMMAND
 from tjc.importer.registry import converts
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
 
+_HOLDS_A_PASSWORD = "a password among a command's arguments"
 _DESTINATIONS = {
     "OUTPUT_TO_CONSOLE": "console",
     "RETRIEVE_OUTPUT": "capture",
@@ -50,6 +53,10 @@ def _system(draft: Draft) -> None:
 
 def _command(draft: Draft) -> object:
     values: list[Value]
+    words = (it.get("VALUE", "").strip('"') for it in draft.table("ARRAY_COMMAND"))
+    line = " ".join(words) if draft.flag("USE_ARRAY_COMMAND") else draft.text("COMMAND")
+    if IN_COMMAND.search(line) or EMBEDDED_PASSWORD.search(line):
+        raise Untranslatable(_HOLDS_A_PASSWORD)
     if is_list := draft.flag("USE_ARRAY_COMMAND"):
         values = [
             draft.java(it["VALUE"], "String") for it in draft.table("ARRAY_COMMAND")
@@ -59,7 +66,7 @@ def _command(draft: Draft) -> object:
     if not values or not all(str(it.constant).strip() for it in values[:1]):
         raise Untranslatable("a tSystem with no command")
     if any(it.secret for it in values):
-        raise Untranslatable("a password among a command's arguments")
+        raise Untranslatable(_HOLDS_A_PASSWORD)
     if is_list:
         return values
     # Java splits at white space, whatever quotes there are.
