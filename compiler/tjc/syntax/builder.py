@@ -5,11 +5,12 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from tjc.diagnostics import Report
 from tjc.source import SourceFile, Span
 from tjc.syntax import tree
+from tjc.syntax.lalr import Branch
 from tjc.syntax.strings import ParseExpression, string_literal
 
 Arguments = tuple[tree.Argument, ...]
@@ -24,12 +25,10 @@ class Builder:
     ) -> None:
         self.file, self.offset, self.report, self.parse = file, offset, report, parse
 
-    def transform(self, node: Tree[Token]) -> Any:
-        meta = node.meta
-        start, end = (0, 0) if meta.empty else (meta.start_pos, meta.end_pos)
-        span = Span(self.file, self.offset + start, self.offset + end)
+    def transform(self, node: Branch) -> Any:
+        span = Span(self.file, self.offset + node.start, self.offset + node.end)
         children = [
-            self.transform(it) if isinstance(it, Tree) else it for it in node.children
+            self.transform(it) if type(it) is Branch else it for it in node.children
         ]
         return getattr(self, node.data)(span, *children)
 

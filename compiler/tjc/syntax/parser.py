@@ -2,23 +2,32 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-from lark import Lark, Token, Tree, UnexpectedToken
+from lark import Lark, Token, UnexpectedToken
 
 from tjc.cache_folder import cache_folder
 from tjc.diagnostics import Report
 from tjc.source import SourceFile, Span
 from tjc.syntax import mistakes, tree
 from tjc.syntax.builder import Builder
+from tjc.syntax.lalr import Branch, Refusal, Table
 from tjc.syntax.layout import CLOSERS, tidy
 from tjc.syntax.recovery import Tokens, position
 
 MOST_SYNTAX_ERRORS = 25
 DEEPEST_BRACKETS = 50
 DEEPEST_EXPRESSION = 500
+_DEPTH_CHANGES = {
+    "LPAR": 1,
+    "LSQB": 1,
+    "LBRACE": 1,
+    "RPAR": -1,
+    "RSQB": -1,
+    "RBRACE": -1,
+}
 
 
 class _TooDeep(Exception):
@@ -64,7 +73,7 @@ class _FileParser:
         whole = Span(self.file, 0, len(self.file.text))
         for _ in range(MOST_SYNTAX_ERRORS):
             try:
-                items = _parse(whole, self.tokens, "start", self.report)
+                items = _parse(whole, list(tidy(self.tokens)), "start", self.report)
             except _Mistake as mistake:
                 place = self.recover(mistake)
             else:
@@ -136,7 +145,7 @@ def _lark() -> Lark:
         parser="lalr",
         lexer="basic",
         start=["start", "expression", "stray"],
-        propagate_positions=True,
+        tree_class=Branch,
         cache=str(folder / "grammar.cache") if folder else False,
     )
 
@@ -146,9 +155,21 @@ def tokens_of(text: str) -> list[Token]:
     return list(lexer.lex(None))
 
 
+@cache
+def _table(rule: str) -> Table:
+    return Table(_lark(), rule)
+
+
+@lru_cache(maxsize=2000)
+def _placeholder_tokens(text: str) -> list[Token]:
+    """A project repeats a few, such as `context.root`, in most of its f-strings."""
+    return list(tidy(tokens_of(text)))
+
+
 def _parse_placeholder(source: Span, report: Report) -> tree.Node | None:
+    tokens = _placeholder_tokens(source.text)
     try:
-        node: tree.Node = _parse(source, tokens_of(source.text), "expression", report)
+        node: tree.Node = _parse(source, tokens, "expression", report)
         return node
     except _Mistake as mistake:
         token = mistake.token or mistake.entry[-1]
@@ -158,10 +179,10 @@ def _parse_placeholder(source: Span, report: Report) -> tree.Node | None:
 
 
 def _parse(source: Span, tokens: list[Token], rule: str, report: Report) -> Any:
-    parsed = _lark_tree(source, list(tidy(tokens)), rule, report)
+    parsed = _branches(source, tokens, rule, report)
     if too_deep := _too_deep(parsed):
         message = f"this expression has more than {DEEPEST_EXPRESSION} levels"
-        span = source.part(too_deep.meta.start_pos, 1)
+        span = source.part(too_deep.start, 1)
         report.error(span, message, "split it with `let`")
         raise _TooDeep
     builder = Builder(
@@ -170,25 +191,36 @@ def _parse(source: Span, tokens: list[Token], rule: str, report: Report) -> Any:
     return builder.transform(parsed)
 
 
-def _lark_tree(source: Span, tokens: list[Token], rule: str, report: Report) -> Any:
+def _branches(source: Span, tokens: list[Token], rule: str, report: Report) -> Branch:
+    try:
+        root = _table(rule).parse(tokens)
+    except Refusal as refusal:
+        read, token = tokens[: refusal.at], next(iter(tokens[refusal.at :]), None)
+        if token is None:
+            _refuse_deep_brackets(source, tokens, report)
+        raise _mistake(read, token, _expected(read, token, rule)) from None
+    _refuse_deep_brackets(source, tokens, report)
+    return root
+
+
+def _expected(read: list[Token], token: Token | None, rule: str) -> set[str]:
     parser: Any = _lark().parse_interactive("", rule)
-    for at, token in enumerate(tokens):
-        try:
-            parser.feed_token(token)
-        except UnexpectedToken:
-            raise _mistake(tokens[:at], token, parser.accepts()) from None
+    with suppress(UnexpectedToken):
+        for each in read:
+            parser.feed_token(each)
+        parser.feed_token(token) if token else parser.feed_eof()
+    return set(parser.accepts())
+
+
+def _refuse_deep_brackets(source: Span, tokens: list[Token], report: Report) -> None:
     depth = 0
     for token in tokens:
-        depth += (token in CLOSERS) - (token in CLOSERS.values())
+        depth += _DEPTH_CHANGES.get(token.type, 0)
         if depth > DEEPEST_BRACKETS:
             message = f"brackets are nested more than {DEEPEST_BRACKETS} deep"
             span = source.part(position(token), 1)
             report.error(span, message, "name the inner parts with `let`")
             raise _TooDeep
-    try:
-        return parser.feed_eof(tokens[-1] if tokens else None)
-    except UnexpectedToken:
-        raise _mistake(tokens, None, parser.accepts()) from None
 
 
 def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mistake:
@@ -208,10 +240,10 @@ def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mis
     return _Mistake(token, expected, read[starts[-1] :], len(starts) == 1)
 
 
-def _too_deep(root: Tree[Token]) -> Tree[Token] | None:
+def _too_deep(root: Branch) -> Branch | None:
     level = [root]
     for _ in range(DEEPEST_EXPRESSION):
-        level = [c for node in level for c in node.children if isinstance(c, Tree)]
+        level = [c for node in level for c in node.children if type(c) is Branch]
         if not level:
             return None
-    return next((node for node in level if not node.meta.empty), None)
+    return next((node for node in level if node.end), None)
