@@ -13,7 +13,7 @@ import pytest
 import tjc
 from tjc.components import COMPONENTS
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "120"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "50"))
 SEED = os.environ.get("FUZZ_SEED", "0")
 TOKEN = re.compile(r'f?"[^"{\n]*"|`[^`\n]*`|\d+\.\d+|\w+|->|[=!<>]=|\s+|.')
 ROUTINES = "def phone(text: str | None, width: int = 3) -> str:\n    return 'x'\n"

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from .actions import set_variables
+from .actions import despite_errors, set_variables
 from .archive_entries import ArchiveEntry, gzip_entry, tar_entries, zip_entries
 from .archive_packing import archive_format
 from .failure import JobFailure
@@ -128,6 +128,13 @@ def unpack_archive(
     return sorted(staged.files)
 
 
-def each_unpacked_file(run: JobRun, directory: str, **options: Any) -> Iterator[None]:
-    paths = unpack_archive(run, directory=directory, **options)
-    return each_file(run, directory, lambda _: paths)
+def each_unpacked_file(
+    run: JobRun, directory: str, die_on_error: bool = True, **options: Any
+) -> Iterator[None]:
+    """A generator, so that a resumed run which has the list unpacks nothing."""
+    if die_on_error:
+        paths = unpack_archive(run, directory=directory, **options)
+    else:
+        paths = despite_errors(run, unpack_archive, directory=directory, **options)
+    if paths:
+        yield from each_file(run, directory, lambda _: paths)

@@ -105,8 +105,7 @@ def _archive(site: "Site") -> None:
 def _unarchive(site: "Site") -> None:
     arguments = site.given(*site.options)
     if site.is_linked("iterate"):
-        call = attempted(site, Invoke("each_unpacked_file", arguments))
-        site.work = Loop(call, AS_FIRST_LISTED)
+        site.work = Loop(Invoke("each_unpacked_file", arguments), AS_FIRST_LISTED)
     else:
         site.act(attempted(site, Invoke("unpack_archive", arguments)))
 

@@ -140,7 +140,7 @@ def _extract(site: "Site") -> None:
     values = passed_on(incoming) + passed_on(schema, alias)
     output = Output(site.port(incoming + schema), values)
     steps = (Unnest(alias, rows, schema),)
-    reject = site.port(reject_schema(site), REJECT)
+    reject = site.port(reject_schema(site), REJECT) if site.is_linked(REJECT) else None
     site.operators.append(
         Select(site.name, site.name, site.source, steps, (output,), reject)
     )

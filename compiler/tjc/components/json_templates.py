@@ -195,7 +195,7 @@ def write_field(site: "Site") -> None:
     kept = tuple(dict.fromkeys(template.keys)) if template.is_grouped else source.schema
     refuse_incoming_names(site, kept, (column,))
     output = Output(site.port((*kept, column)), (*passed_on(kept), text))
-    reject = site.port(reject_schema(site), REJECT)
+    reject = site.port(reject_schema(site), REJECT) if site.is_linked(REJECT) else None
     if not template.is_grouped:
         site.operators.append(Select(name, name, source, (), (output,), reject))
         return
