@@ -182,3 +182,22 @@ def test_an_xml_map_with_flat_tables_is_a_map(talend):
     assert [it.cause for it in talend.imported()["Test"].todos] == [
         "a document in tXMLMap"
     ]
+
+
+def test_a_lookup_that_a_tmap_makes_in_a_loop_keeps_its_values(talend):
+    job = talend.job()
+    rows, given = towns(job, "raw", key="")
+    job.link(job.add("tForeach", VALUES=[{"VALUE": "1"}]), rows, "ITERATE")
+    made = table("t", TOWNS, "raw.town", "raw.name.toUpperCase()", "raw.size")
+    add_map(job, (rows, given), [], unlinked=[made])
+    add_map(job, orders(job), [named()], [("tMap_1", table("t", TOWNS, "in.town"))])
+    assert printed(talend.output())["out"][:2] == ["1|BUDE|1", "2|COWES|7"]
+
+
+@pytest.mark.parametrize("label", ["out", "t"])
+def test_a_link_that_has_no_table_is_a_todo(talend, label):
+    job = talend.job()
+    output = table("out", "id int", "in.id")
+    add_map(job, orders(job), [output], [towns(job)])
+    job.root.find(f"connection[@label='{label}']").set("label", "other")
+    assert "has no table" in talend.imported()["Test"].todos[0].cause

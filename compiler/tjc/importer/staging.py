@@ -81,11 +81,7 @@ def _stored(job: "JobConversion", link: Link, **values: str) -> Component:
     store = supplied("tHashOutput", f"{link.name}_store", columns, **values)
     job.components[store.name] = store
     job.links[job.links.index(link)] = replace(
-        link,
-        name=f"{link.name}_stored" if link.is_lookup else link.name,
-        target=store.name,
-        style=0,
-        order=0,
+        link, target=store.name, style=0, order=0
     )
     return store
 

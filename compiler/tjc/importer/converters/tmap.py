@@ -24,6 +24,8 @@ def _map(draft: Draft) -> None:
     if not draft.inputs:
         raise Untranslatable(f"a {draft.component.kind} with no input")
     scope, tables = MapScope(draft), tables_of(draft.component, "input")
+    if {it.name for it in draft.lookups} - {it.name for it in tables}:
+        raise Untranslatable("a lookup that has no table in its tMap")
     for table in tables:
         if table.name == draft.inputs[0].name and table.filter:
             draft.add("tFilterRow", where=scope.condition(table.filter))

@@ -14,7 +14,7 @@ from tjc.importer.java.spelling import spelt
 from tjc.importer.model import Column, Columns
 from tjc.importer.parts import Part
 from tjc.importer.projections import Filled, field, projected, united
-from tjc.importer.values import Value
+from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
 _PORTS = ("main", "reject", "iterate", "run_if", "parallelize", "synchronize")
@@ -33,6 +33,8 @@ class Outputs:
             it.name: it.output for it in self.draft.outputs if it.carries_rows
         }
         linked = [it for it in every if it.link_name in self.links]
+        if self.links.keys() - {it.link_name for it in linked}:
+            raise Untranslatable("a link from a tMap's output that has no table")
         self.for_errors = next((it for it in linked if it.is_for_errors), None)
         self.has_inner_join = has_inner_join
         self.is_reject_active = not any(
