@@ -262,3 +262,36 @@ def test_a_missing_or_unknown_setting_blocks_only_its_component(talend):
         for kind in ("tSystem", "tForeach")
     ]
     assert '"kept"' in talend.source()
+
+
+def test_a_copied_job_gets_its_own_name_and_keeps_its_job_name(talend):
+    for folder in ("new", "old"):
+        says(talend.job("Load", folder=folder), "jobName")
+    assert list(talend.imported()) == ["Load", "Load_2"]
+    assert tjc.check(talend.project.folder / "jobs") == []
+    assert talend.output("Load_2") == "Load\n"
+
+
+@pytest.mark.parametrize("is_strict", [True, False])
+def test_impossible_dates_are_noted_only_where_talend_took_them(talend, is_strict):
+    job, columns = talend.job(), "day Date pattern=dd/MM/yyyy"
+    rows = job.add(
+        "tFileInputDelimited", columns, FILENAME='"in.csv"', CHECK_DATE=is_strict
+    )
+    job.chain(rows, job.add("tLogRow", columns))
+    notes = talend.imported()["Test"].differences
+    assert any("30 February" in it for it in notes) != is_strict
+
+
+def test_a_check_by_a_date_pattern_that_cannot_be_read_is_a_todo(talend):
+    job = talend.job()
+    rule = {
+        "SCHEMA_COLUMN": "day",
+        "SELECTED_TYPE": "Date",
+        "DATEPATTERN": '"YYYY-ww"',
+    }
+    check = job.add(
+        "tSchemaComplianceCheck", "day String", CHECK_ALL=False, CHECKCOLS=[rule]
+    )
+    job.chain(fixed(job, "day String", day='"2024-09"'), check)
+    assert "by its week" in talend.imported()["Test"].todos[0].cause

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from tjc.components import COMPONENTS
 from tjc.importer import java
 from tjc.importer.adapting import adapted
-from tjc.importer.model import Columns, Component, Link, Table
+from tjc.importer.columns import format_of
+from tjc.importer.java.notes import LENIENT
+from tjc.importer.model import Column, Columns, Component, Link, Table
 from tjc.importer.parts import Edge, Part, Todo
 from tjc.importer.passwords import masked
 from tjc.importer.surroundings import Place
@@ -196,6 +198,15 @@ class Draft:
 
     def differs(self, note: str) -> None:
         self.job.differs(note)
+
+    def note_reading(self, column: Column) -> None:
+        """How reading it from text differs. A pattern that we cannot read is a to-do."""
+        found: list[str] = []
+        format_of(column, found.append, reading=True)
+        is_strict = any(map(self.settings.is_on, ("CHECK_DATE", "STRICT_DATE_CHECK")))
+        for note in found:
+            if not (is_strict and note == LENIENT):
+                self.differs(note)
 
     def made(self, kind: str, /, **options: object) -> Part:
         defaults = (

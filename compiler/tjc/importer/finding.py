@@ -162,7 +162,7 @@ def _item(source: PurePosixPath, folder: PurePosixPath, files: Files) -> Item | 
         for it in root.findall("Property"):
             item.id, item.name = it.get("id", name), it.get("label", name)
             item.description = "\n".join(
-                filter(None, map(it.get, ("purpose", "description")))
+                dict.fromkeys(filter(None, map(it.get, ("purpose", "description"))))
             )
     return item
 

@@ -98,6 +98,10 @@ class JobConversion:
             else component.name
         )
 
+    @property
+    def is_renamed(self) -> bool:
+        return self.name != self.process.item.name and not self.process.is_joblet
+
     def fresh(self, wish: str) -> str:
         return self.taken.fresh(wish)
 
@@ -164,6 +168,8 @@ class JobConversion:
         merge_adapters(self)
         job_settings(self)
         self.project.routines.finish(self)
+        if self.is_renamed and any(it.kind.endswith("Catcher") for it in self.parts):
+            self.differs("A catcher's `job` column has the job's new name.")
         self.todos += (it for draft in self.drafts.values() for it in draft.todos)
         for component in self.process.components.values():
             if component.name not in self.components and not component.is_active:

@@ -31,12 +31,11 @@ class ProjectConversion:
     def __init__(self, source: Project) -> None:
         self.source, self.name = source, source.name or source.folder.name.upper()
         self.names = Names([*sys.stdlib_module_names, *COMPONENTS])
-        self.job_names: dict[str, str] = (
-            {}
-        )  # By the item's id, which all its versions have.
-        for process in (*source.wanted, *source.processes):
-            if process.item.id not in self.job_names:
-                self.job_names[process.item.id] = self.names.fresh(process.item.name)
+        # Versions share an id and a folder; a copy of the files has only the id.
+        self.job_names: dict[tuple[str, PurePosixPath], str] = {}
+        for item in (it.item for it in (*source.wanted, *source.processes)):
+            if (item.id, item.folder) not in self.job_names:
+                self.job_names[item.id, item.folder] = self.names.fresh(item.name)
         self.context_facts = ContextFacts(source.processes)
         self.routines = Routines(self)
         self.groups: dict[str, Group] = {}
@@ -49,7 +48,8 @@ class ProjectConversion:
     def job(self, process: Process) -> JobConversion:
         """Its name and context are known at once; the rest when the project is converted."""
         if process not in self.jobs:
-            item, name = process.item, self.job_names[process.item.id]
+            item = process.item
+            name = self.job_names[item.id, item.folder]
             is_old = any(
                 version_key(it.item) > version_key(item)
                 for it in self.versions(item.id)

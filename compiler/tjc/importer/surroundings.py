@@ -41,6 +41,8 @@ class Place:
         self.job, self.draft, self.sees_row = job, draft, sees_row
 
     def name(self, name: str) -> Value | None:
+        if name == "jobName" and self.job.is_renamed:
+            return Value(nodes.node(self.job.process.item.name), "String")
         if name in _JOB_VALUES:
             return Value(nodes.name(name), "String")
         if name == "isChildJob":

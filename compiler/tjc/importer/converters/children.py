@@ -99,7 +99,7 @@ def _children(draft: Draft) -> list["JobConversion"]:
                 if is_unreadable
                 else "a job that calls itself"
             )
-        if is_dynamic and child.name != child.process.item.name:
+        if is_dynamic and child.is_renamed:
             raise Untranslatable("a dynamic job that had to be renamed")
     return children
 

@@ -122,7 +122,7 @@ def add_reader(
     if not dies:
         draft.differs(MISSING_FILE)
     for field in fields:
-        format_of(field.read, draft.differs, reading=True)
+        draft.note_reading(field.read)
     if any(it.declared.type in ("boolean", "char") and not it.default for it in fields):
         draft.differs(
             'An empty `boolean` is false, and a `char` ""; Talend refused the row.'

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from tjc.importer.columns import format_of
 from tjc.importer.converters.file_rows import add_values, fields_of, read_schema
 from tjc.importer.converters.row_steps import add_rejecting, column_named, settle
 from tjc.importer.converters.tmap_scope import free_name
@@ -151,7 +150,7 @@ def _extract(
             "thousands": draft.value("THOUSANDS_SEPARATOR"),
         }
     for column in columns:
-        format_of(column, draft.differs, reading=True)
+        draft.note_reading(column)
     can_fail = can_fail or any(it.read.type != "String" for it in found)
     add_rejecting(
         draft,

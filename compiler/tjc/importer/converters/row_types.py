@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tjc.importer.columns import annotations_of, by_name, format_of, schema_of, type_of
+from tjc.importer.columns import annotations_of, by_name, schema_of, type_of
 from tjc.importer.converters.row_steps import (
     ERROR_COLUMNS,
     add_rejecting,
@@ -55,7 +55,7 @@ def _convert_type(draft: Draft) -> None:
                     read.name, value, type_of(read), annotations_of(read, reading=True)
                 )
             )
-            format_of(read, draft.differs, reading=True)
+            draft.note_reading(read)
             known[read.name] = sources[read.name] = read
     dies = draft.flag("DIEONERROR")
     if entries or draft.is_linked("REJECT"):
@@ -108,6 +108,9 @@ def _compliance(draft: Draft) -> None:
             "a tSchemaComplianceCheck that takes only some empty texts as null"
         )
     checked = [it for old, rule in _rules(draft) if (it := _checked(old, rule))]
+    known = by_name(draft.incoming)
+    for column in (it for it in checked if known[it.name].type != "Date"):
+        draft.note_reading(column)
     part = draft.add(
         "tSchemaComplianceCheck",
         schema=(
