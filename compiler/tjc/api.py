@@ -72,9 +72,15 @@ def check(
     path: PathLike, *, engine: str = "python", text: str | None = None
 ) -> list[Diagnostic]:
     """All that there is to say of a file or folder. `text` stands in for a file's own."""
-    report = Report()
+    return check_with(Loader(Report()), Path(path), engine, text)
+
+
+def check_with(
+    loader: Loader, path: Path, engine: str = "python", text: str | None = None
+) -> list[Diagnostic]:
+    report = loader.report
     with _deep_recursion(), suppress(TooManyErrors):
-        for job in _checked_jobs(Path(path), text, engine, Loader(report), tests=[]):
+        for job in _checked_jobs(path, text, engine, loader, tests=[]):
             for step in job.steps:
                 if isinstance(step.work, Flow):
                     plan_flow(step.work, step.start, job, engine, report)

@@ -66,9 +66,12 @@ class Loader:
             return True
         return False
 
+    def parse(self, file: SourceFile) -> tree.Module | None:
+        return parse(file, self.report)
+
     def unit(self, file: SourceFile) -> Unit:
         if file not in self.units:
-            module = None if file in self.refused else parse(file, self.report)
+            module = None if file in self.refused else self.parse(file)
             unit = self.units[file] = Unit(file, module)
             for item in module.items if module else ():
                 if isinstance(item, tree.Import):

@@ -84,7 +84,7 @@ def pattern_is_sound(node: tree.Node, pattern: str, report: Report) -> bool:
     return True
 
 
-_ANNOTATIONS = {
+ANNOTATIONS = {
     "key": "@key",
     "format": '@format("dd/MM/yyyy")',
     "column": '@column("CUSTOMER_ID")',
@@ -118,11 +118,11 @@ def annotated(entry: tree.Entry, kind: Type, report: Report) -> Column:
                 column = replace(column, path=path)
             case "length", [tree.Constant(value=int(length))] if length > 0:
                 column = replace(column, length=length)
-            case name, _ if name in _ANNOTATIONS:
-                hint = f"write `{_ANNOTATIONS[name]}`"
+            case name, _ if name in ANNOTATIONS:
+                hint = f"write `{ANNOTATIONS[name]}`"
                 report.error(annotation.span, "wrong arguments", hint)
             case name, _:
-                report.unknown(annotation.name.span, "annotation", name, _ANNOTATIONS)
+                report.unknown(annotation.name.span, "annotation", name, ANNOTATIONS)
     return column
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from tjc.analysis.calls import call_function, call_routine
 from tjc.analysis.declarations import is_unknown
+from tjc.analysis.observations import Observations
 from tjc.analysis.scope import Scope
 from tjc.analysis.todos import TODO_FUNCTION, report_todo
 from tjc.diagnostics import suggestion
@@ -41,7 +42,10 @@ _SAMPLES = {Kind.STR: "", Kind.INT: 1, Kind.FLOAT: 1.0, Kind.DECIMAL: Decimal(1)
 
 def check(node: tree.Node, scope: Scope) -> Expr:
     found = scope.intercept(node) if scope.intercept else None
-    return found or reported(node, scope, lambda: scope.narrowed(_check(node, scope)))
+    found = found or reported(node, scope, lambda: scope.narrowed(_check(node, scope)))
+    if isinstance(report := scope.report, Observations):
+        report.expressions.setdefault(node.span, (scope, found.type))
+    return found
 
 
 def check_as(node: tree.Node, scope: Scope, target: Type) -> Expr:

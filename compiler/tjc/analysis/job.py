@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tjc.analysis.contexts import ContextChecker
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
 from tjc.analysis.graph import Edge, Graph, LinkKind, Node
+from tjc.analysis.observations import Observations
 from tjc.analysis.python_code import JOB_NAMES, JOB_VALUES
 from tjc.analysis.reloading import reload_depths
 from tjc.analysis.routines import check_reached
@@ -89,6 +90,8 @@ class JobChecker:
         self.checks: list[Expr] = []
         self.packages: set[str] = set()
         self.opens_transactions = False
+        if isinstance(self.report, Observations):
+            self.report.jobs[syntax.span] = self
 
     def _context_blocks(self) -> list[tree.ContextBlock]:
         blocks = []

@@ -26,14 +26,16 @@ PARALLEL = Option(
 )
 
 
+def link_options(port: str) -> list[Option]:
+    return [RECOVER] * (port in ERROR_PORTS) + [PARALLEL] * (port == ITERATE)
+
+
 def check_trigger(edge: Edge, target: str, scope: Scope) -> Trigger:
     port = edge.stop.port
     assert port
     condition, given = None, {}
     if edge.port != "run_if":
-        options = [RECOVER] * (edge.port in ERROR_PORTS) + [PARALLEL] * (
-            edge.port == ITERATE
-        )
+        options = link_options(edge.port)
         nodes = named_options(port.arguments, options, port.name, scope.report)
         given = {
             it.name: option_value(it, nodes[it.name], scope)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _TAKEN_NAMES = ("row", "context", "globalMap")
 _REFINEMENTS = ("match_none", "only_if")
+JOIN_ANNOTATIONS = (*MATCHES, *RELOADS, *_REFINEMENTS)
 
 
 class _Mapping:
@@ -123,8 +124,7 @@ class _Mapping:
             elif name.text in _REFINEMENTS:
                 continue
             elif name.text not in MATCHES:
-                known = (*MATCHES, *RELOADS, *_REFINEMENTS)
-                self.report.unknown(name.span, "match", name.text, known)
+                self.report.unknown(name.span, "match", name.text, JOIN_ANNOTATIONS)
             elif match != "unique" or annotation.arguments:
                 hint = "write one of @first, @last and @all"
                 self.report.error(

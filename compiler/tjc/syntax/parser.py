@@ -1,8 +1,9 @@
 """Parsing, with recovery: a statement that has an error is left out, and the rest read."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -37,7 +38,7 @@ class _TooDeep(Exception):
 @dataclass
 class _Mistake(Exception):
     token: Token | None  # None for the end of the text.
-    expected: set[str]
+    expected: Callable[[], set[str]]  # Finding them reads the file again.
     entry: list[Token]  # The innermost statement or entry, up to the token.
     is_top_level: bool
 
@@ -134,7 +135,7 @@ def _explain(mistake: _Mistake, span: Span, before: str, report: Report) -> None
     elif mistake.token.type == "STRAY":
         mistakes.explain_stray(span, report)
     else:
-        mistakes.explain_token(span, before, mistake.expected, report)
+        mistakes.explain_token(span, before, mistake.expected(), report)
 
 
 @cache
@@ -198,7 +199,7 @@ def _branches(source: Span, tokens: list[Token], rule: str, report: Report) -> B
         read, token = tokens[: refusal.at], next(iter(tokens[refusal.at :]), None)
         if token is None:
             _refuse_deep_brackets(source, tokens, report)
-        raise _mistake(read, token, _expected(read, token, rule)) from None
+        raise _mistake(read, token, rule) from None
     _refuse_deep_brackets(source, tokens, report)
     return root
 
@@ -223,7 +224,7 @@ def _refuse_deep_brackets(source: Span, tokens: list[Token], report: Report) -> 
             raise _TooDeep
 
 
-def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mistake:
+def _mistake(read: list[Token], token: Token | None, rule: str) -> _Mistake:
     starts = [0]  # Of the current entry, in the file and in each open block.
     inside_list = 0  # Brackets that are open since the first round or square one.
     for at, each in enumerate(read):
@@ -237,6 +238,7 @@ def _mistake(read: list[Token], token: Token | None, expected: set[str]) -> _Mis
             starts[-1] = at + 1
     if token is None and starts[-1] == len(read):
         starts = [0]
+    expected = partial(_expected, read, token, rule)
     return _Mistake(token, expected, read[starts[-1] :], len(starts) == 1)
 
 

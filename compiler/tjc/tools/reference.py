@@ -62,7 +62,7 @@ def _components() -> Iterator[str]:
     for family, members in FAMILIES.items():
         yield f"## {family}"
         for member in members:
-            yield from _component(member)
+            yield from component_blocks(member)
     yield "## Common options"
     yield (
         "Every component takes these, unless it has its own option of the same name. "
@@ -79,7 +79,7 @@ def _components() -> Iterator[str]:
     )
 
 
-def _component(component: Declaration) -> Iterator[str]:
+def component_blocks(component: Declaration) -> Iterator[str]:
     yield f"### {component.name}"
     yield component.doc
     ports = ", ".join(map(_port, (*component.ports, *component.controls)))
@@ -99,26 +99,29 @@ def _port(name: str) -> str:
 def _options(options: Iterable[Option]) -> str:
     return _table(
         ("Option", "Type", "Default", "Meaning"),
-        ((f"`{it.name}`", _accepted(it), _default(it), it.doc) for it in options),
+        (
+            (f"`{it.name}`", accepted_values(it), default_value(it), it.doc)
+            for it in options
+        ),
     )
 
 
-def _accepted(option: Option) -> str:
+def accepted_values(option: Option) -> str:
     if option.choices:
-        return ", ".join(f"`{_spelt(choice)}`" for choice in option.choices)
+        return ", ".join(f"`{spelt(choice)}`" for choice in option.choices)
     if not isinstance(option.type, Type):
         return option.type
     kind = "`str` or `secret`" if option.type.secret else f"`{option.type}`"
     return f"{kind}, a literal" if option.fixed else kind
 
 
-def _default(option: Option) -> str:
+def default_value(option: Option) -> str:
     if option.default is REQUIRED:
         return "required"
-    return "" if option.default is None else f"`{_spelt(option.default)}`"
+    return "" if option.default is None else f"`{spelt(option.default)}`"
 
 
-def _spelt(value: object) -> str:
+def spelt(value: object) -> str:
     return str(value) if isinstance(value, bool) else json.dumps(value)
 
 
@@ -183,8 +186,12 @@ def _functions() -> Iterator[str]:
 
 
 def _function(overloads: Sequence[Function]) -> tuple[str, str]:
-    signatures = (
-        str(it).replace(f"{MORE}: {it.parameters.get(MORE)}", MORE) for it in overloads
-    )
-    docs = dict.fromkeys(it.doc for it in overloads if it.doc)
-    return "<br>".join(f"`{it}`" for it in signatures), " ".join(docs)
+    return "<br>".join(f"`{signature(it)}`" for it in overloads), meaning(overloads)
+
+
+def signature(function: Function) -> str:
+    return str(function).replace(f"{MORE}: {function.parameters.get(MORE)}", MORE)
+
+
+def meaning(overloads: Sequence[Function]) -> str:
+    return " ".join(dict.fromkeys(it.doc for it in overloads if it.doc))

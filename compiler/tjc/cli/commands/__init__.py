@@ -13,6 +13,7 @@ COMMANDS = {
     "graph": "draw a job, as SVG, Mermaid or DOT",
     "docs": "write a static site that documents the jobs",
     "explain": "show each flow's engine, and where each child's context comes from",
+    "lsp": "serve an editor, by the Language Server Protocol on standard input and output",
     "import": "turn a Talend workspace, project, exported zip or .item file into .tdsl",
     "completion": "print a completion script for a shell",
 }
