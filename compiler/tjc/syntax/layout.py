@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from lark import Token
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
+CLOSING = frozenset(CLOSERS.values())  # A set, as comparing tokens one by one is slow.
 RESERVED = {"and", "or", "not", "if", "else", "in", "is", "True", "False", "None"}
 _OPERATORS = {"+", "-", "/", "//", "%", "**", "<", "<=", ">", ">=", "==", "!="}
 _CONTINUES_BEFORE = _OPERATORS | {"->", ",", "{", "}", ".", "@", "*"}
@@ -25,7 +26,7 @@ def tidy(raw: Iterable[Token]) -> Iterator[Token]:
                 continue
         elif token in CLOSERS:
             brackets.append("tMap" if _opens_map(tokens, at) else str(token))
-        elif brackets and token in CLOSERS.values():
+        elif brackets and token in CLOSING:
             brackets.pop()
         elif not brackets and token == "test" and _starts_definition(tokens, at):
             token = token.update("_TEST")
@@ -61,7 +62,7 @@ def _free_reserved_words(tokens: list[Token]) -> list[Token]:
     for at, token in enumerate(tokens):
         if token in CLOSERS:
             brackets.append(str(token))
-        elif brackets and token in CLOSERS.values():
+        elif brackets and token in CLOSING:
             brackets.pop()
         elif token in RESERVED and _is_name(tokens, at, brackets[-1:] == ["{"]):
             tokens[at] = token.update("NAME")

@@ -15,7 +15,7 @@ from tjc.source import SourceFile, Span
 from tjc.syntax import mistakes, tree
 from tjc.syntax.builder import Builder
 from tjc.syntax.lalr import Branch, Refusal, Table
-from tjc.syntax.layout import CLOSERS, tidy
+from tjc.syntax.layout import CLOSERS, CLOSING, tidy
 from tjc.syntax.recovery import Tokens, position
 
 MOST_SYNTAX_ERRORS = 25
@@ -228,13 +228,13 @@ def _mistake(read: list[Token], token: Token | None, rule: str) -> _Mistake:
     starts = [0]  # Of the current entry, in the file and in each open block.
     inside_list = 0  # Brackets that are open since the first round or square one.
     for at, each in enumerate(read):
-        if inside_list or each in ("(", "["):
-            inside_list += (each in CLOSERS) - (each in CLOSERS.values())
+        if inside_list or each in {"(", "["}:
+            inside_list += (each in CLOSERS) - (each in CLOSING)
         elif each == "{":
             starts.append(at + 1)
         elif each == "}":
             starts.pop()
-        elif each in (",", "\n"):
+        elif each in {",", "\n"}:
             starts[-1] = at + 1
     if token is None and starts[-1] == len(read):
         starts = [0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lark import Token
 
-from tjc.syntax.layout import CLOSERS
+from tjc.syntax.layout import CLOSERS, CLOSING
 
 DEFINITIONS = ("import", "context", "schema", "job", "joblet", "test")
 _CLOSER_TYPES = {")": "RPAR", "]": "RSQB", "}": "RBRACE"}
@@ -90,7 +90,7 @@ class Tokens:
                 is_free = depth <= 0 and token.isidentifier()
                 if is_free or token in DEFINITIONS:
                     return at
-            depth += (token in CLOSERS) - (token in CLOSERS.values())
+            depth += (token in CLOSERS) - (token in CLOSING)
         return len(self.tokens)
 
     def _entry_end(self, start: int) -> int:
