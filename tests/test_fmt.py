@@ -165,3 +165,15 @@ def test_standard_input(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", piped)
     assert main(["fmt", "-"]) == 0
     assert capsys.readouterr().out == "schema S {\n    año: int\n}\n"
+
+
+def test_what_the_importer_writes_is_in_the_style(talend):
+    job = talend.job()
+    job.context(directory="in")
+    reader = job.add(
+        "tFileInputDelimited", "id int", FILENAME='context.directory + "/a"'
+    )
+    job.chain(reader, job.add("tSAPOutput", "id int"))
+    job.add("tJava", CODE='System.out.println("a");\nSystem.out.println("b");')
+    source = talend.source()
+    assert format_source(source) == source

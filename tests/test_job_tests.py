@@ -317,3 +317,31 @@ job expect {
 test expect "t" { expect test = [{test = 1}] }
 """
     assert tjc.check(tmp_path / "a.tdsl", text=source) == []
+
+
+def test_requests_joblets_and_the_time_limit(tested):
+    source = """
+joblet Double {
+    tJobletInput() -> tMap { output { n = row.n * 2 } } -> tJobletOutput()
+}
+job Ask {
+    probe = tFileExist(file="absent")
+    probe.run_if(probe.EXISTS) -> ids = tFixedFlowInput(rows=[{n = 1}, {n = 2}])
+    ids -> twice = Double() -> ask = tRESTClient(url=f"http://127.0.0.1:PORT/{row.n}")
+    ask -> tMap { output { row.n, row.string } } -> tLogRow()
+    ask.reject -> tFileOutputDelimited(file="refused.csv")
+}
+job Endless { tInfiniteLoop(seconds=1).iterate -> tSleep(seconds=1) }
+test Ask "answers" {
+    given probe.EXISTS = True
+    given ask = [{statusCode = 200, string = f"for {row.n}"}]
+    expect twice = [{n = 2}, {n = 4}]
+    expect ask.calls = [{url = "http://127.0.0.1:PORT/2"}, {url = "http://127.0.0.1:PORT/4"}]
+    expect printed = "4|for 4" @contains
+}
+test Endless "is cut off" {}
+"""
+    status, text = tested(source, "-k", "Ask")
+    assert status == 0, text
+    status, text = tested(source, "-k", "Endless", "--timeout", "0.3")
+    assert status == 1 and "still running after 0.3 s" in text

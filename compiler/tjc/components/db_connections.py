@@ -44,7 +44,7 @@ def connection_of(site: "Site") -> tuple[Expr, list[str]]:
     found = named_connection(site, KIND)
     if found is None:
         return POISON, []
-    return _database(found) if is_description(found) else literal(found.name), _types(
+    return database_of(found) if is_description(found) else literal(found.name), _types(
         found
     )
 
@@ -77,7 +77,7 @@ def _dialects(names: Iterable[str]) -> Expr:
     return mapped({it: named_code(dialect_of(it).__name__) for it in names})
 
 
-def _database(site: "Site") -> Expr:
+def database_of(site: "Site") -> Expr:
     name, settings = literal(site.name), dict(site.given(*_SETTINGS))
     if "url" in site.values:
         among = _dialects(it.replace("mariadb", "mysql") for it in _types(site))
@@ -115,7 +115,7 @@ def _connect(site: "Site") -> None:
     if is_description(site):
         site.work = Task(None)
     else:
-        site.act(Invoke("open_connection", (("database", _database(site)),)))
+        site.act(Invoke("open_connection", (("database", database_of(site)),)))
 
 
 def _is_loaded_later(site: "Site") -> bool:

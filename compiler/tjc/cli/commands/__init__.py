@@ -4,6 +4,8 @@ Only the module of the command that is asked for is loaded.
 """
 
 COMMANDS = {
+    "init": "start a project, with a job and a test",
+    "schema": "propose a schema for a CSV or Excel file, or a table",
     "check": "report errors and warnings, and write nothing",
     "compile": "write a Python module for each job",
     "build": "write a job's zip, with its launchers and context files",

@@ -1,0 +1,1 @@
+"""`tjc schema`: proposes a schema for a file or a table."""
