@@ -6,6 +6,7 @@ from tjc.ir import operators as ops
 from tjc.ir.actions import Invoke
 from tjc.ir.expressions import Expr, Made, Mapping
 from tjc.ir.jobs import Task
+from tjc.ir.types import Kind
 
 _ROW_MOVERS = (
     ops.Values | ops.Select | ops.Aggregate | ops.Keyed | ops.Union | ops.Buffer
@@ -50,12 +51,19 @@ def is_child_call(site: Site) -> bool:
 
 def call_values(site: Site) -> dict[str, Expr]:
     """What `.calls` can show: the options as written, or a child's `params`."""
-    if not is_child_call(site):
-        return site.values
-    first = site.work or site.operators[0]
+    first = site.work or next(iter(site.operators), None)
     call = first.call if isinstance(first, ops.Produce) else None
     action = first.action if isinstance(first, Task | ops.Each) else call
-    params = (
-        dict(action.arguments).get("params") if isinstance(action, Invoke) else None
-    )
-    return dict(zip(params.keys, params.parts)) if isinstance(params, Mapping) else {}
+    arguments = dict(action.arguments if isinstance(action, Invoke) else ())
+    if is_child_call(site):
+        params = arguments.get("params")
+        return (
+            dict(zip(params.keys, params.parts)) if isinstance(params, Mapping) else {}
+        )
+    # Such as a URL, which its component puts together by itself.
+    texts = {
+        k: it
+        for k, it in arguments.items()
+        if k in site.nodes and it.type.kind is Kind.STR
+    }
+    return texts | site.values
