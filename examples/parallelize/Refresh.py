@@ -989,7 +989,6 @@ class Fork:
         self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
         self.stop = StopRequest(job.run.stop)
         self.done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.stop.listeners.append(partial(self.done.put, None))  # Wakes `collect`.
         self.threads: dict[int, tuple[threading.Thread, threading.Event]] = {}
         self.idle: list[Worker] = []
         self.started = 0
@@ -1059,8 +1058,12 @@ class Fork:
         return outcome
 
     def collect(self) -> None:
-        finished = self.done.get()
-        self.stop.heed()
+        finished = None
+        while not finished:
+            # In short waits, as a signal that reaches another thread does not end one.
+            with suppress(queue.Empty):
+                finished = self.done.get(timeout=NUDGE_SECONDS)
+            self.stop.heed()
         number, outcome = finished
         del self.threads[number]
         for name, value in outcome.writes.items():

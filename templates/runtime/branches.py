@@ -10,7 +10,8 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,7 +25,7 @@ from .shared_state import (
     same_value,
     state_of,
 )
-from .stopping import StopRequest
+from .stopping import NUDGE_SECONDS, StopRequest
 from .workers import Worker, pickled_task
 
 
@@ -117,7 +118,6 @@ class Fork:
         self.earlier_interrupt = job.run.interrupt  # tPostjob's branches outlive it.
         self.stop = StopRequest(job.run.stop)
         self.done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.stop.listeners.append(partial(self.done.put, None))  # Wakes `collect`.
         self.threads: dict[int, tuple[threading.Thread, threading.Event]] = {}
         self.idle: list[Worker] = []
         self.started = 0
@@ -187,8 +187,12 @@ class Fork:
         return outcome
 
     def collect(self) -> None:
-        finished = self.done.get()
-        self.stop.heed()
+        finished = None
+        while not finished:
+            # In short waits, as a signal that reaches another thread does not end one.
+            with suppress(queue.Empty):
+                finished = self.done.get(timeout=NUDGE_SECONDS)
+            self.stop.heed()
         number, outcome = finished
         del self.threads[number]
         for name, value in outcome.writes.items():

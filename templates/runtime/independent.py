@@ -12,7 +12,7 @@ from .children import call_job
 from .failure import JobFailure
 from .packed_jobs import survives_pickling
 from .run import JobRun
-from .stopping import StopRequest
+from .stopping import NUDGE_SECONDS, StopRequest
 from .workers import MODULE_SOURCE, Worker, pickled_task
 
 CHILD_OUTCOME = ("exit_code", "explicit_code", "last_error", "last_trace", "buffer")
@@ -54,7 +54,8 @@ def call_independent_job(
         thread = threading.Thread(target=relay)
         try:
             thread.start()
-            ended.wait()
+            while not ended.wait(NUDGE_SECONDS):
+                pass  # A signal that reaches another thread does not end a long wait.
         except KeyboardInterrupt as cause:
             stop.send(cause)
             stop.wait_for(thread, ended)
