@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import tjc
-from tjc import api
+from tjc import stages
 from tjc.cli.main import main
 from tjc.cli.shared import diff
 from tjc.tools import incremental
@@ -38,9 +38,9 @@ def _sources(project, monkeypatch):
 @pytest.fixture
 def recompiled(project, monkeypatch):
     """Compiles, checks the modules against a fresh compilation, and names those made."""
-    made, emit = [], api._module
+    made, emit = [], stages.module_of
     monkeypatch.setattr(
-        api, "_module", lambda job, *rest: made.append(job.name) or emit(job, *rest)
+        stages, "module_of", lambda job, *rest: made.append(job.name) or emit(job, *rest)
     )
 
     def compile_again(engine="python"):

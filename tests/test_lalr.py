@@ -22,7 +22,7 @@ def outline(node):
 
 def test_both_loops_agree():
     grammar = (ROOT / "grammar/tdsl.lark").read_text("utf-8")
-    starts = parser._lark().options.start
+    starts = parser.lark_parser().options.start
     lark = Lark(
         grammar, parser="lalr", lexer="basic", start=starts, propagate_positions=True
     )

@@ -8,7 +8,7 @@ from typing import Any
 from lark import Token, UnexpectedToken
 
 from tjc.syntax.layout import CLOSERS, tidy
-from tjc.syntax.parser import _lark, tokens_of
+from tjc.syntax.parser import lark_parser, tokens_of
 from tjc.syntax.recovery import DEFINITIONS, position
 
 # In this order, each choice brings the end nearer.
@@ -64,7 +64,7 @@ class Draft:
         _, parser = self._read(f"{typed}_", but_last=True)
         accepted = parser.accepts() if parser else ()
         spellings = [
-            it.pattern.value for it in _lark().terminals if it.name in accepted
+            it.pattern.value for it in lark_parser().terminals if it.name in accepted
         ]
         return [] if "NAME" in accepted else sorted(filter(str.isalpha, spellings))
 
@@ -89,7 +89,7 @@ class Draft:
             return None
         if but_last and tokens.pop().type != "NAME":
             return None
-        parser = _lark().parse_interactive("", "start")
+        parser = lark_parser().parse_interactive("", "start")
         for token in tokens:
             parser.feed_token(token)
         return parser

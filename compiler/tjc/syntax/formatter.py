@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from tjc.api import CompileError, _deep_recursion
 from tjc.diagnostics import Report, TooManyErrors
 from tjc.loader import Loader
 from tjc.source import Span
+from tjc.stages import CompileError, deep_recursion
 from tjc.syntax import tree
 from tjc.syntax.comments import Attached, Places, comments_in, gaps_of, trimmed
 from tjc.syntax.parser import parse, tokens_of
@@ -26,7 +26,7 @@ _MOST_PASSES = 4
 
 
 def format_source(text: str, path: Path) -> str:
-    with _deep_recursion():
+    with deep_recursion():
         report = Report()
         original = _parsed(text, path, report)
         if original is None:

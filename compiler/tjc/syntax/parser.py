@@ -139,7 +139,7 @@ def _explain(mistake: _Mistake, span: Span, before: str, report: Report) -> None
 
 
 @cache
-def _lark() -> Lark:
+def lark_parser() -> Lark:
     folder = cache_folder()
     return Lark(
         files("tjc.grammar").joinpath("tdsl.lark").read_text(encoding="utf-8"),
@@ -152,13 +152,13 @@ def _lark() -> Lark:
 
 
 def tokens_of(text: str) -> list[Token]:
-    lexer: Any = _lark().parse_interactive(text, "start").lexer_thread
+    lexer: Any = lark_parser().parse_interactive(text, "start").lexer_thread
     return list(lexer.lex(None))
 
 
 @cache
 def _table(rule: str) -> Table:
-    return Table(_lark(), rule)
+    return Table(lark_parser(), rule)
 
 
 @lru_cache(maxsize=2000)
@@ -205,7 +205,7 @@ def _branches(source: Span, tokens: list[Token], rule: str, report: Report) -> B
 
 
 def _expected(read: list[Token], token: Token | None, rule: str) -> set[str]:
-    parser: Any = _lark().parse_interactive("", rule)
+    parser: Any = lark_parser().parse_interactive("", rule)
     with suppress(UnexpectedToken):
         for each in read:
             parser.feed_token(each)

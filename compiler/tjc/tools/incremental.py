@@ -17,7 +17,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from tjc import api
+from tjc import api, stages
 from tjc.analysis import versions
 from tjc.analysis.program import Program
 from tjc.atomic import replacing
@@ -86,15 +86,15 @@ class Compiler:
         """Whether anything that it read has changed since, or a source is new."""
         sources = []
         with suppress(api.UsageError):
-            sources = api._source_paths(self.path)
+            sources = stages.source_paths(self.path)
         return sources != self.sources or any(
             stamp(path) != before for path, before in self.stamps.items()
         )
 
     def compile(self) -> Outcome:
         """Raises CompileError on any error."""
-        api._check_engine(self.engine)
-        self.sources = api._source_paths(self.path)
+        stages.check_engine(self.engine)
+        self.sources = stages.source_paths(self.path)
         known = self._load()
         kept = {
             it: known[it]
@@ -102,7 +102,7 @@ class Compiler:
             if it in known and self._is_current(known[it])
         }
         report = self.loader.report
-        with api._deep_recursion(), suppress(TooManyErrors):
+        with stages.deep_recursion(), suppress(TooManyErrors):
             fresh, compiled = self._compile_others(kept)
         found = (it for entry in kept.values() for it in entry.diagnostics)
         diagnostics = each_once([*report.found, *found])
@@ -124,7 +124,7 @@ class Compiler:
     ) -> tuple[dict[Path, _Entry], dict[str, str]]:
         """Takes out of `kept` the files for which the latest versions have changed."""
         loader, report = self.loader, self.loader.report
-        api._parsed_files([it for it in self.sources if it not in kept], None, loader)
+        stages.parsed_files([it for it in self.sources if it not in kept], None, loader)
         program = Program(report, list(loader.units.values()))
         latest = program.latest
         for name, rank in (it for entry in kept.values() for it in entry.ranks):
@@ -133,11 +133,13 @@ class Compiler:
             if any(latest.get(name) != rank for name, rank in entry.latest.items()):
                 del kept[path]
         paths = [it for it in self.sources if it not in kept]
-        files = api._parsed_files(paths, None, loader)
-        jobs = api._jobs_of(files, program, loader)
+        files = stages.parsed_files(paths, None, loader)
+        jobs = stages.jobs_of(files, program, loader)
         if report.failed:
             return {}, {}
-        compiled = {job.name: api._module(job, self.engine, report) for job in jobs}
+        compiled = {
+            job.name: stages.module_of(job, self.engine, report) for job in jobs
+        }
         modules: dict[SourceFile, dict[str, str]] = {file: {} for file in files}
         for job in jobs:
             modules[job.span.file][job.name] = _digest(compiled[job.name])

@@ -39,13 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.api import _check_engine
+    from tjc.stages import check_engine
     from tjc.tools.incremental import Compiler
 
     start = partial(Compiler, Path(flags.path), flags.engine, Path(flags.output))
     if not flags.watch or not Path(flags.path).exists():
         return _compile(start(), flags)
-    _check_engine(flags.engine)
+    check_engine(flags.engine)
     with suppress(KeyboardInterrupt):
         while True:
             compiler = start()

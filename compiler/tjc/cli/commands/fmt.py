@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.api import _source_paths
+    from tjc.stages import source_paths
 
-    paths = [it for given in flags.paths for it in _source_paths(Path(given))]
+    paths = [it for given in flags.paths for it in source_paths(Path(given))]
     diagnostics: list[Diagnostic] = []
     differs = False
     for path in dict.fromkeys(paths):

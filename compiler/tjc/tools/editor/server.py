@@ -9,10 +9,10 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from tjc.api import CompileError, _deep_recursion
 from tjc.diagnostics import Diagnostic, Report
 from tjc.loader import Loader
 from tjc.source import SourceFile, Span
+from tjc.stages import CompileError, deep_recursion
 from tjc.syntax import format_source
 from tjc.tools.editor import queries
 from tjc.tools.editor.protocol import Translator, markup, path_of
@@ -186,5 +186,5 @@ def serve() -> None:
     server.feature(lsp.TEXT_DOCUMENT_COMPLETION, completion)(_complete)
     gc.freeze()
     gc.set_threshold(200_000)  # A check makes many objects, which live until the next.
-    with _deep_recursion():
+    with deep_recursion():
         server.start_io()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tjc import api
+from tjc import api, stages
 from tjc.analysis.program import Program
 from tjc.analysis.site import Site
 from tjc.components.db_connections import KIND, database_of
@@ -41,7 +41,7 @@ def describing_module(connection: str, table: str) -> str:
     if not path:
         raise api.UsageError("write --connection FILE:NAME, as in load.tdsl:db")
     report = Report()
-    with api._deep_recursion():
+    with stages.deep_recursion():
         with suppress(TooManyErrors):
             found = _connections(Path(path), report)
         if report.failed:
@@ -51,7 +51,7 @@ def describing_module(connection: str, table: str) -> str:
             problem = "several jobs have" if chosen else f"{path} has no"
             hint = suggestion("", found)
             raise api.UsageError(f"{problem} {KIND} `{name}`; {hint}")
-        return api._module(_describing(*chosen[0], table), "python", report)
+        return stages.module_of(_describing(*chosen[0], table), "python", report)
 
 
 def _connections(path: Path, report: Report) -> dict[str, tuple[Job, Site]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
-from tjc import api
+from tjc import api, stages
 from tjc.diagnostics import Report, TooManyErrors, suggestion
 from tjc.emit.quoting import printable
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
@@ -62,8 +62,8 @@ class Project:
 
     def module(self, job: Job) -> str:
         report = Report()
-        with api._deep_recursion():
-            text = api._module(job, self.engine, report)
+        with stages.deep_recursion():
+            text = stages.module_of(job, self.engine, report)
         if report.failed:
             raise api.CompileError(report.in_order())
         return text
@@ -162,8 +162,8 @@ def load_project(
     loader = Loader(Report())
     for file, text in (texts or {}).items():
         loader.read(file, text)
-    with api._deep_recursion(), suppress(TooManyErrors):
-        jobs = api._checked_jobs(Path(path), None, engine, loader)
+    with stages.deep_recursion(), suppress(TooManyErrors):
+        jobs = stages.checked_jobs(Path(path), None, engine, loader)
     if loader.report.failed:
         raise api.CompileError(loader.report.in_order())
     if not jobs:
