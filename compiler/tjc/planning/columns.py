@@ -41,7 +41,6 @@ class Columns:
     ) -> None:
         """`parsed` has the columns that cannot pass through a union as text."""
         self.needs: dict[Port, Needs] = {port: {} for port in counted}
-        self.linked = {port for operator in operators for port in operator.inputs}
         self.lets: set[Let] = set()
         self.joined: dict[Join, Schema] = {}
         self.written: dict[Port, frozenset[str]] = defaultdict(frozenset)
@@ -126,10 +125,7 @@ class Columns:
                 self.lets.add(step)
                 use(step.value)
         self._need(select.source, needs[ROW])
-        # A link takes bad rows even if it then leads nowhere; without one they fail.
-        if select.reject and (
-            select.reject in self.linked or select.reject in self.needs
-        ):
+        if select.reject:  # A link takes bad rows even if it then leads nowhere.
             self.needs.setdefault(select.reject, {})
             passed = {column.name for column in select.reject.schema[:-2]}
             self._need(
