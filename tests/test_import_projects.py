@@ -295,3 +295,10 @@ def test_a_check_by_a_date_pattern_that_cannot_be_read_is_a_todo(talend):
     )
     job.chain(fixed(job, "day String", day='"2024-09"'), check)
     assert "by its week" in talend.imported()["Test"].todos[0].cause
+
+
+def test_a_link_to_a_missing_component_is_a_todo(talend):
+    job = talend.job()
+    job.link(says(job, '"first"'), "tGone_1", "SUBJOB_OK")
+    assert talend.imported()["Test"].status == "needs_work"
+    assert "tJava_1 -> tGone_1" in talend.source()

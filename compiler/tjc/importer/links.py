@@ -45,6 +45,12 @@ def convert_links(job: "JobConversion") -> None:
             links.rows(link)
     for link, given in zip(triggers, arguments):
         (links.iterate if link.connector == "ITERATE" else links.trigger)(link, given)
+    for link in job.process.links:
+        if not {link.source, link.target} <= job.process.components.keys():
+            cause = "a link to a component that the job lacks"
+            original = f"{link.source} -> {link.target}"
+            marker = links.part("tTodo", "lost_link", reason=cause, original=original)
+            job.todos.append(Todo(marker.name, cause))
     for draft in job.drafts.values():
         assert draft.main
         if draft.settings.is_on("TSTATCATCHER_STATS") and job.has("tStatCatcher"):
