@@ -362,6 +362,7 @@ class JobRun:
         self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
         self.root, self.log_level, self.log_format = self, "warn", "text"
+        self.workers = self.memory = 0  # As the flags have it; 0 leaves it to the job.
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -427,15 +428,9 @@ class JobRun:
     @contextmanager
     def subjob(self, name: str) -> Iterator[None]:
         """Note a subjob's outcome, rows and time in the report."""
-        blank = {
-            "job": self.jobName,
-            "subjob": name,
-            "runs": 0,
-            "seconds": 0,
-            "rows": {},
-        }
+        blank = {"job": self.jobName, "subjob": name, "runs": 0, "seconds": 0}
         entry = self.report.setdefault((self.jobName, name), blank)
-        outer, self.rows = self.rows, entry["rows"]
+        outer, self.rows = self.rows, entry.setdefault("rows", {})
         status, failures, start = "failed", self.failures, monotonic()
         self.at = name
         try:
@@ -707,7 +702,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 SHARED_WITH_CHILDREN = (
-    *("root", "log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "workers", "memory", "secrets"),
     *("sequences", "routines", "report", "stop", "locks"),
 )
 
@@ -779,6 +774,7 @@ def run_command_line(
     argv: Sequence[str] | None,
     set_context: Callable[[JobRun, argparse.Namespace], None],
     checkpoints: Any = None,
+    limits: Sequence[Callable[[str], object]] = (int, str),
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -794,13 +790,14 @@ def run_command_line(
     flag("--log4jLevel", type=str.lower, choices=LOG_LEVELS, default="warn")
     flag("--log-format", choices=("text", "json"), default="text")
     flag("--report", metavar="FILE", help="write each subjob's outcome, as JSON")
+    for name, parse in zip(("--workers", "--memory"), limits):
+        flag(name, type=parse, default=0, metavar=parse.__name__.upper())
     if checkpoints:
         checkpoints.add_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type"):
+    for name in ("--stat_port", "--context_type", "--watch"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
-    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -818,6 +815,7 @@ def run_command_line(
         return int(refusal.code or 0)
     run = job.run
     run.log_level, run.log_format = flags.log4jLevel, flags.log_format
+    run.workers, run.memory = flags.workers, flags.memory
     run.pid = flags.pid or run.pid
     run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
     if checkpoints:

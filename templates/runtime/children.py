@@ -11,7 +11,7 @@ from .failure import JobFailure
 from .run import JobRun
 
 SHARED_WITH_CHILDREN = (
-    *("root", "log_level", "log_format", "secrets"),
+    *("root", "log_level", "log_format", "workers", "memory", "secrets"),
     *("sequences", "routines", "report", "stop", "locks"),
 )
 

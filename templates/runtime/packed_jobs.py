@@ -8,7 +8,7 @@ from typing import Any
 from .shared_state import apply_state, state_of
 
 INHERITED = (
-    *("pid", "fatherPid", "rootPid", "log_level", "log_format"),
+    *("pid", "fatherPid", "rootPid", "log_level", "log_format", "workers", "memory"),
     *("secrets", "overridden", "buffer", "at", "started"),
 )
 

@@ -46,6 +46,7 @@ class JobRun:
         self.cleanup = ExitStack()  # Closed after tPostjob.
         # Child jobs and parallel branches share the rest.
         self.root, self.log_level, self.log_format = self, "warn", "text"
+        self.workers = self.memory = 0  # As the flags have it; 0 leaves it to the job.
         self.secrets: set[str] = set()
         self.sequences: dict[str, Any] = {}
         self.routines: dict[Any, Any] = {}
@@ -111,15 +112,9 @@ class JobRun:
     @contextmanager
     def subjob(self, name: str) -> Iterator[None]:
         """Note a subjob's outcome, rows and time in the report."""
-        blank = {
-            "job": self.jobName,
-            "subjob": name,
-            "runs": 0,
-            "seconds": 0,
-            "rows": {},
-        }
+        blank = {"job": self.jobName, "subjob": name, "runs": 0, "seconds": 0}
         entry = self.report.setdefault((self.jobName, name), blank)
-        outer, self.rows = self.rows, entry["rows"]
+        outer, self.rows = self.rows, entry.setdefault("rows", {})
         status, failures, start = "failed", self.failures, monotonic()
         self.at = name
         try:

@@ -81,8 +81,12 @@ def emit_module(job: Job, planner: Planner) -> str:
         for it, used in routines.items()
     ]
     checkpoints = checkpoint_settings(job) if resumable else None
-    body = _render("body.py.j2", jobs=jobs, routines=loaders, checkpoints=checkpoints)
+    parts = {"jobs": jobs, "routines": loaders, "checkpoints": checkpoints}
+    body = _render("body.py.j2", **parts, has_limits=False)
     linked = link(body + "\nrun_as_script")
+    if "def container_limit(" in linked.support:  # Other modules ignore those flags.
+        body = _render("body.py.j2", **parts, has_limits=True)
+        linked = link(body + "\nrun_as_script")
     packages = {package for it in routines for package in it.packages}
     packages.update(linked.requirements, *(each.packages for each in family))
     head = _render(
