@@ -40,7 +40,9 @@ def recompiled(project, monkeypatch):
     """Compiles, checks the modules against a fresh compilation, and names those made."""
     made, emit = [], stages.module_of
     monkeypatch.setattr(
-        stages, "module_of", lambda job, *rest: made.append(job.name) or emit(job, *rest)
+        stages,
+        "module_of",
+        lambda job, *rest: made.append(job.name) or emit(job, *rest),
     )
 
     def compile_again(engine="python"):
