@@ -69,3 +69,13 @@ def test_a_placeholder_for_a_password_stays(talend):
     sql = "update users set password=? where id=?"
     talend.job().add("tJava", CODE=f'String sql = "{sql}"; System.out.println(sql);')
     assert talend.output() == f"{sql}\n"
+
+
+def test_a_password_in_a_text_must_be_set(talend, monkeypatch):
+    job = talend.job()
+    job.context(db_password=WORD)
+    job.add("tMsgBox", MESSAGE='"key " + context.db_password')
+    assert talend.imported()["Test"].status == "converted"
+    assert "context.db_password has no value" in talend.run().stderr
+    monkeypatch.setenv("DB_PASSWORD", WORD)
+    assert talend.output() == "key ****\n"

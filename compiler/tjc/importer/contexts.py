@@ -35,6 +35,7 @@ EMBEDDED_PASSWORD = re.compile(
     r"|\b(?:thin|oci8?):\w+/|://[^/\s:@\"]+:(?=[^/\s@\"]+@)|\bBearer (?=[\w.=-]{16}))"
     r"(?!\?|%s|\$?\{)((?:(?!</|\\\")[^&;\s\"'@])+)"
 )
+_JOINED = re.compile(r"\+[\s(]*context\.(\w+)|\bcontext\.(\w+)(?=[\s)]*\+)")
 
 
 class ContextFacts:
@@ -43,7 +44,9 @@ class ContextFacts:
     def __init__(self, processes: Iterable[Process]) -> None:
         self.secrets: set[str] = set()
         self.assigned: set[str] = set()  # These may be given None.
+        self.joined: set[str] = set()  # Into a text.
         for process in processes:
+            self.joined.update(map("".join, _JOINED.findall(process.java)))
             self.assigned.update(
                 re.findall(r"\bcontext\s*\.\s*(\w+)\s*=(?!=)", process.java)
             )
@@ -105,7 +108,10 @@ def declared(environments: Environments, facts: ContextFacts) -> dict[str, Decla
                 env: None if secret else _value(it.get(name), kind)
                 for env, it in tables.items()
             }
-            optional = name in facts.assigned or None in values.values()
+            is_needed = secret and name in facts.joined  # Unset, it would be "null".
+            optional = name in facts.assigned or (
+                None in values.values() and not is_needed
+            )
             comment = "" if secret else variable.comment
             found[name] = Declared(
                 name, kind, optional, secret, tuple(sorted(values.items())), comment
@@ -214,9 +220,13 @@ class JobContext:
             found.type == "Object",
         )
 
-    def password(self, name: str) -> Value:
-        """A secret of its own for a password that was typed into a component."""
-        self.variables.setdefault(name, Declared(name, "String", True, True, (), ""))
+    def password(self, name: str, in_text: bool = False) -> Value:
+        """A secret of its own for a password that was typed into a component.
+
+        One that stands in a text must be set, or the text would hold "null".
+        """
+        secret = Declared(name, "String", not in_text, True, (), "")
+        self.variables.setdefault(name, secret)
         return self.value(name)
 
     @property

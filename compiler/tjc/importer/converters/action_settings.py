@@ -85,7 +85,7 @@ def named_values(draft: Draft, table: str, names: str, values: str) -> dict[str,
 
 def typed_in_secret(draft: Draft, name: str) -> Value:
     return draft.job.context.password(
-        re.sub(r"\W", "_", f"{draft.name}_{name}".lower())
+        re.sub(r"\W", "_", f"{draft.name}_{name}".lower()), in_text=True
     )
 
 

@@ -75,7 +75,8 @@ def _without_passwords(draft: Draft, text: str, values: list[Value]) -> str:
     while found := _ACCOUNT_PASSWORD.search(text):
         name = f"{draft.name}_password_{len(values) + 1}".lower()
         values.insert(
-            text.count(HOLE, 0, found.start()), draft.job.context.password(name)
+            text.count(HOLE, 0, found.start()),
+            draft.job.context.password(name, in_text=True),
         )
         text = text[: found.end(1)] + HOLE + text[found.end() :]
     return text

@@ -22,7 +22,7 @@ _KINDS_WITHOUT_PYTHON = ("tMap", "tMsgBox", "tSetContext", "tSetGlobalVar")
 def _java(draft: Draft) -> list[str]:
     def secret(name: str) -> str:
         wish = f"{draft.component.name}_{name}".lower()
-        draft.job.context.password(wish)
+        draft.job.context.password(wish, in_text=True)
         return f"context.{wish}"
 
     joined = without_passwords("\n\0".join(code_of(draft.component)), secret)
