@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tjc.analysis.nesting import may_nest_deeply
+from tjc.analysis.nesting import has_deep_expression, may_nest_deeply
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
 from tjc.ir.jobs import Flow, Job
 from tjc.loader import Loader
@@ -68,8 +68,10 @@ def check_with(
             for step in job.steps:
                 if isinstance(step.work, Flow):
                     plan_flow(step.work, step.start, job, engine, report)
-            if may_nest_deeply(job):
+            if has_deep_expression(job):
                 module_of(job, engine, report)
+            elif may_nest_deeply(job):
+                module_of(job, engine, report, is_draft=True)
     return report.in_order()
 
 

@@ -128,12 +128,15 @@ def deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def module_of(job: Job, engine: str, report: Report) -> str:
+def module_of(job: Job, engine: str, report: Report, is_draft: bool = False) -> str:
     from tjc.emit.module import emit_module  # Black is slow to import.
 
     try:
-        text = emit_module(job, partial(plan_flow, engine=engine, report=report))
-        if _DEEP_INDENT in text:  # Only Python knows its limits, and asking takes time.
+        text = emit_module(
+            job, partial(plan_flow, engine=engine, report=report), is_draft
+        )
+        # Only Python knows its limits, and asking takes time.
+        if is_draft or _DEEP_INDENT in text:
             builtins.compile(text, job.name, "exec", dont_inherit=True)
         return text
     except SyntaxError as error:

@@ -17,11 +17,15 @@ def may_nest_deeply(job: Job) -> bool:
         any(_loops(subjob) > _SAFE_LOOPS for subjob in job.subjobs.values())
         or any(_is_long(step) for step in job.steps)
         or any(_SAFE_INDENT in it.span.text for it in job.components.values())
-        or any(
-            _depth(root) > _SAFE_EXPRESSION
-            for step in job.steps
-            for root in step.expressions
-        )
+    )
+
+
+def has_deep_expression(job: Job) -> bool:
+    """Formatting adds brackets, so only a finished module tells if it is too deep."""
+    return any(
+        _depth(root) > _SAFE_EXPRESSION
+        for step in job.steps
+        for root in step.expressions
     )
 
 

@@ -50,7 +50,8 @@ class JobClass:
     places: dict[str, str]
 
 
-def emit_module(job: Job, planner: Planner) -> str:
+def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
+    """A draft is the job's own code, unformatted: enough to try Python's limits on."""
     names = Names([*library().definitions, *library().imports])
     family = job.family
     classes = {each.name: names.fresh(each.name) for each in family}
@@ -83,6 +84,8 @@ def emit_module(job: Job, planner: Planner) -> str:
     checkpoints = checkpoint_settings(job) if resumable else None
     parts = {"jobs": jobs, "routines": loaders, "checkpoints": checkpoints}
     body = _render("body.py.j2", **parts, has_limits=False)
+    if is_draft:
+        return body
     linked = link(body + "\nrun_as_script")
     if "def container_limit(" in linked.support:  # Other modules ignore those flags.
         body = _render("body.py.j2", **parts, has_limits=True)
