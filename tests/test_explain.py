@@ -73,4 +73,5 @@ def test_engines(project, capsys):
         'plain polars the job says engine="polars"',
         'pairs python the job says engine="polars", '
         + "but `load` acts on each row before the next is taken",
+        "one core: `pairs` is not a delimited file with declared columns",
     ]

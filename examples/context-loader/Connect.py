@@ -548,6 +548,7 @@ class FlowScope:
         self.cleanup = ExitStack()
         self.flushers: list[Callable[[], None]] = []
         self.finishers: list[Callable[[], None]] = []  # After the last flush.
+        self.holders: list[Any] = []  # Of rows; they share the memory budget.
         self.files: list[Any] = []
         self.publish: Callable[[], object] = str
         self.counters: dict[str, Callable[[], int]] = {}  # Rows so far, by component.

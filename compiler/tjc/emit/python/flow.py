@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, loads, lookups, unions
+from tjc.emit.python import blocking, cores, loads, lookups, unions
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
@@ -41,6 +41,8 @@ class PythonFlow(FlowBody):
     def write_loop(self, operator: ops.Operator) -> None:
         self.code.gap()
         self.python.in_loop = False
+        if operator in self.plan.loops:  # A union's own loops run inside a generator.
+            cores.offer_split(self, operator)
         with self.code.outer_loop():
             self.give_all(operator)
         self.end_scripts(operator)

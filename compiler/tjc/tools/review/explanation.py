@@ -9,7 +9,9 @@ from tjc.emit.quoting import printable
 from tjc.ir.actions import Assign, PythonCode
 from tjc.ir.expressions import ContextVariable, Literal
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Flow, Job
+from tjc.planning.cores import split_obstacle
 from tjc.planning.engines import polars_obstacle
+from tjc.planning.plan import FlowPlan
 from tjc.planning.planner import plan_flow
 from tjc.syntax import tree
 from tjc.tools.review.calls import JobCall, acts, job_calls
@@ -21,6 +23,7 @@ class EngineChoice:
     flow: str
     engine: str
     reason: str
+    cores: str  # Whether the Python engine may split it.
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,24 @@ def engine_choices(project: Project, job: Job) -> Iterator[EngineChoice]:
     for step in job.steps:
         if not isinstance(step.work, Flow):
             continue
-        engine = plan_flow(step.work, step.start, job, project.engine, Report()).engine
+        plan = plan_flow(step.work, step.start, job, project.engine, Report())
+        engine = plan.engine
         reason = origin + "; Polars could run it" * (engine == "python")
         if obstacle := polars_obstacle(step.work.operators):
             joint = "; Polars could not run it:" if engine == asked else ", but"
             reason = f"{origin}{joint} `{obstacle[0]}` {obstacle[1]}"
-        yield EngineChoice(step.start, engine, printable(reason))
+        yield EngineChoice(step.start, engine, printable(reason), _cores(plan))
+
+
+def _cores(plan: FlowPlan) -> str:
+    if plan.engine != "python":
+        return ""
+    obstacles = {it: split_obstacle(it, plan) for it in plan.loops}
+    if split := [it.component for it in plan.loops if not obstacles[it]]:
+        return f"several cores, for a large file in `{'` or `'.join(split)}`"
+    # A lookup's loop comes before the one that uses it.
+    sources = [why for it, why in obstacles.items() if why and not it.inputs]
+    return "one core" + "".join(f": `{name}` {why}" for name, why in sources[-1:])
 
 
 def child_contexts(project: Project, job: Job) -> Iterator[ChildContext]:
@@ -148,7 +163,11 @@ def explanation(project: Project, job: Job) -> str:
     lines = [f"job {job.name} ({job.span.file.shown_path}:{job.span.line})"]
     choices = list(engine_choices(project, job))
     lines += ["", "  Flows" if choices else "  It has no flow of rows."]
-    lines += _aligned({it.flow: [f"{it.engine}  {it.reason}"] for it in choices})
+    for_flows = {
+        it.flow: [f"{it.engine}  {it.reason}", *filter(None, [it.cores])]
+        for it in choices
+    }
+    lines += _aligned(for_flows)
     for it in child_contexts(project, job):
         lines += ["", f"  {it.component} calls {it.child.name} in {it.environment}"]
         lines += _aligned(it.sources) or ["    It has no context variable."]

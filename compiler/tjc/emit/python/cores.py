@@ -1,0 +1,28 @@
+"""The line that lets a loop run on several cores."""
+
+from typing import TYPE_CHECKING
+
+from tjc.emit.quoting import quote
+from tjc.ir.operators import REJECT, Operator, Port, Sink
+from tjc.planning.cores import SKIPPED_ROWS, fed_by, split_obstacle
+
+if TYPE_CHECKING:
+    from tjc.emit.python.flow import PythonFlow
+
+
+def offer_split(flow: "PythonFlow", loop: Operator) -> None:
+    plan = flow.plan
+    if split_obstacle(loop, plan):
+        return
+    inside = fed_by(loop, plan)
+    sinks = [it for it in inside if isinstance(it, Sink)]
+    writers = [it for it in sinks if it.writer != SKIPPED_ROWS]
+    ids = {it.id for it in (loop, *inside)}
+    lists = {
+        "skipped": [flow.handles[it] for it in sinks if it not in writers],
+        "counters": [quote(key) for key, it in plan.counters if it.operator in ids],
+    }
+    arguments = [flow.handles[it] for it in (loop, *writers)]
+    arguments += [f"{name}=[{', '.join(it)}]" for name, it in lists.items() if it]
+    arguments += ["numbered=True"] * plan.is_live(Port(loop.id, REJECT, ()))
+    flow.code.line(f"split_across_cores({', '.join(arguments)})")

@@ -1,0 +1,228 @@
+"""Sharing the loop over a large file among copies of the process."""
+
+from __future__ import annotations
+
+import gc
+import os
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, NoReturn
+
+from .file_pieces import PIECE_BYTES, FilePieces, cut_into_pieces, has_plain_lines
+from .limits import memory_budget, worker_count
+from .table_reader import Block
+
+MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
+
+
+def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
+    """Let other processes run the loop that follows, over parts of a large file."""
+    if pieces := cut_into_pieces(reader.file):
+        reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
+
+
+class SplitLoop:
+    """The job's process and its forks take the pieces in turn.
+
+    A fork only sends back what a piece writes and counts. At anything else, such as
+    an error or a cut inside quotes, it ends, and the job's process does that piece.
+    """
+
+    def __init__(
+        self,
+        pieces: FilePieces,
+        reader: Any,
+        writers: Sequence[Any],
+        skipped: Sequence[Any] = (),  # Each is a SkippedRows.
+        counters: Sequence[str] = (),  # Keys of globalMap.
+        numbered: bool = False,  # Whether rows' lines show in an output.
+    ) -> None:
+        self.pieces, self.reader, self.writers = pieces, reader, writers
+        self.flow, self.file = reader.flow, reader.file
+        self.skipped, self.numbered = skipped, numbered
+        self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
+        self.tallies += [(self.flow.run.globalMap, key) for key in counters]
+        self.tallies.append((vars(self.file), "lines_read"))
+        self.forks: dict[int, tuple[int, Any]] = {}  # By the piece each sends next.
+
+    def blocks(self) -> Iterator[Block]:
+        pieces = self.file.stream = self.pieces
+        self.flow.cleanup.callback(self.end_forks, pieces.count)
+        if text := self.file.ahead.read():
+            yield self.file.split(text)
+        yield from self.rest_of_piece()
+        self.stride = self.process_count()
+        spare_forks = self.stride + pieces.count // 3
+        while (index := pieces.index + 1) < pieces.count:
+            self.end_forks(index)
+            for later in range(index + 1, min(index + self.stride, pieces.count)):
+                if later % self.stride and later not in self.forks and spare_forks:
+                    spare_forks -= 1
+                    if link := self.fork_for(later):
+                        yield from self.serve_pieces(later, link)
+            if not self.take_piece(index):
+                with self.file.blamed():
+                    pieces.begin_piece(index)
+                yield from self.rest_of_piece()
+        self.end_forks(pieces.count)
+
+    def rest_of_piece(self) -> Iterator[Block]:
+        while True:
+            with self.file.blamed():
+                text = self.pieces.block_of_piece()
+            if not text:
+                return
+            yield self.file.split(text)
+
+    def process_count(self) -> int:
+        """One, unless a fork is safe and copies of the process fit the budget."""
+        run, status = self.flow.run, ""
+        with suppress(OSError), open("/proc/self/status", encoding="latin-1") as file:
+            status = file.read()
+        alone = re.search(r"(?s)\nRssAnon:\s+(\d+).*\nThreads:\s+1\n", status)
+        if (
+            not alone
+            or __name__ != "__main__"
+            or (self.skipped and run.catchers)  # A catcher may change the context.
+            or any(getattr(it, "disk", None) for it in self.flow.holders)
+            or not all(has_plain_lines(it.encoding) for it in self.writers)
+        ):
+            return 1
+        copies = memory_budget(run) // (1024 * int(alone[1]) + PIECE_BYTES)
+        count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
+        return max(count, 1)
+
+    def fork_for(self, index: int) -> Any:
+        """In the fork, its link to the job's process. There, None."""
+        parent, source = os.getpid(), self.pieces.descriptor
+        with signals_blocked(), suppress(OSError):
+            taking, giving = os.pipe()
+            try:
+                pid = os.fork()
+            except OSError:
+                os.close(taking)
+                os.close(giving)
+                return None
+            if pid:
+                os.close(giving)
+                self.forks[index] = pid, open(taking, "rb")  # noqa: SIM115
+                return None
+            self.flow.cleanup.callback(end_fork)  # Before any file is discarded.
+            try:
+                detach_fork(parent, source, giving)
+                return open(giving, "wb")
+            except BaseException:  # noqa: BLE001
+                end_fork()
+
+    def serve_pieces(self, first: int, link: Any) -> Iterator[Block]:
+        import pickle
+        import threading
+
+        def send(outcome: object) -> None:
+            pickle.dump(outcome, link)
+            link.flush()
+
+        self.keep_outputs()
+        pieces, sender = self.pieces, None
+        for index in range(first, pieces.count, self.stride):
+            passed = range(pieces.index + 1, index) if self.numbered else ()
+            self.file.lines_read += sum(map(pieces.lines_in, passed))
+            before = self.counts()
+            self.written: list[tuple[list[int], int, bytes]] = []
+            self.room = MOST_BYTES_OF_A_PIECE
+            pieces.begin_piece(index)
+            yield from self.rest_of_piece()
+            if sender:
+                sender.join()
+            if pieces.index != index:
+                break
+            outcome = before, self.written, self.counts()
+            # The next piece is begun while this one waits to be taken.
+            sender = threading.Thread(target=send, args=[outcome])
+            sender.start()
+        if sender:
+            sender.join()
+        end_fork()
+
+    def keep_outputs(self) -> None:
+        def keep(at: int, data: bytes) -> None:
+            self.written.append((self.counts(), at, data))
+            self.room -= len(data)
+            if self.room < 0:
+                end_fork()
+
+        self.flow.flushers = [it.flush for it in self.writers]
+        for at, writer in enumerate(self.writers):
+            writer.open_next = end_fork
+            if writer.file:
+                writer.file.write = partial(keep, at)
+        for skipped in self.skipped:
+            skipped.warn = end_fork
+
+    def take_piece(self, index: int) -> bool:
+        """Write and count a piece as a fork made it, if one did."""
+        if index not in self.forks:
+            return False
+        import pickle
+
+        try:
+            before, written, after = pickle.load(self.forks[index][1])
+        except (EOFError, pickle.UnpicklingError):
+            return False
+        with signals_blocked():
+            self.forks[index + self.stride] = self.forks.pop(index)
+        offsets = [ours - theirs for ours, theirs in zip(self.counts(), before)]
+        for counts, at, data in written:
+            self.set_counts(counts, offsets)  # They show if the write fails.
+            self.writers[at].file.write(data)
+        self.set_counts(after, offsets)
+        self.pieces.index = index
+        self.flow.flush()
+        return True
+
+    def counts(self) -> list[int]:
+        return [held[key] for held, key in self.tallies]
+
+    def set_counts(self, counts: list[int], offsets: list[int]) -> None:
+        for (held, key), number, offset in zip(self.tallies, counts, offsets):
+            held[key] = number + offset
+
+    def end_forks(self, before: int) -> None:
+        """Those that wait to send an earlier piece; all, when the file is done."""
+        for index in list(self.forks):
+            if index < before or before == self.pieces.count:
+                with signals_blocked(), suppress(OSError):
+                    pid, link = self.forks.pop(index)
+                    with link:
+                        if not os.waitpid(pid, os.WNOHANG)[0]:
+                            os.kill(pid, signal.SIGKILL)
+                            os.waitpid(pid, 0)
+
+
+@contextmanager
+def signals_blocked() -> Iterator[None]:
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+
+
+def detach_fork(parent: int, *kept: int) -> None:
+    """Leave it no way to reach the job's files or servers, or to outlive the job."""
+    gc.freeze()
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))).difference(kept):
+        with suppress(OSError):
+            os.close(descriptor)
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or end_fork())
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+
+
+def end_fork(*_: object) -> NoReturn:
+    os._exit(0)

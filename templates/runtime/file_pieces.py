@@ -1,0 +1,75 @@
+"""A large text file as pieces that end at line ends, and can be read in any order."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import re
+from typing import Any
+
+from .delimited_reader import BLOCK_CHARACTERS
+
+PIECE_BYTES = 1 << 20
+FEWEST_PIECES = 4
+
+
+class FilePieces:
+    """The cuts depend on the file alone, so blocks are the same in any process."""
+
+    def __init__(self, descriptor: int, cuts: list[int], encoding: str) -> None:
+        self.descriptor, self.cuts, self.encoding = descriptor, cuts, encoding
+        self.count = len(cuts) - 1
+        self.index = -1  # The last piece that was begun.
+        self.text: Any = io.StringIO()
+
+    def piece(self, index: int) -> bytes:
+        start, end = self.cuts[index : index + 2]
+        return os.pread(self.descriptor, end - start, start)
+
+    def begin_piece(self, index: int) -> None:
+        data = io.BytesIO(self.piece(index))
+        self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
+
+    def block_of_piece(self) -> str:
+        return str(self.text.read(BLOCK_CHARACTERS) + self.text.readline())
+
+    def readline(self, _: int) -> str:
+        """For a quoted field, which may run on into the next piece."""
+        if not (line := self.text.readline()) and self.index + 1 < self.count:
+            self.begin_piece(self.index + 1)
+            line = self.text.readline()
+        return str(line)
+
+    def lines_in(self, index: int) -> int:
+        data = self.piece(index)
+        lone_returns = b"\r" in data and data.count(b"\r") - data.count(b"\r\n")
+        return data.count(b"\n") + lone_returns
+
+
+def cut_into_pieces(file: Any) -> FilePieces | None:
+    """What a `DelimitedFile` has left to read, if that is large and can be cut."""
+    if type(file.stream) is not io.TextIOWrapper or getattr(file, "room", None):
+        return None
+    descriptor = file.stream.fileno()
+    size = os.fstat(descriptor).st_size
+    if size < FEWEST_PIECES * PIECE_BYTES or not has_plain_lines(file.encoding):
+        return None
+    cuts = [file.stream.tell()]
+    if cuts[0] > size:  # It is no offset while the decoder holds a character back.
+        return None
+    for start in range(cuts[0] + PIECE_BYTES, size - PIECE_BYTES // 2, PIECE_BYTES):
+        end = os.pread(descriptor, 4096, start).find(b"\n")
+        if end < 0:
+            end = os.pread(descriptor, PIECE_BYTES // 4, start).find(b"\n")
+        if end < 0:
+            return None
+        cuts.append(start + end + 1)
+    encoding = codecs.lookup(file.encoding).name.removesuffix("-sig")
+    return FilePieces(descriptor, [*cuts, size], encoding)
+
+
+def has_plain_lines(encoding: str) -> bool:
+    """Whether byte 10 always ends a line, and no state outlasts it."""
+    names = r"utf-8(-sig)?|ascii|iso8859-\d+|cp125\d"
+    return bool(re.fullmatch(names, codecs.lookup(encoding).name))

@@ -1,0 +1,233 @@
+"""A flow gives the same results on any number of cores."""
+
+import gzip
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from conftest import BARE_PYTHON, Project
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux splits")
+
+SOURCE = """
+context Settings { encoding: str = "utf-8", file: str = "in.csv" }
+schema Sale { id: int, note: str, shop: int, price: decimal(8, 2) }
+
+job Sales {
+    context Settings
+    sales = tFileInputDelimited(file=context.file, schema=Sale, encoding=context.encoding)
+    shops = tFileInputDelimited(file="shops.csv", schema={id: int, name: str})
+    priced = tMap {
+        inner join shops as s on s.id == row.shop
+        output known { row.id, row.note, s.name, each = row.price / row.id }
+        output unknown unmatched { row.id, row.shop }
+    }
+    large = tFilterRow(where=row.each > 0.01)
+    known = tFileOutputDelimited(file="out/known.csv.gz")
+    bad = tFileOutputDelimited(file="out/bad.csv", quoting="all", skip_empty=True)
+    sales -> priced
+    sales.reject -> bad
+    priced.known -> large -> known
+    priced.unknown -> tFileOutputDelimited(file="out/unknown.csv", append=True)
+    tPostjob().on_component_ok -> tWarn(
+        message=f"{sales.NB_LINE} {large.NB_LINE_OK} {known.NB_LINE} {bad.NB_LINE}"
+    )
+}
+
+job Skipping {
+    tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
+        -> tFileOutputDelimited(file="out/good.csv")
+}
+"""
+# Runs a module as a script, and notes how many pieces its own process reads.
+LAUNCHER = """
+import atexit, os, runpy, sys
+pread, sizes = os.pread, []
+os.pread = lambda file, size, at: sizes.append(size) or pread(file, size, at)
+def note():
+    with open("pieces", "w") as file:
+        file.write(str(sum(size > 5000 for size in sizes)))
+atexit.register(note)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@pytest.fixture(scope="module")
+def modules(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("cores"))
+    project.compile(SOURCE)
+    return {it.stem: it.read_text("utf-8") for it in project.folder.glob("build/*.py")}
+
+
+@pytest.fixture
+def shop(project, modules):
+    """The modules cut pieces of 16 KB, so that small files have many."""
+    for name, text in modules.items():
+        assert "PIECE_BYTES = 1 << 20" in text
+        small = text.replace("PIECE_BYTES = 1 << 20", "PIECE_BYTES = 1 << 14")
+        project.write(f"build/{name}.py", small)
+    project.write("shops.csv", 'id,name\n1,North\n2,"South, far"\n')
+    return project
+
+
+def sales(seed, notes=("plain", "café"), bad=0.0, ends=("\n",), rows=10_000):
+    chance, lines = random.Random(seed), ["id,note,shop,price\n"]
+    for number in range(1, rows):
+        price = f"{chance.random() * 900:.2f}"
+        if chance.random() < bad:
+            price = chance.choice(["n/a", "1,2", "1.234"])
+        line = f"{number},{chance.choice(notes)},{chance.randint(1, 3)},{price}"
+        lines.append(line + chance.choice(ends))
+    return "".join(lines)
+
+
+def outcome(project, job, workers, *flags):
+    """All that a run shows, and how many pieces the job's process read."""
+    flags = (f"--workers={workers}", "--report=report.json", *flags)
+    done = subprocess.run(
+        [*BARE_PYTHON, "-c", LAUNCHER, f"build/{job}.py", *flags],
+        cwd=project.folder,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
+    files = {}
+    for path in project.folder.glob("out/*"):
+        files[path.name] = path.read_bytes()
+        path.unlink()
+    rows = [it["rows"] for it in json.loads(project.read("report.json"))["subjobs"]]
+    return (done.returncode, done.stderr, rows, files), int(project.read("pieces"))
+
+
+def same_on_cores(project, job="Sales", *flags, workers=3):
+    alone, all_pieces = outcome(project, job, 1, *flags)
+    shared, own_pieces = outcome(project, job, workers, *flags)
+    assert shared == alone
+    return *alone, own_pieces / all_pieces if all_pieces else 1
+
+
+@pytest.mark.parametrize(
+    ("workers", "content"),
+    [
+        (2, {}),
+        (3, {"bad": 0.02, "ends": ("\n", "\r\n", "\r", "\n\n")}),
+        (4, {"bad": 0.01, "notes": ("a", "b", '"c, ""d"""', '"e\n7,f,1,2.00\r\n"')}),
+    ],
+)
+def test_rows_rejects_and_counters_are_the_same(shop, workers, content):
+    shop.write("in.csv", "\ufeff" + sales(workers, **content).rstrip())
+    status, log, rows, files, share = same_on_cores(shop, workers=workers)
+    assert (status, rows[0]["sales"]) == (0, 9999), log
+    assert ("bad.csv" in files) == ("bad" in content)
+    assert share < 0.9
+    # A compressed file is read whole, with no pieces at all.
+    shop.write("in.gz", gzip.compress((shop.folder / "in.csv").read_bytes(), 1))
+    (*whole, packed), pieces = outcome(shop, "Sales", 2, "--context_param=file=in.gz")
+    for found in (files, packed):
+        found["known.csv.gz"] = gzip.decompress(found["known.csv.gz"])
+    assert (whole, packed, pieces) == ([status, log, rows], files, 0)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (
+            b"0,zero,1,1.00",
+            "division by zero\n  in the row 0|zero|1|1.00 (in.csv, line 7001)",
+        ),
+        (b'5,"open,1,1.00', "in.csv, line 7001: a quote opens a field here"),
+        (b"5,\xff,1,1.00", "its text is not in the encoding utf-8"),
+    ],
+)
+def test_a_failure_is_the_same_and_leaves_no_file(shop, row, message):
+    lines = sales(1).encode().split(b"\n")
+    shop.write("in.csv", b"\n".join([*lines[:7000], row, *lines[7000:]]))
+    status, log, _, files, share = same_on_cores(shop, workers=4)
+    assert (status, files) == (1, {})
+    assert message in log
+    assert share < 1
+
+
+def test_skipped_rows_are_logged_in_order(shop):
+    shop.write("in.csv", sales(1, bad=0.05, notes=("a", "'b,c'")))
+    status, log, _, _, share = same_on_cores(shop, "Skipping")
+    assert (status, log.count("skipped line"), log.count("rows in all")) == (0, 100, 1)
+    assert share < 0.9
+
+
+@pytest.mark.parametrize(
+    ("encoding", "flag", "splits"),
+    [("cp1252", "256", True), ("utf-16", "256", False), ("utf-8", "1", False)],
+)
+def test_encodings_and_the_memory_budget_decide(shop, encoding, flag, splits):
+    shop.write("in.csv", sales(1).encode(encoding))
+    flags = f"--context_param=encoding={encoding}", f"--memory={flag}"
+    status, *_, share = same_on_cores(shop, "Sales", *flags)
+    assert (status, share < 1) == (0, splits)
+
+
+@pytest.mark.parametrize(
+    ("step", "splits"),
+    [
+        ("tMap { output { twice = row.a * 2 } }", True),
+        ('tMap { output { n = sequence("n") } }', False),
+        ("tUniqRow(by=[row.a])", False),
+        ("tLogRow()", False),
+        ('tSampleRow(ranges="1..5")', False),
+    ],
+)
+def test_only_independent_rows_link_the_support_code(project, step, splits):
+    source = 'tFileInputDelimited(file="a.csv", schema={a: int})'
+    project.compile(f'job A {{ {source} -> {step} -> tFileOutputDelimited(file="b") }}')
+    assert ("class SplitLoop" in project.read("build/A.py")) == splits
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("victim", "number", "status"),
+    [("job", signal.SIGKILL, -9), ("job", signal.SIGTERM, 143), ("fork", 9, 0)],
+)
+def test_forks_end_with_the_job_and_it_outlasts_them(
+    project, modules, victim, number, status
+):
+    project.write("build/Skipping.py", modules["Skipping"])
+    text = "id,note,shop,price\n" + f"1,{'x' * 80},2,3.00\n" * 60_000
+    project.write("in.csv", text)
+    # The job waits at its output, a pipe, until the test reads that.
+    (project.folder / "out").mkdir()
+    os.mkfifo(project.folder / "out/good.csv")
+    command = project.command("Skipping", "--workers=2")
+    with (
+        subprocess.Popen(command, cwd=project.folder, stderr=subprocess.PIPE) as job,
+        open(project.folder / "out/good.csv", encoding="utf-8") as output,
+    ):
+        start = output.read(200_000)
+        children = Path(f"/proc/{job.pid}/task/{job.pid}/children")
+        fork = int(wait_until(children.read_text))
+        os.kill(job.pid if victim == "job" else fork, number)
+        assert (start + output.read() == text) == (status == 0)
+        assert job.wait() == status
+    wait_until(lambda: not is_running(fork))
+    assert os.listdir(project.folder / "out") == ["good.csv"]
