@@ -19,15 +19,19 @@ def compile_jobs(source: Path, folder: Path, engine: str = "python") -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
+def parsed_flags(description: str | None, repeats: int = 3) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=repeats)
+    return parser.parse_args()
+
+
 @contextmanager
 def prepared(
     description: str | None, jobs: str, repeats: int = 3
 ) -> Iterator[tuple[Path, argparse.Namespace]]:
     """A scratch folder with the modules of these jobs, and the command's flags."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=repeats)
-    flags = parser.parse_args()
+    flags = parsed_flags(description, repeats)
     with tempfile.TemporaryDirectory() as name:
         compile_jobs(HERE / "jobs" / jobs, Path(name))
         yield Path(name), flags

@@ -4,6 +4,7 @@ They convert only the fields that they use, and parse each distinct date once.
 """
 
 import csv
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from typing import Any
+
+ORDER = "id,customer_id,day,product,qty,price"
 
 
 @cache
@@ -75,8 +78,50 @@ def run_aggregate(data: str, out: str) -> None:
 def run_sort(data: str, out: str) -> None:
     with reader(f"{data}/orders.csv") as orders:
         rows = sorted(orders, key=lambda row: (parse_day(row[2]), -Decimal(row[5])))
-    with writer(f"{out}/sorted.csv", "id,customer_id,day,product,qty,price") as file:
+    with writer(f"{out}/sorted.csv", ORDER) as file:
         file.writerows(rows)
+
+
+def run_rejects(data: str, out: str) -> None:
+    with (
+        reader(f"{data}/orders.csv") as orders,
+        writer(f"{out}/good.csv", ORDER) as good,
+        writer(f"{out}/bad.csv", "errorLine") as bad,
+    ):
+        for fields in orders:
+            try:
+                number, customer, day, _, qty, price = fields
+                int(number), int(customer), parse_day(day), int(qty)
+                is_good = Decimal(price) * 100 % 1 == 0
+            except ValueError:
+                is_good = False
+            if is_good:
+                good.writerow(fields)
+            else:
+                bad.writerow([orders.line_num])
+
+
+def run_perrow(data: str, out: str) -> None:
+    with (
+        reader(f"{data}/orders.csv") as orders,
+        writer(f"{out}/titled.csv", ORDER) as titled,
+    ):
+        for fields in orders:
+            fields[3] = fields[3].title()
+            titled.writerow(fields)
+
+
+def run_wide(data: str, out: str) -> None:
+    header = ",".join(f"c{at}" for at in range(400))
+    with reader(f"{data}/wide.csv") as rows, writer(f"{out}/wide.csv", header) as kept:
+        kept.writerows(it for it in rows if int(it[0]) > 100)
+
+
+def run_manyfiles(data: str, out: str) -> None:
+    with writer(f"{out}/all.csv", ORDER) as together:
+        for name in sorted(os.listdir(data)):
+            with reader(f"{data}/{name}") as orders:
+                together.writerows(orders)
 
 
 if __name__ == "__main__":

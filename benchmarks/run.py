@@ -5,6 +5,8 @@ import filecmp
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from data import write_orders
@@ -15,6 +17,15 @@ ORDERS_EXAMPLE = HERE.parent / "examples/orders/orders.tdsl"
 SOURCES = (HERE / "jobs/workloads.tdsl", HERE / "jobs/orchestration.tdsl")
 WORKLOADS = ("Map", "Join", "Aggregate", "Sort")
 ENGINES = ("python", "polars")
+CONTENDERS = {
+    "plain_csv": "Plain `csv`",
+    "python": "Default engine",
+    "polars": "Polars engine",
+    "by_hand_polars": "Polars by hand",
+    "by_hand_duckdb": "DuckDB",
+    "by_hand_pandas": "pandas",
+    "by_hand_petl": "petl",
+}
 
 
 class Bench:
@@ -53,33 +64,23 @@ class Bench:
                 raise SystemExit(f"{job}: the outputs of {first} and {other} differ")
 
     def workloads(self) -> None:
-        data = self.data(self.rows)
-        table(
-            f"{self.rows:,} rows",
-            "Plain `csv`",
-            "Default engine",
-            "Polars engine",
-            "Polars by hand",
-        )
-        gains: dict[str, list[float]] = {}
+        data, found = self.data(self.rows), {}
         for job in WORKLOADS:
             commands = {
-                "plain_csv": self.peer(job, "plain_csv", data),
-                **{engine: self.generated(job, engine, data) for engine in ENGINES},
-                "by_hand_polars": self.peer(job, "by_hand_polars", data),
+                it: (
+                    self.generated(job, it, data)
+                    if it in ENGINES
+                    else self.peer(job, it, data)
+                )
+                for it in CONTENDERS
             }
-            timings = measure(commands, self.repeats)
+            found[job] = measure(commands, self.repeats)
             self.require_equal(job, *commands)
-            cells = []
-            for name, it in timings.items():
-                gain = timings["plain_csv"].seconds / it.seconds
-                gains.setdefault(name, []).append(gain)
-                cells.append(f"{gain:.2f}x ({it.seconds:.2f} s, {it.megabytes:.0f} MB)")
-            row(job, *cells)
-        row(
-            "Geometric mean",
-            *(f"{statistics.geometric_mean(it):.2f}x" for it in gains.values()),
-        )
+        table(f"{self.rows:,} rows", *WORKLOADS, "Geometric mean")
+        for name, title in CONTENDERS.items():
+            pairs = [(it[name], it["plain_csv"]) for it in found.values()]
+            mean = statistics.geometric_mean(b.seconds / a.seconds for a, b in pairs)
+            row(title, *(a.beside(b) for a, b in pairs), f"{mean:.2f}x")
 
     def flat_memory(self) -> None:
         sizes = (self.rows // 10, self.rows)
@@ -170,6 +171,12 @@ class Bench:
             row(what, f"{each:,.0f} microseconds; {memory}")
 
 
+@contextmanager
+def scratch_bench(flags: argparse.Namespace) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Bench(Path(folder), flags.rows, flags.repeats)
+
+
 def main() -> None:
     parts = (
         "workloads",
@@ -183,8 +190,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=parts)
     flags = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), flags.rows, flags.repeats)
+    with scratch_bench(flags) as bench:
         for part in [flags.only] if flags.only else parts:
             getattr(bench, part)()
 

@@ -24,6 +24,11 @@ class Timing:
     seconds: float
     megabytes: float
 
+    def beside(self, peer: "Timing") -> str:
+        """Its speed as a multiple of the peer's."""
+        gain = peer.seconds / self.seconds
+        return f"{gain:.2f}x ({self.seconds:.2f} s, {self.megabytes:.0f} MB)"
+
 
 def measure(commands: Mapping[str, Command], repeats: int) -> dict[str, Timing]:
     """The median of each. They take turns, so that a busy spell hits all alike."""
