@@ -91,3 +91,13 @@ def test_exit_in_code_still_runs_postjob(project):
         tPostjob().on_component_ok -> tMsgBox(message="post")
     """)
     assert (done.returncode, done.stdout) == (3, "post\n")
+
+
+def test_a_value_that_code_leaves_alone_must_fit_its_new_type(project):
+    done = project.job("""
+        tFixedFlowInput(rows=[{n = 1, word = "a"}])
+            -> tPythonRow(code="out.n += 1", schema={n: int, word: int})
+            -> tLogRow()
+    """)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "word: 'a' is not of type int" in done.stderr

@@ -230,3 +230,21 @@ def test_refusals(project, body, words):
         project, f"tFixedFlowInput(rows=[{{id = 1}}]) -> u = tUnite()\n{body}"
     )
     assert all(it in text for it in words), text
+
+
+def test_each_small_file_of_a_loop_is_read_like_the_first(each_engine):
+    for name in "abc":
+        rows = "1,02/01/2024,1.5,x\n2,,,\n3,30/02/2024,1,y\n4\n"
+        each_engine.write(f"in/{name}.csv", f"id,day,price,note\n{rows}")
+    printed = each_engine.output("""
+        files = tFileList(directory="in")
+        files.iterate -> rows = tFileInputDelimited(
+            file=files.CURRENT_FILEPATH,
+            schema={id: int, day: date? @format("dd/MM/yyyy"), price: decimal(4, 2)?, note: str?},
+        )
+        rows -> tFileOutputDelimited(file=f"good/{files.CURRENT_FILE}")
+        rows.reject -> tMap { output { row.id, row.errorLine } } -> tLogRow()
+    """)
+    assert printed == "3|4\n4|5\n" * 3
+    good = "id,day,price,note\n1,02/01/2024,1.50,x\n2,,,\n"
+    assert [each_engine.read(f"good/{name}.csv") for name in "abc"] == [good] * 3

@@ -14,12 +14,13 @@ import polars as pl
 from .column_parser import ColumnParser
 from .delimited_file import DelimitedFile
 from .delimited_reader import DelimitedReader
-from .frame_source import FrameSource, numbered_origin
+from .frame_source import FrameSource, numbered_origin, parsed_frame
 from .frame_values import LINE, WHITESPACE, dtype_of, strftime_of
 from .table_reader import BadRow
 from .values import ValueType
 
 FRAME_BLOCK_CHARACTERS = 4_000_000
+SMALL_FILE_CHARACTERS = 32_768
 
 
 class FrameReader(DelimitedReader, FrameSource):
@@ -33,11 +34,17 @@ class FrameReader(DelimitedReader, FrameSource):
         # Each join hashes its lookup anew, which a block must be large enough to repay.
         size = max(FRAME_BLOCK_CHARACTERS, 50 * self.flow.longest_lookup)
         text = self.file.next_block(size)
+        # In a loop over small files, the cost of each call of Polars would add up.
+        is_repeated = self.component in self.flow.run.rows
         while True:
-            texts, bad_rows = split_frame(self.file, text, list(self.columns))
-            self.row_count += texts.height + len(bad_rows)
-            frame, bad_values = typed_frame(texts, parsers)
-            bad_rows = sorted(bad_rows + bad_values)
+            if is_repeated and 0 < len(text) < SMALL_FILE_CHARACTERS:
+                block = self.file.split(text)
+                frame, bad_rows = parsed_frame(self, parsers, block, names)
+            else:
+                texts, bad_rows = split_frame(self.file, text, list(self.columns))
+                self.row_count += texts.height + len(bad_rows)
+                frame, bad_values = typed_frame(texts, parsers)
+                bad_rows = sorted(bad_rows + bad_values)
             if bad_rows and not rejects:
                 raise self.failure(bad_rows[0])
             yield frame.select(*names, origin), list(map(self.reject, bad_rows))

@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from .column_parser import ColumnParser
 from .frame_relational import frame_of
 from .frame_values import FILE_STRIDE, LINE, dtype_of
-from .table_reader import Block, TableReader
+from .table_reader import BadRow, Block, TableReader
 from .values import ValueType
 
 FRAME_ROWS = 100_000
@@ -43,6 +44,28 @@ def numbered_origin(reader: TableReader) -> pl.Expr:
     return pl.col(LINE) + (len(origins) - 1) * FILE_STRIDE
 
 
+def parsed_frame(
+    reader: TableReader,
+    parsers: dict[str, ColumnParser],
+    block: Block,
+    names: Sequence[str],
+) -> tuple[pl.DataFrame, list[BadRow]]:
+    """The named columns and LINE, as the Python engine reads them, and the bad rows."""
+    fields, lines, bad_rows = block
+    reader.row_count += len(lines) + len(bad_rows)
+    values, bad = reader.parse_block(parsers, fields, lines)
+    columns = [*(values[name] for name in names), lines]
+    if bad:
+        kept = [at for at in range(len(lines)) if at not in bad]
+        columns = [[column[at] for at in kept] for column in columns]
+    schema = {
+        name: pl.String if parsers[name].as_text else dtype_of(parsers[name].kind)
+        for name in names
+    } | {LINE: pl.Int64}
+    frame = pl.DataFrame(dict(zip(schema, columns)), schema)
+    return frame, sorted([*bad_rows, *bad.values()])
+
+
 class AsFrames(FrameSource):
     """Gathers the rows of a reader that knows nothing of frames."""
 
@@ -54,26 +77,16 @@ class AsFrames(FrameSource):
     ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
         reader, origin = self.reader, numbered_origin(self.reader)
         parsers = reader.parsers(names)
-        schema = {name: dtype_of(self.columns[name]) for name in names} | {
-            LINE: pl.Int64
-        }
         nothing: Block = ([()] * len(self.columns), (), [])
         refused: list[Any] = []
         frames, height = [], 0
         for block in chain(reader.blocks(), [nothing]):
-            fields, lines, bad_rows = block
-            reader.row_count += len(lines) + len(bad_rows)
-            values, bad = reader.parse_block(parsers, fields, lines)
-            bad_rows = sorted([*bad_rows, *bad.values()])
+            frame, bad_rows = parsed_frame(reader, parsers, block, names)
             if bad_rows and not rejects:
                 raise reader.failure(bad_rows[0])
-            columns = [*(values[name] for name in names), lines]
-            if bad:
-                kept = [at for at in range(len(lines)) if at not in bad]
-                columns = [[column[at] for at in kept] for column in columns]
-            frames.append(pl.DataFrame(dict(zip(schema, columns)), schema))
+            frames.append(frame)
             refused += map(reader.reject, bad_rows)
-            height += len(lines) + len(bad_rows)
+            height += frame.height + len(bad_rows)
             if block is nothing or height >= max(
                 FRAME_ROWS, reader.flow.longest_lookup
             ):

@@ -137,13 +137,19 @@ class RowCode:
         code: Callable[..., Any],
         names: Sequence[str],
         columns: dict[str, ValueType],
+        retyped: Sequence[str] = (),
     ) -> None:
         self.run, self.code, self.names, self.columns = run, code, names, columns
         self.dynamic = [it for it in columns if columns[it].name == "dynamic"]
+        self.is_copy = list(columns) == list(names)
+        # A value that the code leaves alone needs no check, if it keeps its type.
+        places = {name: at for at, name in enumerate(names) if name not in retyped}
+        self.checks = [(it, kind, places.get(it, -1)) for it, kind in columns.items()]
 
     def __call__(self, *values: Any) -> list[Any]:
         given = dict(zip(self.names, values))
-        out = Record(**{name: given.get(name) for name in self.columns})
+        copied = given if self.is_copy else {it: given.get(it) for it in self.columns}
+        out = Record(**copied)
         for name in self.dynamic:  # Other branches hold the same dictionary.
             out[name] = dict(given.get(name) or ())
             given[name] = dict(out[name])
@@ -152,4 +158,11 @@ class RowCode:
         if held.keys() != self.columns.keys():
             odd = ", ".join(sorted(held.keys() ^ self.columns.keys()))
             raise BadValue(f"the columns of `out` differ from the schema's in {odd}")
-        return [accepted(name, kind, held[name]) for name, kind in self.columns.items()]
+        return [
+            (
+                values[at]
+                if at >= 0 and held[name] is values[at]
+                else accepted(name, kind, held[name])
+            )
+            for name, kind, at in self.checks
+        ]

@@ -23,8 +23,9 @@ class FlexCode(RowCode):
         code: Callable[..., Any],
         names: Sequence[str],
         columns: dict[str, ValueType],
+        retyped: Sequence[str] = (),
     ) -> None:
-        super().__init__(run, self.run_main, names, columns)
+        super().__init__(run, self.run_main, names, columns, retyped)
         self.parts, self.settings = code(run), contextvars.Context()
         self.run_next_part()
 

@@ -125,6 +125,12 @@ class PythonFlow(FlowBody):
             function = self.code_function(name, python, ", row: Record, out: Record")
         given = ", ".join(quote(column.name) for column in script.source.schema)
         arguments = f"run, {function}, [{given}], {runtime_schema(script.schema)}"
+        before = {it.name: it.type for it in script.source.schema}
+        retyped = [
+            it.name for it in script.schema if before.get(it.name, it.type) != it.type
+        ]
+        if retyped:
+            arguments += f", retyped=[{', '.join(map(quote, retyped))}]"
         self.handles[script] = self.code.names.fresh(name)
         self.code.line(f"{self.handles[script]} = {kind}({arguments})")
         if isinstance(python, FlexCode):
