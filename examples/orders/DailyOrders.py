@@ -183,9 +183,9 @@ def orders_flow(run: JobRun) -> None:
                 "revenue": ScaledDecimalType(38, 2),
             },
         )
-        c_lookup = {}
-        totals_groups = defaultdict(lambda: [0, 0])
-        ranking_rows = []
+        c_lookup = LookupRows(flow, "enrich")
+        totals_groups = GroupFigures(flow, "totals", lambda: [0, 0])
+        ranking_rows = SortedRows(flow, "ranking", SortKey(2, descending=True))
 
         for id, name, country in customers.rows("id", "name", "country"):
             # inner join customers as c on c.id == row.customer_id
@@ -218,17 +218,18 @@ def orders_flow(run: JobRun) -> None:
             for row in rejects:
                 bad.add(row)
 
-        for country, (group_orders, revenue) in flow.paced(totals_groups.items()):
+        for country, (group_orders, revenue) in flow.paced(totals_groups.first_seen()):
             ranking_rows.append((country, group_orders, revenue))
 
         # ranking = tSortRow(by=[desc(row.revenue)])
-        sort_rows(ranking_rows, 2, descending=True)
         for row in flow.paced(ranking_rows):
             by_country.add(row)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command_line(DailyOrders, argv, apply_context_flags)
+    return run_command_line(
+        DailyOrders, argv, apply_context_flags, limits=(positive_number, byte_size)
+    )
 
 
 SOURCE_LINES = {
@@ -302,25 +303,6 @@ def duplicate_key(component: str, alias: str, key: object) -> JobFailure:
         f"the lookup {alias} has the key {shown} more than once; {WHICH_MATCH}",
         component,
     )
-
-
-def sort_rows(
-    rows: list[Any],
-    position: int,
-    descending: bool = False,
-    optional: bool = False,
-    by: Callable[[Any], Any] | None = None,
-) -> None:
-    """Sort by one position, stably, with None as the smallest value."""
-    empty = [row for row in rows if row[position] is None] if optional else []
-    if empty:
-        rows[:] = [row for row in rows if row[position] is not None]
-    if by:
-        rows.sort(key=lambda row: by(row[position]), reverse=descending)
-    else:
-        rows.sort(key=itemgetter(position), reverse=descending)
-    at = len(rows) if descending else 0
-    rows[at:at] = empty
 
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
@@ -619,6 +601,43 @@ class FlowScope:
 def row_text(row: Iterable[object]) -> str:
     values = "|".join("" if value is None else str(value) for value in row)
     return f"\nin the row {values}"
+
+
+DEFAULT_MEMORY = 256 << 20
+CONTROL_GROUP = "/sys/fs/cgroup"
+
+
+def positive_number(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def byte_size(text: str) -> int:
+    """As in 64M or 2GB. A number with no unit is megabytes."""
+    number, unit = re.findall(r"(?s)(.*?) ?(?:([KMG])I?B?)?$", text.upper())[0]
+    return positive_number(number) << {"K": 10, "G": 30}.get(unit, 20)
+
+
+def container_limit(*files: str) -> list[int]:
+    """The numbers in these control group files; none if they set no limit."""
+    words = []
+    with suppress(OSError, ValueError):
+        for name in files:
+            with open(f"{CONTROL_GROUP}/{name}", encoding="ascii") as file:
+                words += file.read().split()
+        return list(map(positive_number, words))
+    return []
+
+
+def memory_budget(run: JobRun) -> int:
+    """The bytes that a flow's rows may take before they go to disk."""
+    if run.memory:
+        return run.memory
+    caps = container_limit("memory.max") + container_limit(
+        "memory/memory.limit_in_bytes"
+    )
+    return min([DEFAULT_MEMORY, *(cap // 4 for cap in caps)])
 
 
 class UnsetVariable(JobFailure):
@@ -990,6 +1009,71 @@ def show_progress(flow: FlowScope) -> None:
     if sys.stderr.isatty() and run.log_format == "text" and run.log_level != "off":
         flow.flushers.append(update)
         flow.cleanup.callback(sys.stderr.write, "\x1b[K")
+
+
+ENTRY_OVERHEAD = 80  # Bytes, for a place in a hash table or a key while sorting.
+
+
+def deep_size(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value
+    is_nested = isinstance(value, (tuple, list, dict))
+    return sys.getsizeof(value) + (sum(map(deep_size, parts)) if is_nested else 0)
+
+
+class RowHolder:
+    """Weighs a few of its new entries after each batch, so that a row costs no more."""
+
+    spills_cheaply = False
+
+    def __init__(self, flow: FlowScope, component: str) -> None:
+        self.flow, self.component = flow, component
+        self.weight = self.weighed = self.budget = 0
+        self.can_spill = True
+        flow.holders.append(self)
+        flow.flushers.append(self.weigh)
+        flow.cleanup.callback(self.release)
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        raise NotImplementedError
+
+    def spill(self) -> None:
+        raise NotImplementedError
+
+    def entry_count(self: Any) -> int:
+        return len(self)
+
+    def release(self: Any) -> None:
+        self.clear()
+        self.weight = self.weighed = 0
+
+    def weigh(self) -> None:
+        if not (fresh := self.entry_count() - self.weighed):
+            return
+        sizes = list(map(deep_size, self.sampled(1 + fresh // 300)))
+        self.weight += fresh * (sum(sizes) // len(sizes) + ENTRY_OVERHEAD)
+        self.weighed += fresh
+        self.budget = self.budget or memory_budget(self.flow.run)
+        holders = self.flow.holders
+        if sum(it.weight for it in holders) > self.budget:
+            # What cannot move may fill the budget; the rest still need some room.
+            least = self.budget // (4 * len(holders))
+            if able := [it for it in holders if it.can_spill and it.weight > least]:
+                max(able, key=lambda it: (it.spills_cheaply, it.weight)).move_to_disk()
+
+    def move_to_disk(self) -> None:
+        self.flow.run.log("debug", "moving rows to a temporary file", self.component)
+        try:
+            self.spill()
+        except Exception as error:
+            raise self.disk_failure(error) from error
+        self.release()
+
+    def disk_failure(self, error: Exception) -> JobFailure:
+        return JobFailure(
+            f"cannot keep rows in a temporary file ({explain(error)}); free some disk "
+            "space, set TMPDIR to another folder, or raise --memory",
+            self.component,
+        )
 
 
 def run_command_line(
@@ -1496,6 +1580,204 @@ class DelimitedWriter:
             raise JobFailure(f"{self.file.name}: {message}", self.component) from None
 
 
+DISK_INDEX_SETUP = """
+    PRAGMA journal_mode = OFF;
+    PRAGMA cache_size = -16000;
+    CREATE TABLE held (hash, number, entry, PRIMARY KEY (hash, number)) WITHOUT ROWID;
+    BEGIN;
+"""
+
+
+class DiskIndex:
+    """Finds by Python's own hash and ==, so keys meet just as they do in a dict."""
+
+    def __init__(self, holder: RowHolder) -> None:
+        import pickle
+        import sqlite3
+
+        self.dumps, self.loads, self.fault = pickle.dumps, pickle.loads, sqlite3.Error
+        self.holder, self.size = holder, 0
+        database = sqlite3.connect("", isolation_level=None)
+        holder.flow.cleanup.callback(database.close)
+        self.cursor = database.executescript(DISK_INDEX_SETUP)
+
+    def store_entries(self, keys: Iterable[Any], value: Any, known: Any = ()) -> None:
+        """Number the keys in order. One in `known` takes the place of that number."""
+        keys = list(keys)
+        hashes = list(map(hash, keys))
+
+        def entries() -> Iterator[tuple[int, int, bytes]]:
+            # In the table's own order, no page is written twice.
+            for at in sorted(range(len(keys)), key=hashes.__getitem__):
+                key = keys[at]
+                number = known[key] if key in known else self.size + at
+                yield hashes[at], number, self.dumps((key, value(key)))
+
+        self.cursor.executemany("REPLACE INTO held VALUES (?, ?, ?)", entries())
+        self.size += len(keys)
+
+    def entries_of(self, key: Any) -> list[tuple[int, Any, Any]]:
+        """The number, key and value of each, oldest first."""
+        query = "SELECT number, entry FROM held WHERE hash = ? ORDER BY number"
+        found = []
+        try:
+            for number, entry in self.cursor.execute(query, (hash(key),)):
+                stored, value = self.loads(entry)
+                if stored == key:
+                    found.append((number, stored, value))
+        except self.fault as error:
+            raise self.holder.disk_failure(error) from error
+        return found
+
+    def all_entries(self) -> Iterator[Any]:
+        query = "SELECT entry FROM held ORDER BY number"
+        try:
+            for (entry,) in self.cursor.execute(query):
+                yield self.loads(entry)
+        except self.fault as error:
+            raise self.holder.disk_failure(error) from error
+
+
+MERGED_RUNS = 50  # At once. More take another pass.
+
+
+class SortKey:
+    """One position in a row. None is the smallest value, and `by` keeps the order."""
+
+    def __init__(
+        self,
+        position: int,
+        descending: bool = False,
+        optional: bool = False,
+        by: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.position, self.descending = position, descending
+        self.optional, self.by = optional, by
+
+    def sort(self, rows: list[Any]) -> None:
+        position, by = self.position, self.by
+        empty = [row for row in rows if row[position] is None] if self.optional else []
+        if empty:
+            rows[:] = [row for row in rows if row[position] is not None]
+        if by:
+            rows.sort(key=lambda row: by(row[position]), reverse=self.descending)
+        else:
+            rows.sort(key=itemgetter(position), reverse=self.descending)
+        at = len(rows) if self.descending else 0
+        rows[at:at] = empty
+
+
+class SortBound:
+    """Is less than the rows that sort after its own, and than ties if `leads`."""
+
+    def __init__(self, keys: Iterable[SortKey], row: Any, leads: bool) -> None:
+        self.keys, self.row, self.leads = keys, row, leads
+
+    def __lt__(self, row: Any) -> bool:
+        for key in self.keys:
+            own, other = self.row[key.position], row[key.position]
+            if own != other:
+                is_less = own is None or (other is not None and own < other)
+                return is_less != key.descending
+        return self.leads
+
+
+class SortedRows(RowHolder):
+    """Takes rows, then gives them once. Those with equal keys keep their order."""
+
+    spills_cheaply = True
+
+    def __init__(
+        self, flow: FlowScope, component: str, *keys: SortKey, spills: bool = True
+    ) -> None:
+        super().__init__(flow, component)
+        self.keys, self.can_spill = keys, spills
+        self.rows: list[Any] = []
+        self.append, self.clear = self.rows.append, self.rows.clear
+        self.sorted_runs: list[list[int]] = []  # Where each one's batches start.
+        self.file: Any = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        return self.rows[-size:]
+
+    def in_order(self, rows: list[Any]) -> list[Any]:
+        for key in reversed(self.keys):
+            key.sort(rows)
+        return rows
+
+    def spill(self) -> None:
+        from tempfile import TemporaryFile
+
+        if not self.file:
+            self.file = TemporaryFile()  # noqa: SIM115
+            self.flow.cleanup.callback(self.drop_runs)
+            # A merge holds up to two batches of each run: a quarter of the budget.
+            share = self.budget // (8 * MERGED_RUNS)
+            self.batch_rows = min(share * self.weighed // self.weight + 1, 2000)
+        self.sorted_runs.append(self.written_run([self.in_order(self.rows)]))
+
+    def drop_runs(self) -> None:
+        with suppress(OSError):  # Closing tries a failed write again.
+            self.file.close()
+
+    def written_run(self, pieces: Iterable[list[Any]]) -> list[int]:
+        import pickle
+
+        starts = []
+        for rows in pieces:
+            self.flow.run.check_stop()
+            for at in range(0, len(rows), self.batch_rows):
+                starts.append(self.file.seek(0, 2))
+                pickle.dump(rows[at : at + self.batch_rows], self.file)
+        self.file.flush()
+        return starts
+
+    def merged(self, runs: list[list[int]]) -> Iterator[list[Any]]:
+        """Each round sorts the loaded rows that no row still on disk can precede."""
+        import pickle
+
+        heads: list[tuple[list[Any], list[int]]] = [([], it[::-1]) for it in runs]
+        while heads := [it for it in heads if any(it)]:
+            last, limiting = None, 0
+            for at, (rows, starts) in enumerate(heads):
+                if starts and len(rows) < self.batch_rows:
+                    self.file.seek(starts.pop())
+                    rows.extend(pickle.load(self.file))
+                if last is None or SortBound(self.keys, rows[-1], False) < last:
+                    last, limiting = rows[-1], at
+            ready = []
+            for at, (rows, _) in enumerate(heads):
+                bound: Any = SortBound(self.keys, last, at > limiting)
+                end = len(rows) if at == limiting else bisect(rows, bound)
+                ready += rows[:end]
+                del rows[:end]
+            yield self.in_order(ready)
+
+    def pieces(self) -> Iterator[list[Any]]:
+        self.can_spill = False
+        if not (runs := self.sorted_runs):
+            yield self.in_order(self.rows)
+            self.release()
+            return
+        self.move_to_disk()
+        try:
+            while len(runs) > MERGED_RUNS:
+                runs = [
+                    self.written_run(self.merged(runs[at : at + MERGED_RUNS]))
+                    for at in range(0, len(runs), MERGED_RUNS)
+                ]
+            yield from self.merged(runs)
+        except OSError as error:
+            raise self.disk_failure(error) from error
+        self.drop_runs()
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self.pieces())
+
+
 REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
 
 
@@ -1839,6 +2121,70 @@ class TextFile:
         with self.blamed():
             text: str = self.ahead.read() + self.stream.read(size)
             return text + next(self.lines(), "")
+
+
+class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        return islice(reversed(dict.items(self)), size)
+
+
+class LookupRows(HeldByKey):
+    """One row for each key."""
+
+    def spill(self) -> None:
+        if type(self) is LookupRows:
+            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class SpilledLookup(LookupRows):
+    def __contains__(self, key: object) -> bool:
+        return dict.__contains__(self, key) or bool(self.disk.entries_of(key))
+
+    def setdefault(self, key: Any, value: Any = None) -> None:
+        if key not in self:
+            self[key] = value
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        if dict.__contains__(self, key):
+            return self[key]
+        found = self.disk.entries_of(key)
+        return found[-1][2] if found else default
+
+
+class GroupFigures(HeldByKey):
+    """A group comes back from disk for its next row, so its sums keep their order."""
+
+    def __init__(
+        self, flow: FlowScope, component: str, blank: Callable[[], list[Any]]
+    ) -> None:
+        super().__init__(flow, component)
+        self.blank = blank
+        self.disk: DiskIndex | None = None
+        self.recalled: dict[Any, int] = {}  # The number that each has on disk.
+
+    def __missing__(self, key: Any) -> Any:
+        if self.disk and (found := self.disk.entries_of(key)):
+            number, key, figures = found[0]
+            self.recalled[key] = number
+        else:
+            figures = self.blank()
+        self[key] = figures
+        return figures
+
+    def spill(self) -> None:
+        self.disk = self.disk or DiskIndex(self)
+        self.disk.store_entries(self, self.__getitem__, self.recalled)
+        self.recalled.clear()
+
+    def first_seen(self) -> Iterator[Any]:
+        """Each key and its figures, once."""
+        self.can_spill = False
+        if self.disk:
+            self.move_to_disk()
+        yield from self.disk.all_entries() if self.disk else self.items()
+        self.release()
 
 
 class DelimitedFile(TextFile):

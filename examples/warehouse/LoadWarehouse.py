@@ -452,8 +452,8 @@ def sales_flow(run: JobRun) -> None:
                 "errorMessage": StrType(),
             },
         )
-        p_lookup = {}
-        c_lookup = {}
+        p_lookup = LookupRows(flow, "keyed")
+        c_lookup = LookupRows(flow, "keyed")
 
         for sku, price in prices.rows("sku", "price"):
             # inner join prices as p on p.sku == row.sku
@@ -534,7 +534,9 @@ def revenue_flow(run: JobRun) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command_line(LoadWarehouse, argv, apply_context_flags)
+    return run_command_line(
+        LoadWarehouse, argv, apply_context_flags, limits=(positive_number, byte_size)
+    )
 
 
 SOURCE_LINES = {
@@ -1038,6 +1040,43 @@ def row_text(row: Iterable[object]) -> str:
 
 def getenv(name: str, default: str | None = None) -> str | None:
     return os.environ.get(name, default)
+
+
+DEFAULT_MEMORY = 256 << 20
+CONTROL_GROUP = "/sys/fs/cgroup"
+
+
+def positive_number(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def byte_size(text: str) -> int:
+    """As in 64M or 2GB. A number with no unit is megabytes."""
+    number, unit = re.findall(r"(?s)(.*?) ?(?:([KMG])I?B?)?$", text.upper())[0]
+    return positive_number(number) << {"K": 10, "G": 30}.get(unit, 20)
+
+
+def container_limit(*files: str) -> list[int]:
+    """The numbers in these control group files; none if they set no limit."""
+    words = []
+    with suppress(OSError, ValueError):
+        for name in files:
+            with open(f"{CONTROL_GROUP}/{name}", encoding="ascii") as file:
+                words += file.read().split()
+        return list(map(positive_number, words))
+    return []
+
+
+def memory_budget(run: JobRun) -> int:
+    """The bytes that a flow's rows may take before they go to disk."""
+    if run.memory:
+        return run.memory
+    caps = container_limit("memory.max") + container_limit(
+        "memory/memory.limit_in_bytes"
+    )
+    return min([DEFAULT_MEMORY, *(cap // 4 for cap in caps)])
 
 
 class UnsetVariable(JobFailure):
@@ -1617,6 +1656,71 @@ class TableWriter:
             except BadValue as error:
                 raise JobFailure(f"{name}: {error}", self.component) from None
         return found
+
+
+ENTRY_OVERHEAD = 80  # Bytes, for a place in a hash table or a key while sorting.
+
+
+def deep_size(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value
+    is_nested = isinstance(value, (tuple, list, dict))
+    return sys.getsizeof(value) + (sum(map(deep_size, parts)) if is_nested else 0)
+
+
+class RowHolder:
+    """Weighs a few of its new entries after each batch, so that a row costs no more."""
+
+    spills_cheaply = False
+
+    def __init__(self, flow: FlowScope, component: str) -> None:
+        self.flow, self.component = flow, component
+        self.weight = self.weighed = self.budget = 0
+        self.can_spill = True
+        flow.holders.append(self)
+        flow.flushers.append(self.weigh)
+        flow.cleanup.callback(self.release)
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        raise NotImplementedError
+
+    def spill(self) -> None:
+        raise NotImplementedError
+
+    def entry_count(self: Any) -> int:
+        return len(self)
+
+    def release(self: Any) -> None:
+        self.clear()
+        self.weight = self.weighed = 0
+
+    def weigh(self) -> None:
+        if not (fresh := self.entry_count() - self.weighed):
+            return
+        sizes = list(map(deep_size, self.sampled(1 + fresh // 300)))
+        self.weight += fresh * (sum(sizes) // len(sizes) + ENTRY_OVERHEAD)
+        self.weighed += fresh
+        self.budget = self.budget or memory_budget(self.flow.run)
+        holders = self.flow.holders
+        if sum(it.weight for it in holders) > self.budget:
+            # What cannot move may fill the budget; the rest still need some room.
+            least = self.budget // (4 * len(holders))
+            if able := [it for it in holders if it.can_spill and it.weight > least]:
+                max(able, key=lambda it: (it.spills_cheaply, it.weight)).move_to_disk()
+
+    def move_to_disk(self) -> None:
+        self.flow.run.log("debug", "moving rows to a temporary file", self.component)
+        try:
+            self.spill()
+        except Exception as error:
+            raise self.disk_failure(error) from error
+        self.release()
+
+    def disk_failure(self, error: Exception) -> JobFailure:
+        return JobFailure(
+            f"cannot keep rows in a temporary file ({explain(error)}); free some disk "
+            "space, set TMPDIR to another folder, or raise --memory",
+            self.component,
+        )
 
 
 def run_command_line(
@@ -2308,6 +2412,56 @@ class DelimitedWriter:
             raise JobFailure(f"{self.file.name}: {message}", self.component) from None
 
 
+DISK_INDEX_SETUP = """
+    PRAGMA journal_mode = OFF;
+    PRAGMA cache_size = -16000;
+    CREATE TABLE held (hash, number, entry, PRIMARY KEY (hash, number)) WITHOUT ROWID;
+    BEGIN;
+"""
+
+
+class DiskIndex:
+    """Finds by Python's own hash and ==, so keys meet just as they do in a dict."""
+
+    def __init__(self, holder: RowHolder) -> None:
+        import pickle
+        import sqlite3
+
+        self.dumps, self.loads, self.fault = pickle.dumps, pickle.loads, sqlite3.Error
+        self.holder, self.size = holder, 0
+        database = sqlite3.connect("", isolation_level=None)
+        holder.flow.cleanup.callback(database.close)
+        self.cursor = database.executescript(DISK_INDEX_SETUP)
+
+    def store_entries(self, keys: Iterable[Any], value: Any, known: Any = ()) -> None:
+        """Number the keys in order. One in `known` takes the place of that number."""
+        keys = list(keys)
+        hashes = list(map(hash, keys))
+
+        def entries() -> Iterator[tuple[int, int, bytes]]:
+            # In the table's own order, no page is written twice.
+            for at in sorted(range(len(keys)), key=hashes.__getitem__):
+                key = keys[at]
+                number = known[key] if key in known else self.size + at
+                yield hashes[at], number, self.dumps((key, value(key)))
+
+        self.cursor.executemany("REPLACE INTO held VALUES (?, ?, ?)", entries())
+        self.size += len(keys)
+
+    def entries_of(self, key: Any) -> list[tuple[int, Any, Any]]:
+        """The number, key and value of each, oldest first."""
+        query = "SELECT number, entry FROM held WHERE hash = ? ORDER BY number"
+        found = []
+        try:
+            for number, entry in self.cursor.execute(query, (hash(key),)):
+                stored, value = self.loads(entry)
+                if stored == key:
+                    found.append((number, stored, value))
+        except self.fault as error:
+            raise self.holder.disk_failure(error) from error
+        return found
+
+
 REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
 
 
@@ -2486,6 +2640,36 @@ class TextFile:
         with self.blamed():
             text: str = self.ahead.read() + self.stream.read(size)
             return text + next(self.lines(), "")
+
+
+class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        return islice(reversed(dict.items(self)), size)
+
+
+class LookupRows(HeldByKey):
+    """One row for each key."""
+
+    def spill(self) -> None:
+        if type(self) is LookupRows:
+            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class SpilledLookup(LookupRows):
+    def __contains__(self, key: object) -> bool:
+        return dict.__contains__(self, key) or bool(self.disk.entries_of(key))
+
+    def setdefault(self, key: Any, value: Any = None) -> None:
+        if key not in self:
+            self[key] = value
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        if dict.__contains__(self, key):
+            return self[key]
+        found = self.disk.entries_of(key)
+        return found[-1][2] if found else default
 
 
 CELL_TYPES = {

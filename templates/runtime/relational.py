@@ -1,9 +1,8 @@
-"""Lookups and sorting, for the Python engine."""
+"""Lookups, for the Python engine."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any
 
 from .failure import JobFailure
@@ -33,22 +32,3 @@ def remembered(cell: list[Any], value: Any) -> Any:
     """The value, which the cell keeps for the next row."""
     cell[0] = value
     return value
-
-
-def sort_rows(
-    rows: list[Any],
-    position: int,
-    descending: bool = False,
-    optional: bool = False,
-    by: Callable[[Any], Any] | None = None,
-) -> None:
-    """Sort by one position, stably, with None as the smallest value."""
-    empty = [row for row in rows if row[position] is None] if optional else []
-    if empty:
-        rows[:] = [row for row in rows if row[position] is not None]
-    if by:
-        rows.sort(key=lambda row: by(row[position]), reverse=descending)
-    else:
-        rows.sort(key=itemgetter(position), reverse=descending)
-    at = len(rows) if descending else 0
-    rows[at:at] = empty

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tjc.emit.code import targets, tuple_of
+from tjc.emit.python.spilling import can_spill, holder
 from tjc.emit.quoting import printable, quote
 from tjc.ir.expressions import ROW, Field
 from tjc.ir.operators import MAIN, Aggregate, Measure, Port, Sort
@@ -46,14 +47,10 @@ def hold_row(flow: "PythonFlow", sort: Sort, row: "Row") -> None:
     )
 
 
-def give_sorted(flow: "PythonFlow", sort: Sort) -> None:
+def empty_sort(flow: "PythonFlow", sort: Sort) -> str:
     columns, positions = _held(flow, sort)
-    rows = flow.handles[sort]
-    if sort.keys:
-        flow.describe(sort.component)
-    for key, position, descending in reversed(
-        list(zip(sort.keys, positions, sort.descending))
-    ):
+    arguments = []
+    for key, position, descending in zip(sort.keys, positions, sort.descending):
         as_float = (
             key.type.scale is not None and key.type.precision <= EXACT_FLOAT_DIGITS
         )
@@ -62,13 +59,23 @@ def give_sorted(flow: "PythonFlow", sort: Sort) -> None:
             "optional=True": key.type.optional,
             "by=float": as_float,
         }
-        arguments = [
-            rows,
-            str(position),
-            *(option for option, wanted in options.items() if wanted),
-        ]
-        flow.code.line(f"sort_rows({', '.join(arguments)})")
-    flow.each_row(Port(sort.id, MAIN, ()), columns, f"flow.paced({rows})", "sorted")
+        chosen = (option for option, wanted in options.items() if wanted)
+        arguments.append(f"SortKey({', '.join([str(position), *chosen])})")
+    if not can_spill(column.type for column in columns):
+        arguments.append("spills=False")
+    return holder("SortedRows", sort.component, *arguments)
+
+
+def give_sorted(flow: "PythonFlow", sort: Sort) -> None:
+    columns, _ = _held(flow, sort)
+    if sort.keys:
+        flow.describe(sort.component)
+    rows = f"flow.paced({flow.handles[sort]})"
+    flow.each_row(Port(sort.id, MAIN, ()), columns, rows, "sorted")
+
+
+def _spills(aggregate: Aggregate) -> bool:
+    return can_spill(it.type for it in aggregate.expressions)
 
 
 def empty_groups(aggregate: Aggregate) -> str:
@@ -82,7 +89,10 @@ def empty_groups(aggregate: Aggregate) -> str:
     figures = f"[{', '.join(map(start, aggregate.measures))}]"
     if not aggregate.keys:
         return figures
-    return f"defaultdict({f'lambda: {figures}' if aggregate.measures else 'list'})"
+    blank = f"lambda: {figures}" if aggregate.measures else "list"
+    if _spills(aggregate):
+        return holder("GroupFigures", aggregate.component, blank)
+    return f"defaultdict({blank})"
 
 
 def add_to_group(flow: "PythonFlow", aggregate: Aggregate, row: "Row") -> None:
@@ -155,7 +165,7 @@ def give_groups(flow: "PythonFlow", aggregate: Aggregate) -> None:
         key = tuple_of(keys.values()) if len(keys) > 1 else next(iter(keys.values()))
         names, rows = (
             f"{key}, {tuple_of(figures.values()) if figures else '_'}",
-            f"{groups}.items()",
+            f"{groups}.{'first_seen' if _spills(aggregate) else 'items'}()",
         )
     with flow.loop(names, f"flow.paced({rows})"):
         for measure in aggregate.measures:

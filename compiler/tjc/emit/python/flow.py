@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, cores, loads, lookups, unions
+from tjc.emit.python import blocking, cores, loads, lookups, spilling, unions
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
@@ -90,18 +90,18 @@ class PythonFlow(FlowBody):
         name, value = operator.component, ""
         if isinstance(operator, ops.Select):
             for join in operator.joins:
-                lookups.prepare(self, join)
+                lookups.prepare(self, name, join)
         elif isinstance(operator, ops.Union):
             unions.prepare(self, operator)
         elif isinstance(operator, ops.Keep):
             name = f"{name}_kept"
             value = f"{self.invocation(operator.keeper, None, 'flow')}.rows"
         elif isinstance(operator, ops.Sort):
-            name, value = f"{name}_rows", "[]"
+            name, value = f"{name}_rows", blocking.empty_sort(self, operator)
         elif isinstance(operator, ops.Aggregate):
             name, value = f"{name}_groups", blocking.empty_groups(operator)
         elif isinstance(operator, ops.Distinct):
-            name, value = f"{name}_seen", "set()"
+            name, value = f"{name}_seen", spilling.holder("SeenKeys", name)
         elif isinstance(operator, ops.Script):
             self.prepare_script(operator)
         elif isinstance(operator, ops.Iterate):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python.expressions import Locals, assignment
+from tjc.emit.python.spilling import can_spill, holder
 from tjc.emit.quoting import quote
 from tjc.ir.expressions import Expr
 from tjc.ir.operators import Join, Reload
@@ -28,11 +29,22 @@ def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
     )
 
 
-def prepare(flow: "PythonFlow", join: Join) -> None:
+def _spills(flow: "PythonFlow", join: Join) -> bool:
+    """Only rows that are found by key. Reloaded ones outlive the flow that reads them."""
+    if join.reload or join.finder or not join.row_keys:
+        return False
+    held = [column.type for column in flow.plan.joined[join]]
+    return can_spill(held + [it.type for it in join.row_keys + join.lookup_keys])
+
+
+def prepare(flow: "PythonFlow", component: str, join: Join) -> None:
     name = join.alias if join.alias == "lookup" else f"{join.alias}_lookup"
     flow.indexes[join] = flow.code.names.fresh(name)
     if join.reload:
         _define_loader(flow, join, join.reload)
+    elif _spills(flow, join):
+        kind = "LookupLists" if keeps_lists(join) else "LookupRows"
+        flow.code.line(f"{flow.indexes[join]} = {holder(kind, component)}")
     else:
         _start_index(flow, join)
 
@@ -113,7 +125,9 @@ def _store(
     flow: "PythonFlow", component: str, join: Join, key: str, value: str
 ) -> None:
     code, index = flow.code, flow.indexes[join]
-    if keeps_lists(join):
+    if keeps_lists(join) and _spills(flow, join):
+        code.line(f"{index}.add_match({key}, {value})")
+    elif keeps_lists(join):
         code.line(f"{index}.setdefault({key}, []).append({value})")
     elif join.match == "first":
         code.line(f"{index}.setdefault({key}, {value})")

@@ -1,0 +1,125 @@
+"""Unique keys, groups and lookups, which move to a DiskIndex past the budget.
+
+Each is a built-in set or dict until then. It becomes its subclass when it first spills,
+so that a flow within the budget runs none of this code for a row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from .disk_index import DiskIndex
+from .flow import FlowScope
+from .holding import RowHolder
+
+
+class SeenKeys(RowHolder, set):  # type: ignore[type-arg]
+    def sampled(self, size: int) -> Iterable[Any]:
+        return islice(self, size)
+
+    def spill(self) -> None:
+        if type(self) is SeenKeys:
+            self.disk, self.__class__ = DiskIndex(self), SpilledKeys
+        self.disk.store_entries(self, lambda key: None)
+
+
+class SpilledKeys(SeenKeys):
+    def __contains__(self, key: object) -> bool:
+        return set.__contains__(self, key) or bool(self.disk.entries_of(key))
+
+
+class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+    def sampled(self, size: int) -> Iterable[Any]:
+        return islice(reversed(dict.items(self)), size)
+
+
+class LookupRows(HeldByKey):
+    """One row for each key."""
+
+    def spill(self) -> None:
+        if type(self) is LookupRows:
+            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class SpilledLookup(LookupRows):
+    def __contains__(self, key: object) -> bool:
+        return dict.__contains__(self, key) or bool(self.disk.entries_of(key))
+
+    def setdefault(self, key: Any, value: Any = None) -> None:
+        if key not in self:
+            self[key] = value
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        if dict.__contains__(self, key):
+            return self[key]
+        found = self.disk.entries_of(key)
+        return found[-1][2] if found else default
+
+
+class LookupLists(HeldByKey):
+    """All the rows of each key, in order."""
+
+    match_count = 0
+
+    def add_match(self, key: Any, row: Any) -> None:
+        self.setdefault(key, []).append(row)
+        self.match_count += 1
+        self.latest_match = row
+
+    def entry_count(self) -> int:
+        return self.match_count
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        return [(next(reversed(self)), [self.latest_match])]
+
+    def release(self) -> None:
+        super().release()
+        self.match_count = 0
+
+    def spill(self) -> None:
+        if type(self) is LookupLists:
+            self.disk, self.__class__ = DiskIndex(self), SpilledLists
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class SpilledLists(LookupLists):
+    def get(self, key: Any, default: Any = None) -> Any:
+        rows = [row for _, _, stored in self.disk.entries_of(key) for row in stored]
+        return rows + dict.get(self, key, []) or default
+
+
+class GroupFigures(HeldByKey):
+    """A group comes back from disk for its next row, so its sums keep their order."""
+
+    def __init__(
+        self, flow: FlowScope, component: str, blank: Callable[[], list[Any]]
+    ) -> None:
+        super().__init__(flow, component)
+        self.blank = blank
+        self.disk: DiskIndex | None = None
+        self.recalled: dict[Any, int] = {}  # The number that each has on disk.
+
+    def __missing__(self, key: Any) -> Any:
+        if self.disk and (found := self.disk.entries_of(key)):
+            number, key, figures = found[0]
+            self.recalled[key] = number
+        else:
+            figures = self.blank()
+        self[key] = figures
+        return figures
+
+    def spill(self) -> None:
+        self.disk = self.disk or DiskIndex(self)
+        self.disk.store_entries(self, self.__getitem__, self.recalled)
+        self.recalled.clear()
+
+    def first_seen(self) -> Iterator[Any]:
+        """Each key and its figures, once."""
+        self.can_spill = False
+        if self.disk:
+            self.move_to_disk()
+        yield from self.disk.all_entries() if self.disk else self.items()
+        self.release()
