@@ -41,6 +41,23 @@ job Sales {
     )
 }
 
+job Totals {
+    sales = tFileInputDelimited(file="in.csv", schema=Sale)
+    some = tMap {
+        output { row.note, row.id, row.price, odd = row.id if row.id % 900 == 1 else None }
+    }
+    sales -> some
+    some -> tAggregateRow(
+        by=[row.note],
+        values={
+            rows = count(), total = sum(row.price), mean = avg(row.price), odds = sum(row.odd),
+            low = min(row.price), high = max(row.odd), head = first(row.odd), tail = last(row.odd),
+        },
+    ) -> tFileOutputDelimited(file="out/notes.csv")
+    some -> tAggregateRow(values={total = sum(row.price), tail = last(row.odd)})
+        -> tFileOutputDelimited(file="out/all.csv")
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -156,6 +173,14 @@ def test_a_failure_is_the_same_and_leaves_no_file(shop, row, message):
     assert share < 1
 
 
+@pytest.mark.parametrize(("notes", "least_share"), [(5, 0), (2000, 0), (90_000, 0.5)])
+def test_groups_are_the_same_and_in_first_seen_order(shop, notes, least_share):
+    shop.write("in.csv", sales(1, notes=range(notes), rows=20_000))
+    status, log, _, files, share = same_on_cores(shop, "Totals")
+    assert (status, len(files)) == (0, 2), log
+    assert least_share < share < least_share + 0.5
+
+
 def test_skipped_rows_are_logged_in_order(shop):
     shop.write("in.csv", sales(1, bad=0.05, notes=("a", "'b,c'")))
     status, log, _, _, share = same_on_cores(shop, "Skipping")
@@ -181,6 +206,8 @@ def test_encodings_and_the_memory_budget_decide(shop, encoding, flag, splits):
         ('tMap { output { n = sequence("n") } }', False),
         ("tUniqRow(by=[row.a])", False),
         ("tLogRow()", False),
+        ("tAggregateRow(values={total = sum(row.a)})", True),
+        ("tAggregateRow(values={total = sum(row.a / 2)})", False),
         ('tSampleRow(ranges="1..5")', False),
     ],
 )

@@ -193,6 +193,14 @@ def orders_flow(run: JobRun) -> None:
                 raise duplicate_key("enrich", "c", id)
             c_lookup[id] = (name, country)
 
+        split_across_cores(
+            orders,
+            bad,
+            orphans,
+            sales,
+            groups=[MergedGroups(totals_groups, "count", "sum")],
+            numbered=True,
+        )
         for rows, rejects in orders.rows_and_rejects(
             "id", "customer_id", "day", "qty", "price"
         ):
@@ -291,6 +299,49 @@ HEADER_LINES = 20
 
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+MOST_MERGED_GROUPS = 10_000  # With more, merging costs what a fork saves.
+# No sum of so many decimals of 29 digits overflows, in whatever order.
+MOST_MERGED_ROWS = 900_000_000
+FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
+    "count": lambda earlier, later: earlier + later,
+    "sum": lambda earlier, later: earlier + later,
+    "min": min,
+    "max": max,
+    "first": lambda earlier, later: earlier,
+    "last": lambda earlier, later: later,
+}
+
+
+class MergedGroups:
+    """`groups` has each key's figures; with no keys, it is the one list of figures."""
+
+    def __init__(self, groups: Any, *functions: str) -> None:
+        self.blank = list(groups) if isinstance(groups, list) else None
+        self.groups = groups if self.blank is None else {(): groups}
+        self.merges = [FIGURE_MERGES[name] for name in functions]
+
+    def can_merge(self, rows: int) -> bool:
+        return len(self.groups) <= MOST_MERGED_GROUPS and rows <= MOST_MERGED_ROWS
+
+    def take_groups(self) -> list[Any]:
+        """In first-seen order. They then start anew."""
+        if self.blank is None:
+            taken = list(self.groups.items())
+            self.groups.clear()
+        else:
+            taken = [((), list(self.groups[()]))]
+            self.groups[()][:] = self.blank
+        return taken
+
+    def merge_groups(self, taken: list[Any]) -> None:
+        for key, later in taken:
+            figures = self.groups[key]
+            figures[:] = [
+                new if old is None else old if new is None else merge(old, new)
+                for merge, old, new in zip(self.merges, figures, later)
+            ]
 
 
 WHICH_MATCH = "choose by `match=`, or in a tMap by @first, @last or @all"
@@ -628,6 +679,17 @@ def container_limit(*files: str) -> list[int]:
                 words += file.read().split()
         return list(map(positive_number, words))
     return []
+
+
+def worker_count(run: JobRun) -> int:
+    if run.workers:
+        return run.workers
+    allowed = getattr(os, "sched_getaffinity", None)
+    cores = len(allowed(0)) if allowed else os.cpu_count() or 1
+    quota = container_limit("cpu.max") or container_limit(
+        "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"
+    )
+    return min(cores, max(quota[0] // quota[1], 1)) if quota else cores
 
 
 def memory_budget(run: JobRun) -> int:
@@ -2407,6 +2469,302 @@ class DelimitedReader(TableReader):
     def blocks(self) -> Iterator[Block]:
         while text := self.file.next_block(BLOCK_CHARACTERS):
             yield self.file.split(text)
+
+
+PIECE_BYTES = 1 << 20
+FEWEST_PIECES = 4
+
+
+class FilePieces:
+    """The cuts depend on the file alone, so blocks are the same in any process."""
+
+    def __init__(self, descriptor: int, cuts: list[int], encoding: str) -> None:
+        self.descriptor, self.cuts, self.encoding = descriptor, cuts, encoding
+        self.count = len(cuts) - 1
+        self.index = -1  # The last piece that was begun.
+        self.text: Any = io.StringIO()
+
+    def piece(self, index: int) -> bytes:
+        start, end = self.cuts[index : index + 2]
+        return os.pread(self.descriptor, end - start, start)
+
+    def begin_piece(self, index: int) -> None:
+        data = io.BytesIO(self.piece(index))
+        self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
+
+    def block_of_piece(self) -> str:
+        return str(self.text.read(BLOCK_CHARACTERS) + self.text.readline())
+
+    def readline(self, _: int) -> str:
+        """For a quoted field, which may run on into the next piece."""
+        if not (line := self.text.readline()) and self.index + 1 < self.count:
+            self.begin_piece(self.index + 1)
+            line = self.text.readline()
+        return str(line)
+
+    def lines_in(self, index: int) -> int:
+        data = self.piece(index)
+        lone_returns = b"\r" in data and data.count(b"\r") - data.count(b"\r\n")
+        return data.count(b"\n") + lone_returns
+
+
+def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
+    """What a `DelimitedFile` has left to read, if that is large and can be cut.
+
+    A piece is up to `widest` times the usual size.
+    """
+    if type(file.stream) is not io.TextIOWrapper or getattr(file, "room", None):
+        return None
+    descriptor = file.stream.fileno()
+    size = os.fstat(descriptor).st_size
+    if size < FEWEST_PIECES * PIECE_BYTES or not has_plain_lines(file.encoding):
+        return None
+    cuts = [file.stream.tell()]
+    if cuts[0] > size:  # It is no offset while the decoder holds a character back.
+        return None
+    step = max(min(size // 8, widest * PIECE_BYTES), PIECE_BYTES)
+    for start in range(cuts[0] + step, size - step // 2, step):
+        end = os.pread(descriptor, 4096, start).find(b"\n")
+        if end < 0:
+            end = os.pread(descriptor, PIECE_BYTES // 4, start).find(b"\n")
+        if end < 0:
+            return None
+        cuts.append(start + end + 1)
+    encoding = codecs.lookup(file.encoding).name.removesuffix("-sig")
+    return FilePieces(descriptor, [*cuts, size], encoding)
+
+
+def has_plain_lines(encoding: str) -> bool:
+    """Whether byte 10 always ends a line, and no state outlasts it."""
+    names = r"utf-8(-sig)?|ascii|iso8859-\d+|cp125\d"
+    return bool(re.fullmatch(names, codecs.lookup(encoding).name))
+
+
+MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
+
+
+def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
+    """Let other processes run the loop that follows, over parts of a large file."""
+    # Groups are merged after each piece, so fewer pieces are better.
+    if pieces := cut_into_pieces(reader.file, 4 if "groups" in options else 1):
+        reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
+
+
+class SplitLoop:
+    """The job's process and its forks take the pieces in turn.
+
+    A fork only sends back what a piece writes and counts. At anything else, such as
+    an error or a cut inside quotes, it ends, and the job's process does that piece.
+    """
+
+    def __init__(
+        self,
+        pieces: FilePieces,
+        reader: Any,
+        writers: Sequence[Any],
+        skipped: Sequence[Any] = (),  # Each is a SkippedRows.
+        groups: Sequence[Any] = (),  # Each is a MergedGroups.
+        counters: Sequence[str] = (),  # Keys of globalMap.
+        numbered: bool = False,  # Whether rows' lines show in an output.
+    ) -> None:
+        self.pieces, self.reader, self.writers = pieces, reader, writers
+        self.flow, self.file = reader.flow, reader.file
+        self.skipped, self.groups, self.numbered = skipped, groups, numbered
+        self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
+        self.tallies += [(self.flow.run.globalMap, key) for key in counters]
+        self.tallies.append((vars(self.file), "lines_read"))
+        self.forks: dict[int, tuple[int, Any]] = {}  # By the piece each sends next.
+
+    def blocks(self) -> Iterator[Block]:
+        pieces = self.file.stream = self.pieces
+        self.flow.cleanup.callback(self.end_forks, pieces.count)
+        if text := self.file.ahead.read():
+            yield self.file.split(text)
+        yield from self.rest_of_piece()
+        self.stride = self.process_count()
+        spare_forks = self.stride + pieces.count // 3
+        while (index := pieces.index + 1) < pieces.count:
+            if not self.is_shareable():
+                spare_forks = 0
+                self.end_forks(pieces.count)
+            self.end_forks(index)
+            for later in range(index + 1, min(index + self.stride, pieces.count)):
+                if later % self.stride and later not in self.forks and spare_forks:
+                    spare_forks -= 1
+                    if link := self.fork_for(later):
+                        yield from self.serve_pieces(later, link)
+            if not self.take_piece(index):
+                with self.file.blamed():
+                    pieces.begin_piece(index)
+                yield from self.rest_of_piece()
+        self.end_forks(pieces.count)
+
+    def rest_of_piece(self) -> Iterator[Block]:
+        while True:
+            with self.file.blamed():
+                text = self.pieces.block_of_piece()
+            if not text:
+                return
+            yield self.file.split(text)
+
+    def process_count(self) -> int:
+        """One, unless a fork is safe and copies of the process fit the budget."""
+        run, status = self.flow.run, ""
+        with suppress(OSError), open("/proc/self/status", encoding="latin-1") as file:
+            status = file.read()
+        alone = re.search(r"(?s)\nRssAnon:\s+(\d+).*\nThreads:\s+1\n", status)
+        if (
+            not alone
+            or __name__ != "__main__"
+            or (self.skipped and run.catchers)  # A catcher may change the context.
+            or not all(has_plain_lines(it.encoding) for it in self.writers)
+        ):
+            return 1
+        copies = memory_budget(run) // (1024 * int(alone[1]) + PIECE_BYTES)
+        count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
+        return max(count, 1)
+
+    def is_shareable(self) -> bool:
+        on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
+        rows = self.reader.row_count
+        return not on_disk and all(it.can_merge(rows) for it in self.groups)
+
+    def fork_for(self, index: int) -> Any:
+        """In the fork, its link to the job's process. There, None."""
+        parent, source = os.getpid(), self.pieces.descriptor
+        with signals_blocked(), suppress(OSError):
+            taking, giving = os.pipe()
+            try:
+                pid = os.fork()
+            except OSError:
+                os.close(taking)
+                os.close(giving)
+                return None
+            if pid:
+                os.close(giving)
+                self.forks[index] = pid, open(taking, "rb")  # noqa: SIM115
+                return None
+            self.flow.cleanup.callback(end_fork)  # Before any file is discarded.
+            try:
+                detach_fork(parent, source, giving)
+                return open(giving, "wb")
+            except BaseException:  # noqa: BLE001
+                end_fork()
+
+    def serve_pieces(self, first: int, link: Any) -> Iterator[Block]:
+        import pickle
+        import threading
+
+        def send(outcome: object) -> None:
+            pickle.dump(outcome, link)
+            link.flush()
+
+        self.keep_outputs()
+        pieces, sender = self.pieces, None
+        for index in range(first, pieces.count, self.stride):
+            passed = range(pieces.index + 1, index) if self.numbered else ()
+            self.file.lines_read += sum(map(pieces.lines_in, passed))
+            before = self.counts()
+            self.written: list[tuple[list[int], int, bytes]] = []
+            self.room = MOST_BYTES_OF_A_PIECE
+            pieces.begin_piece(index)
+            yield from self.rest_of_piece()
+            if sender:
+                sender.join()
+            if pieces.index != index or not self.is_shareable():
+                break
+            found = [it.take_groups() for it in self.groups]
+            outcome = before, self.written, self.counts(), found
+            # The next piece is begun while this one waits to be taken.
+            sender = threading.Thread(target=send, args=[outcome])
+            sender.start()
+        if sender:
+            sender.join()
+        end_fork()
+
+    def keep_outputs(self) -> None:
+        def keep(at: int, data: bytes) -> None:
+            self.written.append((self.counts(), at, data))
+            self.room -= len(data)
+            if self.room < 0:
+                end_fork()
+
+        self.flow.flushers = [it.flush for it in self.writers]
+        for at, writer in enumerate(self.writers):
+            writer.open_next = end_fork
+            if writer.file:
+                writer.file.write = partial(keep, at)
+        for skipped in self.skipped:
+            skipped.warn = end_fork
+        for groups in self.groups:
+            groups.take_groups()
+
+    def take_piece(self, index: int) -> bool:
+        """Write and count a piece as a fork made it, if one did."""
+        if index not in self.forks:
+            return False
+        import pickle
+
+        try:
+            before, written, after, found = pickle.load(self.forks[index][1])
+        except (EOFError, pickle.UnpicklingError):
+            return False
+        with signals_blocked():
+            self.forks[index + self.stride] = self.forks.pop(index)
+        offsets = [ours - theirs for ours, theirs in zip(self.counts(), before)]
+        for counts, at, data in written:
+            self.set_counts(counts, offsets)  # They show if the write fails.
+            self.writers[at].file.write(data)
+        self.set_counts(after, offsets)
+        for groups, taken in zip(self.groups, found):
+            groups.merge_groups(taken)
+        self.pieces.index = index
+        self.flow.flush()
+        return True
+
+    def counts(self) -> list[int]:
+        return [held[key] for held, key in self.tallies]
+
+    def set_counts(self, counts: list[int], offsets: list[int]) -> None:
+        for (held, key), number, offset in zip(self.tallies, counts, offsets):
+            held[key] = number + offset
+
+    def end_forks(self, before: int) -> None:
+        """Those that wait to send an earlier piece; all, when the file is done."""
+        for index in list(self.forks):
+            if index < before or before == self.pieces.count:
+                with signals_blocked(), suppress(OSError):
+                    pid, link = self.forks.pop(index)
+                    with link:
+                        if not os.waitpid(pid, os.WNOHANG)[0]:
+                            os.kill(pid, signal.SIGKILL)
+                            os.waitpid(pid, 0)
+
+
+@contextmanager
+def signals_blocked() -> Iterator[None]:
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+
+
+def detach_fork(parent: int, *kept: int) -> None:
+    """Leave it no way to reach the job's files or servers, or to outlive the job."""
+    gc.freeze()
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))).difference(kept):
+        with suppress(OSError):
+            os.close(descriptor)
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or end_fork())
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+
+
+def end_fork(*_: object) -> NoReturn:
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
 
 def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
     """Let other processes run the loop that follows, over parts of a large file."""
-    if pieces := cut_into_pieces(reader.file):
+    # Groups are merged after each piece, so fewer pieces are better.
+    if pieces := cut_into_pieces(reader.file, 4 if "groups" in options else 1):
         reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
 
 
@@ -37,12 +38,13 @@ class SplitLoop:
         reader: Any,
         writers: Sequence[Any],
         skipped: Sequence[Any] = (),  # Each is a SkippedRows.
+        groups: Sequence[Any] = (),  # Each is a MergedGroups.
         counters: Sequence[str] = (),  # Keys of globalMap.
         numbered: bool = False,  # Whether rows' lines show in an output.
     ) -> None:
         self.pieces, self.reader, self.writers = pieces, reader, writers
         self.flow, self.file = reader.flow, reader.file
-        self.skipped, self.numbered = skipped, numbered
+        self.skipped, self.groups, self.numbered = skipped, groups, numbered
         self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
         self.tallies += [(self.flow.run.globalMap, key) for key in counters]
         self.tallies.append((vars(self.file), "lines_read"))
@@ -57,6 +59,9 @@ class SplitLoop:
         self.stride = self.process_count()
         spare_forks = self.stride + pieces.count // 3
         while (index := pieces.index + 1) < pieces.count:
+            if not self.is_shareable():
+                spare_forks = 0
+                self.end_forks(pieces.count)
             self.end_forks(index)
             for later in range(index + 1, min(index + self.stride, pieces.count)):
                 if later % self.stride and later not in self.forks and spare_forks:
@@ -87,13 +92,17 @@ class SplitLoop:
             not alone
             or __name__ != "__main__"
             or (self.skipped and run.catchers)  # A catcher may change the context.
-            or any(getattr(it, "disk", None) for it in self.flow.holders)
             or not all(has_plain_lines(it.encoding) for it in self.writers)
         ):
             return 1
         copies = memory_budget(run) // (1024 * int(alone[1]) + PIECE_BYTES)
         count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
         return max(count, 1)
+
+    def is_shareable(self) -> bool:
+        on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
+        rows = self.reader.row_count
+        return not on_disk and all(it.can_merge(rows) for it in self.groups)
 
     def fork_for(self, index: int) -> Any:
         """In the fork, its link to the job's process. There, None."""
@@ -137,9 +146,10 @@ class SplitLoop:
             yield from self.rest_of_piece()
             if sender:
                 sender.join()
-            if pieces.index != index:
+            if pieces.index != index or not self.is_shareable():
                 break
-            outcome = before, self.written, self.counts()
+            found = [it.take_groups() for it in self.groups]
+            outcome = before, self.written, self.counts(), found
             # The next piece is begun while this one waits to be taken.
             sender = threading.Thread(target=send, args=[outcome])
             sender.start()
@@ -161,6 +171,8 @@ class SplitLoop:
                 writer.file.write = partial(keep, at)
         for skipped in self.skipped:
             skipped.warn = end_fork
+        for groups in self.groups:
+            groups.take_groups()
 
     def take_piece(self, index: int) -> bool:
         """Write and count a piece as a fork made it, if one did."""
@@ -169,7 +181,7 @@ class SplitLoop:
         import pickle
 
         try:
-            before, written, after = pickle.load(self.forks[index][1])
+            before, written, after, found = pickle.load(self.forks[index][1])
         except (EOFError, pickle.UnpicklingError):
             return False
         with signals_blocked():
@@ -179,6 +191,8 @@ class SplitLoop:
             self.set_counts(counts, offsets)  # They show if the write fails.
             self.writers[at].file.write(data)
         self.set_counts(after, offsets)
+        for groups, taken in zip(self.groups, found):
+            groups.merge_groups(taken)
         self.pieces.index = index
         self.flow.flush()
         return True

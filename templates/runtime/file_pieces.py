@@ -47,8 +47,11 @@ class FilePieces:
         return data.count(b"\n") + lone_returns
 
 
-def cut_into_pieces(file: Any) -> FilePieces | None:
-    """What a `DelimitedFile` has left to read, if that is large and can be cut."""
+def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
+    """What a `DelimitedFile` has left to read, if that is large and can be cut.
+
+    A piece is up to `widest` times the usual size.
+    """
     if type(file.stream) is not io.TextIOWrapper or getattr(file, "room", None):
         return None
     descriptor = file.stream.fileno()
@@ -58,7 +61,8 @@ def cut_into_pieces(file: Any) -> FilePieces | None:
     cuts = [file.stream.tell()]
     if cuts[0] > size:  # It is no offset while the decoder holds a character back.
         return None
-    for start in range(cuts[0] + PIECE_BYTES, size - PIECE_BYTES // 2, PIECE_BYTES):
+    step = max(min(size // 8, widest * PIECE_BYTES), PIECE_BYTES)
+    for start in range(cuts[0] + step, size - step // 2, step):
         end = os.pread(descriptor, 4096, start).find(b"\n")
         if end < 0:
             end = os.pread(descriptor, PIECE_BYTES // 4, start).find(b"\n")

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from tjc.ir import operators as ops
 from tjc.ir.expressions import Global, Made, Once
-from tjc.ir.types import has_dynamic
+from tjc.ir.types import Kind, has_dynamic
 from tjc.planning.loops import feeding_loop
 from tjc.planning.plan import FlowPlan
 
 SKIPPED_ROWS = "SkippedRows"
 _WRITERS = ("DelimitedWriter", "DialectWriter", SKIPPED_ROWS)
+_MERGED = ("count", "sum", "min", "max", "first", "last")
+_WIDEST_SUMMED = 29  # Digits; see MOST_MERGED_ROWS in the support code.
 
 
 def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
@@ -26,18 +28,29 @@ def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None
     for operator in (loop, *inside):
         for reason in _obstacles(operator, plan):
             return operator.component, reason
-    if all(getattr(it, "writer", SKIPPED_ROWS) == SKIPPED_ROWS for it in inside):
-        return loop.component, "leads to no file"
-    return None
+    return (
+        None if any(map(_is_result, inside)) else (loop.component, "leads to no file")
+    )
+
+
+def _is_result(operator: ops.Operator) -> bool:
+    is_file = isinstance(operator, ops.Sink) and operator.writer != SKIPPED_ROWS
+    return is_file or isinstance(operator, ops.Aggregate)
 
 
 def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
+    if isinstance(operator, ops.Aggregate):  # Its rows leave in a later loop.
+        yield from _value_obstacles(operator, plan)
+        yield from _merge_obstacles(operator, plan)
+        return
     for port, uses in plan.uses.items():
         for use in uses if port.operator == operator.id else ():
             if use.join or isinstance(use.operator, ops.Union):
                 yield "gives its rows to a lookup or a union"
     if isinstance(operator, ops.Select):
-        yield from _select_obstacles(operator, plan)
+        if any(join.reload for join in operator.joins):
+            yield "reloads a lookup for each row"
+        yield from _value_obstacles(operator, plan)
     elif isinstance(operator, ops.Sink):
         if operator.writer not in _WRITERS or has_dynamic(operator.source.schema):
             yield "is not a delimited file with declared columns"
@@ -47,14 +60,32 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
         yield "needs all its rows in one process"
 
 
-def _select_obstacles(select: ops.Select, plan: FlowPlan) -> Iterator[str]:
+def _value_obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
     counted = {key for key, _ in plan.counters}
-    if any(join.reload for join in select.joins):
-        yield "reloads a lookup for each row"
-    if any(value.impure for value in select.expressions):
+    if any(value.impure for value in operator.expressions):
         yield "uses a routine, or a value that depends on the order of rows"
-    for part in (part for value in select.expressions for part in value.walk()):
+    for part in (part for value in operator.expressions for part in value.walk()):
         if isinstance(part, Once | Made):
             yield "keeps an object from row to row"
         if isinstance(part, Global) and part.name in counted:
             yield f"reads {part.name} while it is counted"
+
+
+def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
+    if any(it.type.kind in (Kind.OBJECT, Kind.LIST) for it in aggregate.expressions):
+        yield "holds objects or lists"
+    inside = fed_by(feeding_loop(aggregate, plan.operators), plan)
+    repeats_rows = any(
+        isinstance(step, ops.Unnest) or getattr(step, "match", "") == "all"
+        for it in inside
+        if isinstance(it, ops.Select)
+        for step in it.steps
+    )
+    for measure in aggregate.measures:
+        if measure.function not in _MERGED:
+            yield f"cannot put `{measure.name}` together from parts"
+        elif measure.function == "sum" and measure.value:
+            kind = measure.value.type
+            is_narrow = kind.scale is not None and kind.precision <= _WIDEST_SUMMED
+            if measure.type.kind is not Kind.INT and (repeats_rows or not is_narrow):
+                yield f"has a sum, `{measure.name}`, in which the order may matter"

@@ -3,11 +3,16 @@
 from typing import TYPE_CHECKING
 
 from tjc.emit.quoting import quote
-from tjc.ir.operators import REJECT, Operator, Port, Sink
+from tjc.ir.operators import REJECT, Aggregate, Operator, Port, Sink
 from tjc.planning.cores import SKIPPED_ROWS, fed_by, split_obstacle
 
 if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow
+
+
+def _merged(flow: "PythonFlow", aggregate: Aggregate) -> str:
+    functions = (quote(it.function) for it in aggregate.measures)
+    return f"MergedGroups({', '.join([flow.handles[aggregate], *functions])})"
 
 
 def offer_split(flow: "PythonFlow", loop: Operator) -> None:
@@ -20,6 +25,7 @@ def offer_split(flow: "PythonFlow", loop: Operator) -> None:
     ids = {it.id for it in (loop, *inside)}
     lists = {
         "skipped": [flow.handles[it] for it in sinks if it not in writers],
+        "groups": [_merged(flow, it) for it in inside if isinstance(it, Aggregate)],
         "counters": [quote(key) for key, it in plan.counters if it.operator in ids],
     }
     arguments = [flow.handles[it] for it in (loop, *writers)]
