@@ -54,6 +54,12 @@ def write_rows(project, count):
     project.write("rows.csv", "id,key,word,amount,price,ratio\n" + "".join(lines))
 
 
+def tiny_flow(memory):
+    return FlowScope(
+        SimpleNamespace(memory=memory, log=lambda *_: None, check_stop=str)
+    )
+
+
 def spilling(done):
     return set(re.findall(r"Test, (\w+) .*\n  moving rows", done.stderr))
 
@@ -83,13 +89,10 @@ def test_every_budget_gives_the_same_bytes(project):
 @pytest.mark.parametrize("seed", range(12))
 def test_many_runs_merge_stably(seed):
     chance = random.Random(seed)
-    run = SimpleNamespace(
-        memory=chance.choice([1, 3000, 400_000]), log=lambda *_: None, check_stop=str
-    )
     keys = [sorting.SortKey(at, chance.random() < 0.5, True) for at in range(seed % 3)]
     values = [None, *range(chance.choice([1, 4, 500]))]
     rows = [(*chance.choices(values, k=2), at) for at in range(2500)]
-    flow = FlowScope(run)
+    flow = tiny_flow(chance.choice([1, 3000, 400_000]))
     with flow.cleanup:
         held = sorting.SortedRows(flow, "sort", *keys)
         for row in rows:
@@ -105,6 +108,33 @@ def test_many_runs_merge_stably(seed):
             return [-at if it.descending else at for at, it in zip(ranks, keys)]
 
         assert list(held) == sorted(rows, key=rank)
+
+
+def test_a_flow_fits_in_less_memory_than_its_rows(project):
+    def capped():
+        resource.setrlimit(resource.RLIMIT_DATA, (90 << 20, 90 << 20))
+
+    # The first rows are narrow, and must not set the size of the later batches.
+    lines = (f"{at},{3000 * (at > 50_000)}\n" for at in range(80_000))
+    project.write("rows.csv", "id,width\n" + "".join(lines))
+    project.compile("""job Test {
+        tFileInputDelimited(file="rows.csv", schema={id: int, width: int})
+        -> tMap { output { row.id, text = f"{row.id}".ljust(row.width) } }
+        -> tSortRow(by=[desc(row.text)])
+        -> tAggregateRow(values={rows = count(), last = last(row.id)}) -> tLogRow()
+    }""")
+    assert "80000|0" in project.run("Test", "--memory=4M", preexec_fn=capped).stdout
+    assert project.run("Test", "--memory=1G", preexec_fn=capped).returncode
+
+
+def test_rows_with_no_columns_are_kept():
+    flow = tiny_flow(1)
+    with flow.cleanup:
+        held = sorting.SortedRows(flow, "waiting")
+        for _ in range(3):
+            held.append(())
+            flow.flush()
+        assert (len(held.sorted_runs), list(held)) == (3, [()] * 3)
 
 
 def test_a_repeated_key_is_found_on_disk(project):

@@ -1758,6 +1758,7 @@ class SortedRows(RowHolder):
         self.append, self.clear = self.rows.append, self.rows.clear
         self.sorted_runs: list[list[int]] = []  # Where each one's batches start.
         self.file: Any = None
+        self.batch_rows = BATCH_ROWS
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -1776,9 +1777,10 @@ class SortedRows(RowHolder):
         if not self.file:
             self.file = TemporaryFile()  # noqa: SIM115
             self.flow.cleanup.callback(self.drop_runs)
+        if self.weight:
             # A merge holds up to two batches of each run: a quarter of the budget.
-            share = self.budget // (8 * MERGED_RUNS)
-            self.batch_rows = min(share * self.weighed // self.weight + 1, 2000)
+            fitting = self.budget // (8 * MERGED_RUNS) * self.weighed // self.weight
+            self.batch_rows = min(fitting + 1, self.batch_rows)
         self.sorted_runs.append(self.written_run([self.in_order(self.rows)]))
 
     def drop_runs(self) -> None:
@@ -1793,7 +1795,9 @@ class SortedRows(RowHolder):
             self.flow.run.check_stop()
             for at in range(0, len(rows), self.batch_rows):
                 starts.append(self.file.seek(0, 2))
-                pickle.dump(rows[at : at + self.batch_rows], self.file)
+                batch = rows[at : at + self.batch_rows]
+                # Columns pickle faster than rows.
+                pickle.dump((len(batch), list(zip(*batch))), self.file)
         self.file.flush()
         return starts
 
@@ -1807,7 +1811,8 @@ class SortedRows(RowHolder):
             for at, (rows, starts) in enumerate(heads):
                 if starts and len(rows) < self.batch_rows:
                     self.file.seek(starts.pop())
-                    rows.extend(pickle.load(self.file))
+                    height, columns = pickle.load(self.file)
+                    rows.extend(zip(*columns) if columns else [()] * height)
                 if last is None or SortBound(self.keys, rows[-1], False) < last:
                     last, limiting = rows[-1], at
             ready = []

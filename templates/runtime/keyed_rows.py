@@ -17,7 +17,10 @@ from .holding import RowHolder
 
 class SeenKeys(RowHolder, set):  # type: ignore[type-arg]
     def sampled(self, size: int) -> Iterable[Any]:
-        return islice(self, size)
+        # Unlike iter, pop goes on from where it was, past a table's empty stretches.
+        keys = [self.pop() for _ in range(size)]
+        self.update(keys)
+        return keys
 
     def spill(self) -> None:
         if type(self) is SeenKeys:
