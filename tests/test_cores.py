@@ -181,6 +181,15 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, least_share):
     assert least_share < share < least_share + 0.5
 
 
+def test_a_lookup_on_disk_is_not_shared(shop):
+    module = shop.read("build/Sales.py")
+    heavy = module.replace("ENTRY_OVERHEAD = 80", "ENTRY_OVERHEAD = 1 << 30")
+    shop.write("build/Sales.py", heavy)
+    shop.write("in.csv", sales(1, rows=5000))
+    status, *_, share = same_on_cores(shop)
+    assert (status, share) == (0, 1)
+
+
 def test_skipped_rows_are_logged_in_order(shop):
     shop.write("in.csv", sales(1, bad=0.05, notes=("a", "'b,c'")))
     status, log, _, _, share = same_on_cores(shop, "Skipping")

@@ -66,7 +66,7 @@ class SplitLoop:
             for later in range(index + 1, min(index + self.stride, pieces.count)):
                 if later % self.stride and later not in self.forks and spare_forks:
                     spare_forks -= 1
-                    if link := self.fork_for(later):
+                    if (link := self.fork_for(later)) is not None:
                         yield from self.serve_pieces(later, link)
             if not self.take_piece(index):
                 with self.file.blamed():
@@ -104,7 +104,7 @@ class SplitLoop:
         rows = self.reader.row_count
         return not on_disk and all(it.can_merge(rows) for it in self.groups)
 
-    def fork_for(self, index: int) -> Any:
+    def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
         parent, source = os.getpid(), self.pieces.descriptor
         with signals_blocked(), suppress(OSError):
@@ -122,17 +122,18 @@ class SplitLoop:
             self.flow.cleanup.callback(end_fork)  # Before any file is discarded.
             try:
                 detach_fork(parent, source, giving)
-                return open(giving, "wb")
             except BaseException:  # noqa: BLE001
                 end_fork()
+            return giving
+        return None
 
-    def serve_pieces(self, first: int, link: Any) -> Iterator[Block]:
+    def serve_pieces(self, first: int, link: int) -> Iterator[Block]:
         import pickle
         import threading
 
-        def send(outcome: object) -> None:
-            pickle.dump(outcome, link)
-            link.flush()
+        def send(data: bytes) -> None:
+            while data:  # In one call if it can: each has to wait for the GIL.
+                data = data[os.write(link, data) :]
 
         self.keep_outputs()
         pieces, sender = self.pieces, None
@@ -151,7 +152,7 @@ class SplitLoop:
             found = [it.take_groups() for it in self.groups]
             outcome = before, self.written, self.counts(), found
             # The next piece is begun while this one waits to be taken.
-            sender = threading.Thread(target=send, args=[outcome])
+            sender = threading.Thread(target=send, args=[pickle.dumps(outcome)])
             sender.start()
         if sender:
             sender.join()
