@@ -58,6 +58,16 @@ job Totals {
         -> tFileOutputDelimited(file="out/all.csv")
 }
 
+job Numbered {
+    tFileInputDelimited(file="in.csv", schema=Sale)
+        -> tMap {
+            let down = sequence("down", 5, -3)
+            output where row.note != "drop" { up = sequence("up"), down, row.id }
+        }
+        -> tFileOutputDelimited(file="out/numbered.csv")
+    tPostjob().on_component_ok -> tWarn(message=f"next: {sequence('up')}")
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -181,6 +191,19 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, least_share):
     assert least_share < share < least_share + 0.5
 
 
+@pytest.mark.parametrize("dropped", [0, 1, 2000])
+def test_sequences_number_rows_as_on_one_core(shop, dropped):
+    shop.write(
+        "in.csv", sales(2, notes=["keep"] * 8000 + ["drop"] * dropped, rows=20_000)
+    )
+    status, log, _, files, share = same_on_cores(shop, "Numbered")
+    rows = files["numbered.csv"].decode().split()[1:]
+    assert [int(row.split(",")[0]) for row in rows] == list(range(1, len(rows) + 1))
+    assert (status, len(rows) < 19_999) == (0, dropped > 0)
+    assert f"next: {len(rows) + 1}" in log
+    assert (share < 1) == (dropped < 2000)
+
+
 def test_a_lookup_on_disk_is_not_shared(shop):
     module = shop.read("build/Sales.py")
     heavy = module.replace("ENTRY_OVERHEAD = 80", "ENTRY_OVERHEAD = 1 << 30")
@@ -212,7 +235,8 @@ def test_encodings_and_the_memory_budget_decide(shop, encoding, flag, splits):
     ("step", "splits"),
     [
         ("tMap { output { twice = row.a * 2 } }", True),
-        ('tMap { output { n = sequence("n") } }', False),
+        ('tMap { output { n = sequence(f"n{row.a}") } }', False),
+        ('tMap { output { n = sequence("n", 1, random_int(1, 5)) } }', False),
         ("tUniqRow(by=[row.a])", False),
         ("tLogRow()", False),
         ("tAggregateRow(values={total = sum(row.a)})", True),

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import hashlib
 import os
-import re
 from itertools import count
 from typing import Any
 
 from .failure import JobFailure
+from .guessed_sequences import sequence_position
 from .journal import Journal
 from .journal_file import (
     CHECKPOINT_FORMAT,
@@ -97,7 +97,7 @@ def restore_sequences(run: JobRun, file: JournalFile) -> None:
     furthest: dict[str, tuple[int, int]] = {}
     for record in file.records.values():
         for name, text in record.get("sequences", {}).items():
-            following, step = [*map(int, re.findall(r"-?\d+", text)), 1][:2]
+            following, step = sequence_position(text)
             is_used = record.get("done") or record.get("kept")
             if is_used and (
                 name not in furthest or (following - furthest[name][0]) * step > 0

@@ -39,12 +39,14 @@ class SplitLoop:
         writers: Sequence[Any],
         skipped: Sequence[Any] = (),  # Each is a SkippedRows.
         groups: Sequence[Any] = (),  # Each is a MergedGroups.
+        sequences: Sequence[Any] = (),  # A GuessedSequences, if any are used.
         counters: Sequence[str] = (),  # Keys of globalMap.
         numbered: bool = False,  # Whether rows' lines show in an output.
     ) -> None:
         self.pieces, self.reader, self.writers = pieces, reader, writers
         self.flow, self.file = reader.flow, reader.file
-        self.skipped, self.groups, self.numbered = skipped, groups, numbered
+        self.skipped, self.groups, self.sequences = skipped, groups, sequences
+        self.numbered = numbered or bool(sequences)
         self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
         self.tallies += [(self.flow.run.globalMap, key) for key in counters]
         self.tallies.append((vars(self.file), "lines_read"))
@@ -63,8 +65,8 @@ class SplitLoop:
                 spare_forks = 0
                 self.end_forks(pieces.count)
             self.end_forks(index)
-            for later in range(index + 1, min(index + self.stride, pieces.count)):
-                if later % self.stride and later not in self.forks and spare_forks:
+            for later in self.pieces_to_offer(index):
+                if spare_forks:
                     spare_forks -= 1
                     if (link := self.fork_for(later)) is not None:
                         yield from self.serve_pieces(later, link)
@@ -73,6 +75,14 @@ class SplitLoop:
                     pieces.begin_piece(index)
                 yield from self.rest_of_piece()
         self.end_forks(pieces.count)
+
+    def pieces_to_offer(self, index: int) -> list[int]:
+        """Those soon after this one that are for a fork, and have none."""
+        soon = range(index + 1, min(index + self.stride, self.pieces.count))
+        line = self.file.lines_read
+        if soon and all(it.keep_pace(line) for it in self.sequences):
+            return [it for it in soon if it % self.stride and it not in self.forks]
+        return []
 
     def rest_of_piece(self) -> Iterator[Block]:
         while True:
@@ -139,8 +149,11 @@ class SplitLoop:
         pieces, sender = self.pieces, None
         for index in range(first, pieces.count, self.stride):
             passed = range(pieces.index + 1, index) if self.numbered else ()
-            self.file.lines_read += sum(map(pieces.lines_in, passed))
-            before = self.counts()
+            lines = sum(map(pieces.lines_in, passed))
+            self.file.lines_read += lines
+            for sequences in self.sequences:
+                sequences.pass_over(lines)
+            before, guess = self.counts(), self.numbers()
             self.written: list[tuple[list[int], int, bytes]] = []
             self.room = MOST_BYTES_OF_A_PIECE
             pieces.begin_piece(index)
@@ -150,7 +163,7 @@ class SplitLoop:
             if pieces.index != index or not self.is_shareable():
                 break
             found = [it.take_groups() for it in self.groups]
-            outcome = before, self.written, self.counts(), found
+            outcome = before, guess, self.written, self.counts(), self.numbers(), found
             # The next piece is begun while this one waits to be taken.
             sender = threading.Thread(target=send, args=[pickle.dumps(outcome)])
             sender.start()
@@ -182,8 +195,11 @@ class SplitLoop:
         import pickle
 
         try:
-            before, written, after, found = pickle.load(self.forks[index][1])
+            outcome = pickle.load(self.forks[index][1])
         except (EOFError, pickle.UnpicklingError):
+            return False
+        before, guess, written, after, numbers, found = outcome
+        if guess != self.numbers():
             return False
         with signals_blocked():
             self.forks[index + self.stride] = self.forks.pop(index)
@@ -192,11 +208,16 @@ class SplitLoop:
             self.set_counts(counts, offsets)  # They show if the write fails.
             self.writers[at].file.write(data)
         self.set_counts(after, offsets)
+        for sequences, positions in zip(self.sequences, numbers):
+            sequences.stand_at(positions)
         for groups, taken in zip(self.groups, found):
             groups.merge_groups(taken)
         self.pieces.index = index
         self.flow.flush()
         return True
+
+    def numbers(self) -> list[Any]:
+        return [it.standing() for it in self.sequences]
 
     def counts(self) -> list[int]:
         return [held[key] for held, key in self.tallies]

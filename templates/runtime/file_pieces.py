@@ -32,7 +32,7 @@ class FilePieces:
         self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
 
     def block_of_piece(self) -> str:
-        return str(self.text.read(BLOCK_CHARACTERS) + self.text.readline())
+        return str(self.text.read(2 * BLOCK_CHARACTERS) + self.text.readline())
 
     def readline(self, _: int) -> str:
         """For a quoted field, which may run on into the next piece."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Global, Made, Once
+from tjc.ir.expressions import Call, Expr, Global, Literal, Made, Once
 from tjc.ir.types import Kind, has_dynamic
 from tjc.planning.loops import feeding_loop
 from tjc.planning.plan import FlowPlan
@@ -18,6 +18,14 @@ def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
     """The operators that work inside a loop."""
     consumers = (it for it in plan.operators if isinstance(it, ops.Consumer))
     return [it for it in consumers if feeding_loop(it, plan.operators) is loop]
+
+
+def sequence_name(value: Expr) -> str | None:
+    """If the value is the next number of a sequence whose name is written out."""
+    if isinstance(value, Call) and value.spelling.python.startswith("next_in_sequence"):
+        name = value.parts[0]
+        return str(name.value) if isinstance(name, Literal) else None
+    return None
 
 
 def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None:
@@ -62,9 +70,9 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
 
 def _value_obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
     counted = {key for key, _ in plan.counters}
-    if any(value.impure for value in operator.expressions):
-        yield "uses a routine, or a value that depends on the order of rows"
     for part in (part for value in operator.expressions for part in value.walk()):
+        if isinstance(part, Call) and part.spelling.impure and not sequence_name(part):
+            yield "uses a routine, or a value that depends on the order of rows"
         if isinstance(part, Once | Made):
             yield "keeps an object from row to row"
         if isinstance(part, Global) and part.name in counted:

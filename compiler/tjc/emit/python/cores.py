@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tjc.emit.quoting import quote
 from tjc.ir.operators import REJECT, Aggregate, Operator, Port, Sink
-from tjc.planning.cores import SKIPPED_ROWS, fed_by, split_obstacle
+from tjc.planning.cores import SKIPPED_ROWS, fed_by, sequence_name, split_obstacle
 
 if TYPE_CHECKING:
     from tjc.emit.python.flow import PythonFlow
@@ -23,9 +23,13 @@ def offer_split(flow: "PythonFlow", loop: Operator) -> None:
     sinks = [it for it in inside if isinstance(it, Sink)]
     writers = [it for it in sinks if it.writer != SKIPPED_ROWS]
     ids = {it.id for it in (loop, *inside)}
+    values = (value for it in inside if it not in sinks for value in it.expressions)
+    names = {sequence_name(part) for value in values for part in value.walk()}
+    named = ", ".join(map(quote, sorted(filter(None, names))))
     lists = {
         "skipped": [flow.handles[it] for it in sinks if it not in writers],
         "groups": [_merged(flow, it) for it in inside if isinstance(it, Aggregate)],
+        "sequences": [f"GuessedSequences(run, {named})"] if named else [],
         "counters": [quote(key) for key, it in plan.counters if it.operator in ids],
     }
     arguments = [flow.handles[it] for it in (loop, *writers)]
