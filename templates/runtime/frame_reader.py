@@ -6,6 +6,8 @@ The others go to that engine's own code.
 
 from __future__ import annotations
 
+import contextvars
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -29,8 +31,18 @@ class FrameReader(DelimitedReader, FrameSource):
     ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
         # Polars writes numbers as fast as text, so only dates are worth keeping so.
         self.as_text = [n for n in self.as_text if "date" in self.columns[n].name]
-        parsers = self.parsers(list(self.columns))
         origin = numbered_origin(self)
+        for frame, bad_rows in self.read_ahead(self.parsed_blocks(names)):
+            self.row_count += frame.height + len(bad_rows)
+            if bad_rows and not rejects:
+                raise self.failure(bad_rows[0])
+            yield frame.select(*names, origin), list(map(self.reject, bad_rows))
+            self.flow.flush()
+
+    def parsed_blocks(
+        self, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, list[BadRow]]]:
+        parsers = self.parsers(list(self.columns))
         # Each join hashes its lookup anew, which a block must be large enough to repay.
         size = max(FRAME_BLOCK_CHARACTERS, 50 * self.flow.longest_lookup)
         text = self.file.next_block(size)
@@ -38,19 +50,33 @@ class FrameReader(DelimitedReader, FrameSource):
         is_repeated = self.component in self.flow.run.rows
         while True:
             if is_repeated and 0 < len(text) < SMALL_FILE_CHARACTERS:
-                block = self.file.split(text)
-                frame, bad_rows = parsed_frame(self, parsers, block, names)
+                yield parsed_frame(self, parsers, self.file.split(text), names)
             else:
                 texts, bad_rows = split_frame(self.file, text, list(self.columns))
-                self.row_count += texts.height + len(bad_rows)
                 frame, bad_values = typed_frame(texts, parsers)
-                bad_rows = sorted(bad_rows + bad_values)
-            if bad_rows and not rejects:
-                raise self.failure(bad_rows[0])
-            yield frame.select(*names, origin), list(map(self.reject, bad_rows))
-            self.flow.flush()
+                yield frame, sorted(bad_rows + bad_values)
             if not (text := self.file.next_block(size)):
                 return
+
+    def read_ahead(self, blocks: Iterator[Any]) -> Iterator[Any]:
+        """Parse the next block of a large file while the flow works on this one."""
+        # A pipe could hold the thread for good, and a limit counts the rows taken.
+        size = os.path.getsize(self.origin) if os.path.isfile(self.origin) else 0
+        if size <= FRAME_BLOCK_CHARACTERS or getattr(self.file, "room", None):
+            yield from blocks
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        thread = self.flow.cleanup.enter_context(ThreadPoolExecutor(1))
+        settings = contextvars.copy_context()  # Those of decimals.
+
+        def following() -> Any:
+            return settings.run(lambda: next(blocks, None))
+
+        coming = thread.submit(following)
+        while block := coming.result():
+            coming = thread.submit(following)
+            yield block
 
 
 def split_frame(

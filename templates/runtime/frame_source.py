@@ -52,7 +52,6 @@ def parsed_frame(
 ) -> tuple[pl.DataFrame, list[BadRow]]:
     """The named columns and LINE, as the Python engine reads them, and the bad rows."""
     fields, lines, bad_rows = block
-    reader.row_count += len(lines) + len(bad_rows)
     values, bad = reader.parse_block(parsers, fields, lines)
     columns = [*(values[name] for name in names), lines]
     if bad:
@@ -82,6 +81,7 @@ class AsFrames(FrameSource):
         frames, height = [], 0
         for block in chain(reader.blocks(), [nothing]):
             frame, bad_rows = parsed_frame(reader, parsers, block, names)
+            reader.row_count += frame.height + len(bad_rows)
             if bad_rows and not rejects:
                 raise reader.failure(bad_rows[0])
             frames.append(frame)
