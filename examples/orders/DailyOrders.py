@@ -2455,6 +2455,11 @@ class DelimitedFile(TextFile):
 BLOCK_CHARACTERS = 32_768
 
 
+def block_size(width: int) -> int:
+    """Each column has a cost in each block, which wide rows need more text to repay."""
+    return BLOCK_CHARACTERS * min(1 + width // 32, 16)
+
+
 class DelimitedReader(TableReader):
     def __init__(
         self,
@@ -2472,7 +2477,7 @@ class DelimitedReader(TableReader):
         super().__init__(flow, component, columns, as_text, numbers)
 
     def blocks(self) -> Iterator[Block]:
-        while text := self.file.next_block(BLOCK_CHARACTERS):
+        while text := self.file.next_block(block_size(len(self.columns))):
             yield self.file.split(text)
 
 
@@ -2497,8 +2502,8 @@ class FilePieces:
         data = io.BytesIO(self.piece(index))
         self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
 
-    def block_of_piece(self) -> str:
-        return str(self.text.read(2 * BLOCK_CHARACTERS) + self.text.readline())
+    def block_of_piece(self, width: int) -> str:
+        return str(self.text.read(2 * block_size(width)) + self.text.readline())
 
     def readline(self, _: int) -> str:
         """For a quoted field, which may run on into the next piece."""
@@ -2617,7 +2622,7 @@ class SplitLoop:
     def rest_of_piece(self) -> Iterator[Block]:
         while True:
             with self.file.blamed():
-                text = self.pieces.block_of_piece()
+                text = self.pieces.block_of_piece(len(self.reader.columns))
             if not text:
                 return
             yield self.file.split(text)

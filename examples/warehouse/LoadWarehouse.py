@@ -3328,6 +3328,11 @@ class ExcelParser(CellParser):
 BLOCK_CHARACTERS = 32_768
 
 
+def block_size(width: int) -> int:
+    """Each column has a cost in each block, which wide rows need more text to repay."""
+    return BLOCK_CHARACTERS * min(1 + width // 32, 16)
+
+
 class DelimitedReader(TableReader):
     def __init__(
         self,
@@ -3345,7 +3350,7 @@ class DelimitedReader(TableReader):
         super().__init__(flow, component, columns, as_text, numbers)
 
     def blocks(self) -> Iterator[Block]:
-        while text := self.file.next_block(BLOCK_CHARACTERS):
+        while text := self.file.next_block(block_size(len(self.columns))):
             yield self.file.split(text)
 
 

@@ -87,7 +87,7 @@ class SplitLoop:
     def rest_of_piece(self) -> Iterator[Block]:
         while True:
             with self.file.blamed():
-                text = self.pieces.block_of_piece()
+                text = self.pieces.block_of_piece(len(self.reader.columns))
             if not text:
                 return
             yield self.file.split(text)

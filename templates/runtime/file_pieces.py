@@ -8,7 +8,7 @@ import os
 import re
 from typing import Any
 
-from .delimited_reader import BLOCK_CHARACTERS
+from .delimited_reader import block_size
 
 PIECE_BYTES = 1 << 20
 FEWEST_PIECES = 4
@@ -31,8 +31,8 @@ class FilePieces:
         data = io.BytesIO(self.piece(index))
         self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
 
-    def block_of_piece(self) -> str:
-        return str(self.text.read(2 * BLOCK_CHARACTERS) + self.text.readline())
+    def block_of_piece(self, width: int) -> str:
+        return str(self.text.read(2 * block_size(width)) + self.text.readline())
 
     def readline(self, _: int) -> str:
         """For a quoted field, which may run on into the next piece."""
