@@ -206,7 +206,7 @@ def test_sequences_number_rows_as_on_one_core(shop, dropped):
 
 def test_a_lookup_on_disk_is_not_shared(shop):
     module = shop.read("build/Sales.py")
-    heavy = module.replace("ENTRY_OVERHEAD = 80", "ENTRY_OVERHEAD = 1 << 30")
+    heavy = module.replace("ENTRY_OVERHEAD = ", "ENTRY_OVERHEAD = 2**30 + ")
     shop.write("build/Sales.py", heavy)
     shop.write("in.csv", sales(1, rows=5000))
     status, *_, share = same_on_cores(shop)

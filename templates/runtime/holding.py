@@ -10,7 +10,7 @@ from .failure import JobFailure, explain
 from .flow import FlowScope
 from .limits import memory_budget
 
-ENTRY_OVERHEAD = 80  # Bytes, for a place in a hash table or a key while sorting.
+ENTRY_OVERHEAD = 110  # Bytes, for a place in a hash table and a key while sorting.
 
 
 def deep_size(value: Any) -> int:
