@@ -24,7 +24,6 @@ CONTENDERS = {
     "by_hand_polars": "Polars by hand",
     "by_hand_duckdb": "DuckDB",
     "by_hand_pandas": "pandas",
-    "by_hand_petl": "petl",
 }
 
 
@@ -63,7 +62,10 @@ class Bench:
             if not names or same != names:
                 raise SystemExit(f"{job}: the outputs of {first} and {other} differ")
 
-    def workloads(self) -> None:
+    def slow_peer(self) -> None:
+        self.workloads({"plain_csv": CONTENDERS["plain_csv"], "by_hand_petl": "petl"})
+
+    def workloads(self, contenders: dict[str, str] = CONTENDERS) -> None:
         data, found = self.data(self.rows), {}
         for job in WORKLOADS:
             commands = {
@@ -72,12 +74,12 @@ class Bench:
                     if it in ENGINES
                     else self.peer(job, it, data)
                 )
-                for it in CONTENDERS
+                for it in contenders
             }
             found[job] = measure(commands, self.repeats)
             self.require_equal(job, *commands)
         table(f"{self.rows:,} rows", *WORKLOADS, "Geometric mean")
-        for name, title in CONTENDERS.items():
+        for name, title in contenders.items():
             pairs = [(it[name], it["plain_csv"]) for it in found.values()]
             mean = statistics.geometric_mean(b.seconds / a.seconds for a, b in pairs)
             row(title, *(a.beside(b) for a, b in pairs), f"{mean:.2f}x")
@@ -188,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=(*parts, "slow_peer"))
     flags = parser.parse_args()
     with scratch_bench(flags) as bench:
         for part in [flags.only] if flags.only else parts:
