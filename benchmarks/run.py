@@ -139,7 +139,13 @@ class Bench:
             )
         commands = {
             "`tjc check`": [*TJC, "check", source],
-            "`tjc compile`": [*TJC, "compile", source, "-o", self.folder],
+            "`tjc compile`, with nothing changed": [
+                *TJC,
+                "compile",
+                source,
+                "-o",
+                self.folder,
+            ],
         }
         table("20 components", "Time", "Times Python's start")
         for name, it in measure(commands, 3 * self.repeats).items():
