@@ -7,6 +7,7 @@ from harness import HERE
 
 DOCS = HERE.parent / "docs"
 LEFT, WIDEST, STEP = 120, 400, 26
+FONT = 'font-family="sans-serif" font-size="13"'
 
 
 def main() -> None:
@@ -15,8 +16,7 @@ def main() -> None:
     means = {name.replace("`", ""): float(mean) for name, mean in found}
     height = STEP * len(means) + 10
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="580" height="{height}"'
-        ' font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="580" height="{height}" {FONT}>',
         '<rect width="100%" height="100%" fill="white"/>',
     ]
     for at, name in enumerate(sorted(means, key=means.__getitem__, reverse=True)):
