@@ -94,6 +94,7 @@ class TimeLimit:
             not names
             or names[0].endswith("_flow")  # Its own loop heeds the request.
             or "publish_flow" in names
+            or "TemporaryFile" in names  # Cut short, it can close a descriptor twice.
             or (ends_flow and "flush" not in names)
             or is_between_blocks
         )
