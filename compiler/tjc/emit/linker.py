@@ -16,6 +16,7 @@ class Linked:
     package_imports: list[str]
     requirements: list[str]
     support: str
+    names: set[str]  # All that the module's code and its support code mention.
 
 
 def link(code: str) -> Linked:
@@ -45,6 +46,7 @@ def link(code: str) -> Linked:
         _import_lines(foreign),
         sorted({packages()[it.package].requirement for it in foreign}),
         support + "\n",
+        wanted.names,
     )
 
 

@@ -28,6 +28,7 @@ from tjc.ir.operators import Aggregate
 from tjc.ir.types import Kind
 
 GRAPH_WIDTH = 80
+LIMIT_READERS = {"worker_count", "memory_budget"}  # Of --workers and --memory.
 TARGETS = {it for it in black.mode.TargetVersion if it.value >= 9}
 
 
@@ -87,7 +88,7 @@ def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
     if is_draft:
         return body
     linked = link(body + "\nrun_as_script")
-    if "def container_limit(" in linked.support:  # Other modules ignore those flags.
+    if linked.names & LIMIT_READERS:  # Other modules ignore those flags.
         body = _render("body.py.j2", **parts, has_limits=True)
         linked = link(body + "\nrun_as_script")
     packages = {package for it in routines for package in it.packages}
