@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from .delimited_dialects import DialectFile
-from .delimited_reader import BLOCK_CHARACTERS
+from .delimited_reader import block_size
 from .dynamic import dynamic_column
 from .flow import FlowScope
 from .headers import HEADER_LINES, distinct_names
@@ -118,7 +118,7 @@ class DynamicReader(TableReader):
 
     def blocks(self) -> Iterator[Block]:
         names, known = self.dynamic_names, len(self.columns) - 1
-        while text := self.file.next_block(BLOCK_CHARACTERS):
+        while text := self.file.next_block(block_size(known + len(names))):
             fields, lines, bad_rows = self.file.split(text)
             others = [
                 texts if all(texts) else [it or None for it in texts]
