@@ -193,6 +193,7 @@ def orders_flow(run: JobRun) -> None:
                 raise duplicate_key("enrich", "c", id)
             c_lookup[id] = (name, country)
 
+        # For a large file, forks of this process share the next loop.
         split_across_cores(
             orders,
             bad,

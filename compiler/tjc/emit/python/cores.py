@@ -35,4 +35,5 @@ def offer_split(flow: "PythonFlow", loop: Operator) -> None:
     arguments = [flow.handles[it] for it in (loop, *writers)]
     arguments += [f"{name}=[{', '.join(it)}]" for name, it in lists.items() if it]
     arguments += ["numbered=True"] * plan.is_live(Port(loop.id, REJECT, ()))
+    flow.code.comment("For a large file, forks of this process share the next loop.")
     flow.code.line(f"split_across_cores({', '.join(arguments)})")
