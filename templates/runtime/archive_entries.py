@@ -72,10 +72,13 @@ class WatchedTarStream:
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         self.last_read: bytes = b""
+        self.header_bytes: int | None = 0  # None while an entry's content is read.
         vars(self).update(read=self.read_part, seek=stream.seek, tell=stream.tell)
 
     def read_part(self, size: int) -> Any:
-        if not 0 <= size <= COPY_CHUNK:
+        if self.header_bytes is not None:
+            self.header_bytes += size
+        if size < 0 or (self.header_bytes or size) > COPY_CHUNK:
             raise ValueError("an entry's header is larger than 1 MiB")
         self.last_read = self.stream.read(size)
         return self.last_read
@@ -93,6 +96,7 @@ def tar_entries(stream: Any) -> Iterator[ArchiveEntry]:
     with tarfile.open(fileobj=watched, mode="r:") as packed:
         for member in packed:
             kind = stat.S_IFREG if member.isreg() else stat.S_IFLNK
+            watched.header_bytes = None
             yield ArchiveEntry(
                 member.name,
                 (stat.S_IFDIR if member.isdir() else kind) | member.mode & 0o777,
@@ -100,6 +104,7 @@ def tar_entries(stream: Any) -> Iterator[ArchiveEntry]:
                 member.mtime,
                 partial(packed.extractfile, member),
             )
+            watched.header_bytes = 0
     watched.check_end()
 
 

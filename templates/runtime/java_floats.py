@@ -11,13 +11,15 @@ from typing import Any
 from .failure import BadValue
 from .numbers import FloatType, parse_float
 
-SINGLE_PRECISION = struct.Struct("f")
+SINGLE_PRECISION = struct.Struct("<f")  # The native format's overflow varies by Python.
 
 
 def float32(value: float) -> float:
-    rounded: float = SINGLE_PRECISION.unpack(SINGLE_PRECISION.pack(value))[0]
-    if math.isinf(rounded):
-        raise BadValue(f"{value} is too large for a float of single precision")
+    try:
+        rounded: float = SINGLE_PRECISION.unpack(SINGLE_PRECISION.pack(value))[0]
+    except OverflowError:
+        problem = f"{value} is too large for a float of single precision"
+        raise BadValue(problem) from None
     return rounded
 
 
