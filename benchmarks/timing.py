@@ -24,7 +24,7 @@ class Timing:
     seconds: float
     megabytes: float
 
-    def beside(self, peer: "Timing") -> str:
+    def beside(self, peer: Timing) -> str:
         """Its speed as a multiple of the peer's."""
         gain = peer.seconds / self.seconds
         return f"{gain:.2f}x ({self.seconds:.2f} s, {self.megabytes:.0f} MB)"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+lazy import subprocess  # Checking is quicker without it.
 
 from tjc.analysis.nesting import has_deep_expression, may_nest_deeply
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
@@ -107,8 +108,6 @@ def run(
     engine: str = "python",
 ) -> int:
     """Compile a job and run it in a new process with these flags; gives its exit status."""
-    import subprocess  # Checking is quicker without it.
-
     compiled = compile(path, engine=engine)
     name = compiled.choose(job)
     with tempfile.TemporaryDirectory() as folder:

@@ -21,13 +21,13 @@ class Unit:
 
     file: SourceFile
     module: tree.Module | None
-    imports: "list[Unit]" = field(default_factory=list)
+    imports: list[Unit] = field(default_factory=list)
     python_files: list[tuple[SourceFile, Span]] = field(default_factory=list)
     broken_imports: list[Span] = field(default_factory=list)
     # What each import led to, by its path before links are followed.
     followed: dict[Path, SourceFile] = field(default_factory=dict)
 
-    def reachable(self) -> "list[Unit]":
+    def reachable(self) -> list[Unit]:
         found, seen = [self], {self}
         for unit in found:
             found += [each for each in dict.fromkeys(unit.imports) if each not in seen]

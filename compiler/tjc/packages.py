@@ -21,9 +21,9 @@ def packages() -> dict[str, Package]:
         "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
         "openpyxl": Package("excel", "openpyxl>=3.1.5"),
         "xlwt": Package("excel", "xlwt>=1.3"),
-        "pyarrow": Package("parquet", "pyarrow>=17"),
-        "lxml": Package("xml", "lxml>=5.2"),
-        "paramiko": Package("sftp", "paramiko>=3.4"),
+        "pyarrow": Package("parquet", "pyarrow>=27.0"),
+        "lxml": Package("xml", "lxml>=6.2"),
+        "paramiko": Package("sftp", "paramiko>=5.1"),
         **{
             it.package.partition(".")[0]: Package(name, it.requirement)
             for name, it in dialects.items()

@@ -112,7 +112,7 @@ class _LoadedOnUse:
 globals().update({name: _LoadedOnUse(name) for name in __all__})
 
 
-def dialect_of(database_type: str) -> "type[Dialect]":
+def dialect_of(database_type: str) -> type[Dialect]:
     name = DIALECTS[database_type]
     found: type[Dialect] = getattr(_LoadedOnUse(f"dialect_{name.lower()}"), name)
     return found

@@ -12,9 +12,9 @@ class SourceFile:
     path: Path  # Resolved, so that no module depends on how a path was spelt.
     text: str
     shown_path: Path
-    used_at: "Span | None" = None  # In a joblet's copy: the use that it is made for.
+    used_at: Span | None = None  # In a joblet's copy: the use that it is made for.
 
-    def for_use(self, use: "Span") -> "SourceFile":
+    def for_use(self, use: Span) -> SourceFile:
         copy = replace(self, used_at=use)
         vars(copy).update(lines=self.lines, line_starts=self.line_starts)
         return copy
@@ -27,7 +27,7 @@ class SourceFile:
     def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
 
-    def span_at(self, line: int, column: int = 0, length: int = 1) -> "Span":
+    def span_at(self, line: int, column: int = 0, length: int = 1) -> Span:
         """`line` counts from 1 and `column` from 0, as in Python's syntax trees."""
         index = max(0, min(line, len(self.lines)) - 1)
         start = self.line_starts[index] + max(0, min(column, len(self.lines[index])))
@@ -53,7 +53,7 @@ class Span:
         return self.start - self.file.line_starts[self.line - 1] + 1
 
     @property
-    def uses(self) -> "list[Span]":
+    def uses(self) -> list[Span]:
         """The uses of joblets that put this text in a job, from the innermost."""
         use = self.file.used_at
         return [use, *use.uses] if use else []
@@ -64,10 +64,10 @@ class Span:
         uses = self.uses
         return (-len(uses), *(use.start for use in reversed(uses)), self.start)
 
-    def part(self, offset: int, length: int) -> "Span":
+    def part(self, offset: int, length: int) -> Span:
         return Span(self.file, self.start + offset, self.start + offset + length)
 
-    def contains(self, other: "Span") -> bool:
+    def contains(self, other: Span) -> bool:
         return self.file is other.file and self.start <= other.start < self.end
 
     def __str__(self) -> str:

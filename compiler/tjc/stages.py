@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tjc.analysis.program import Program
 from tjc.components.declaration import ENGINES, PLANNED_ENGINES
@@ -16,9 +15,9 @@ from tjc.ir.jobs import Job
 from tjc.loader import Loader, similar_file, unreadable
 from tjc.planning.planner import plan_flow
 from tjc.source import SourceFile
-
-if TYPE_CHECKING:
-    from tjc.tools.testing.cases import Case
+lazy from tjc.emit.module import emit_module  # Black is slow to import.
+lazy from tjc.tools.testing.cases import Case
+lazy from tjc.tools.testing.checking import checked_tests
 
 _DEEP_INDENT = "\n" + "    " * 12
 
@@ -38,7 +37,7 @@ def checked_jobs(
     text: str | None,
     engine: str,
     loader: Loader,
-    tests: "list[Case] | None" = None,
+    tests: list[Case] | None = None,
 ) -> list[Job]:
     """No job is given if anything has an error. Test blocks are checked into `tests`."""
     check_engine(engine)
@@ -47,8 +46,6 @@ def checked_jobs(
     program = Program(report, list(loader.units.values()))
     jobs = jobs_of(files, program, loader)
     if tests is not None and not report.failed:
-        from tjc.tools.testing.checking import checked_tests
-
         tests += checked_tests(
             program, [loader.unit(it) for it in dict.fromkeys(files)]
         )
@@ -129,8 +126,6 @@ def deep_recursion() -> Iterator[None]:
 
 
 def module_of(job: Job, engine: str, report: Report, is_draft: bool = False) -> str:
-    from tjc.emit.module import emit_module  # Black is slow to import.
-
     try:
         text = emit_module(
             job, partial(plan_flow, engine=engine, report=report), is_draft

@@ -1,6 +1,6 @@
 # /// script
 # dependencies = [
-#     "psycopg[binary]>=3.2",
+#     "psycopg[binary]>=3.3",
 #     "python-calamine>=0.12",
 # ]
 # ///
@@ -3643,7 +3643,7 @@ CURSOR_NUMBERS = count(1)
 
 class PostgreSQL(Dialect):
     package = "psycopg"
-    requirement = "psycopg[binary]>=3.2"
+    requirement = "psycopg[binary]>=3.3"
     sql_types = STANDARD_SQL_TYPES | {"decimal": "NUMERIC", "bytes": "BYTEA"}
     read_types = POSTGRESQL_TYPES
     release_savepoint = "RELEASE SAVEPOINT {}"

@@ -26,7 +26,7 @@ ODBC_TYPES: dict[type, str] = {
 
 class Db2(Dialect):
     package = "pyodbc"
-    requirement = "pyodbc>=5.1"
+    requirement = "pyodbc>=5.5"
     sql_types = STANDARD_SQL_TYPES | {
         "str": "VARCHAR(4000)",
         "key str": "VARCHAR(255)",

@@ -21,7 +21,7 @@ ORACLE_OPTIONS = ("config_dir", "dsn", "protocol", "sid", "wallet_location")
 
 class Oracle(Dialect):
     package = "oracledb"
-    requirement = "oracledb>=2.4"
+    requirement = "oracledb>=26.2"
     sql_types = STANDARD_SQL_TYPES | {
         "str": "VARCHAR2(4000)",
         "key str": "VARCHAR2(255 CHAR)",

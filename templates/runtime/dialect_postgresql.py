@@ -45,7 +45,7 @@ CURSOR_NUMBERS = count(1)
 
 class PostgreSQL(Dialect):
     package = "psycopg"
-    requirement = "psycopg[binary]>=3.2"
+    requirement = "psycopg[binary]>=3.3"
     sql_types = STANDARD_SQL_TYPES | {"decimal": "NUMERIC", "bytes": "BYTEA"}
     read_types = POSTGRESQL_TYPES
     release_savepoint = "RELEASE SAVEPOINT {}"

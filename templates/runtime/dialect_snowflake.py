@@ -36,7 +36,7 @@ class Snowflake(Dialect):
     """It has no savepoints, but a statement that fails undoes itself alone."""
 
     package = "snowflake.connector"
-    requirement = "snowflake-connector-python>=3.12"
+    requirement = "snowflake-connector-python>=5.4"
     sql_types = STANDARD_SQL_TYPES | {"datetime": "TIMESTAMP_NTZ", "bytes": "BINARY"}
     read_types = SNOWFLAKE_TYPES
     mark = "?"

@@ -40,8 +40,8 @@ class Node:
     syntax: tree.Component
     span: Span
     declaration: Declaration | None
-    incoming: "list[Edge]" = field(default_factory=list)
-    outgoing: "list[Edge]" = field(default_factory=list)
+    incoming: list[Edge] = field(default_factory=list)
+    outgoing: list[Edge] = field(default_factory=list)
     # A link that touches it has an error, so a missing link is not one more.
     doubtful: bool = False
 
@@ -66,11 +66,11 @@ class Node:
         ]
 
     @property
-    def row_links(self) -> "list[Edge]":
+    def row_links(self) -> list[Edge]:
         return self.edges_in(LinkKind.ROWS)
 
     @property
-    def lookup_links(self) -> "list[Edge]":
+    def lookup_links(self) -> list[Edge]:
         return self.edges_in(LinkKind.LOOKUP)
 
     def option(self, name: str) -> tree.Node | None:
@@ -80,7 +80,7 @@ class Node:
             (it.value for it in given if it.name and it.name.text == name), None
         )
 
-    def edges_in(self, *kinds: LinkKind) -> "list[Edge]":
+    def edges_in(self, *kinds: LinkKind) -> list[Edge]:
         return [edge for edge in self.incoming if edge.kind in kinds]
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tjc.analysis.contexts import ContextChecker
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, columns_of, is_unknown
@@ -50,9 +49,7 @@ from tjc.ir.operators import Port
 from tjc.ir.types import Column, Schema, Type
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.program import Namespace
+lazy from tjc.analysis.program import Namespace
 
 ANY_GLOBAL = Spelling("globalMap.get(a)", impure=True, on_none=OnNone.CALLED)
 
@@ -60,7 +57,7 @@ ANY_GLOBAL = Spelling("globalMap.get(a)", impure=True, on_none=OnNone.CALLED)
 class JobChecker:
     option_names: Collection[str] = ()  # Of a joblet that is checked by itself.
 
-    def __init__(self, syntax: tree.Job, namespace: "Namespace") -> None:
+    def __init__(self, syntax: tree.Job, namespace: Namespace) -> None:
         self.syntax, self.namespace, self.report = syntax, namespace, namespace.report
         self.name, self.routines = syntax.name.text, namespace.routines
         self.contexts = ContextChecker(

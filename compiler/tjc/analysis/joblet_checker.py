@@ -1,7 +1,6 @@
 """Checks a job whose joblets are expanded, and a joblet by itself."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, type_of
 from tjc.analysis.expressions import check
@@ -13,9 +12,7 @@ from tjc.ir.expressions import POISON, Expr, Literal
 from tjc.ir.jobs import Job
 from tjc.ir.types import Schema
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.program import Namespace
+lazy from tjc.analysis.program import Namespace
 
 
 class ExpandedJobChecker(JobChecker):
@@ -66,7 +63,7 @@ class JobletChecker(ExpandedJobChecker):
     """Takes on trust all that a caller supplies."""
 
     def __init__(
-        self, syntax: tree.Job, namespace: "Namespace", options: Collection[str]
+        self, syntax: tree.Job, namespace: Namespace, options: Collection[str]
     ) -> None:
         super().__init__(syntax, namespace)
         self.option_names = options

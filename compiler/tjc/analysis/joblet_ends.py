@@ -1,7 +1,6 @@
 """tJobletInput and tJobletOutput, by which rows enter and leave a joblet."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import is_unknown
 from tjc.components.declaration import SCHEMA, Declaration, Input
@@ -10,14 +9,12 @@ from tjc.functions.conversions import WIDENINGS, stored
 from tjc.ir.expressions import ROW, Field
 from tjc.ir.operators import MAIN, Output, Select
 from tjc.ir.types import Kind, Schema, Type
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 INPUT, OUTPUT = "tJobletInput", "tJobletOutput"
 
 
-def _lower(site: "Site") -> None:
+def _lower(site: Site) -> None:
     if "schema" not in site.nodes:
         site.ports[MAIN] = site.source
         return
@@ -64,7 +61,7 @@ def _fits(given: Type, declared: Type) -> bool:
     )
 
 
-def _refuse(site: "Site", problems: list[str]) -> None:
+def _refuse(site: Site, problems: list[str]) -> None:
     end = "input" if site.node.kind == INPUT else "output"
     listed = "; ".join(problems[:4]) + ("; ..." if problems[4:] else "")
     site.report.error(
@@ -75,7 +72,7 @@ def _refuse(site: "Site", problems: list[str]) -> None:
     )
 
 
-def _convert(site: "Site", declared: Schema) -> None:
+def _convert(site: Site, declared: Schema) -> None:
     given = {column.name: column.type for column in site.source.schema}
     columns, values = [], []
     for column in declared:

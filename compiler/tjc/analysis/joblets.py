@@ -6,7 +6,6 @@ A joblet is first checked by itself, once. So an error in a copy comes from that
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, type_of
 from tjc.analysis.graph import RESERVED_NAMES, definitions
@@ -19,9 +18,7 @@ from tjc.components import COMPONENTS
 from tjc.components.declaration import REQUIRED, Option
 from tjc.diagnostics import closest
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.program import Namespace
+lazy from tjc.analysis.program import Namespace
 
 MOST_COMPONENTS = 2_000
 DEEPEST_JOBLET = 20
@@ -47,7 +44,7 @@ class Joblets:
         self.templates: dict[tree.Joblet, Template | None] = {}
 
     def template(
-        self, joblet: tree.Joblet, home: "Namespace", path: Sequence[tree.Joblet] = ()
+        self, joblet: tree.Joblet, home: Namespace, path: Sequence[tree.Joblet] = ()
     ) -> Template | None:
         """None if the joblet has an error. `path` holds the joblets that it is inside."""
         if joblet not in self.templates:
@@ -58,7 +55,7 @@ class Joblets:
         return self.templates.setdefault(joblet, None)
 
     def _check(
-        self, joblet: tree.Joblet, home: "Namespace", path: Sequence[tree.Joblet]
+        self, joblet: tree.Joblet, home: Namespace, path: Sequence[tree.Joblet]
     ) -> None:
         name, report = joblet.name, home.report
         errors = report.errors
@@ -103,7 +100,7 @@ class Joblets:
         report.forget_warnings(joblet.span)  # They are given for each use.
 
 
-def _options(joblet: tree.Joblet, home: "Namespace") -> list[tree.Entry]:
+def _options(joblet: tree.Joblet, home: Namespace) -> list[tree.Entry]:
     entries = entries_of(joblet.options, "option", home.report)
     for entry in entries:
         if entry.type is None or entry.annotations:
@@ -124,7 +121,7 @@ class Expansion:
     def __init__(
         self,
         owner: tree.Job | tree.Joblet,
-        namespace: "Namespace",
+        namespace: Namespace,
         path: Sequence[tree.Joblet] = (),
     ) -> None:
         self.owner, self.namespace, self.path = owner, namespace, path

@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from tjc.analysis import versions
 from tjc.analysis.contexts import ContextChecker
@@ -19,7 +18,6 @@ from tjc.loader import Unit
 from tjc.source import SourceFile, Span
 from tjc.syntax import tree
 
-Defined = TypeVar("Defined", bound=tree.Definition)
 DEEPEST_CHILD = 50
 _WORDS = {tree.Joblet: "joblet", tree.Schema: "schema", tree.ContextGroup: "context"}
 
@@ -42,7 +40,7 @@ class Program:
         self.lacking_context: set[Job] = set()
         self.checkers: dict[Job, ExpandedJobChecker] = {}
 
-    def namespace(self, unit: Unit) -> "Namespace":
+    def namespace(self, unit: Unit) -> Namespace:
         if unit not in self.namespaces:
             self.namespaces[unit] = Namespace(self, unit)
         return self.namespaces[unit]
@@ -139,7 +137,9 @@ class Namespace:
     def may_be_skipped(self, name: str) -> bool:
         return name in self.skipped_words
 
-    def find(self, name: tree.Name, kind: type[Defined], word: str) -> Defined | None:
+    def find[Defined: tree.Definition](
+        self, name: tree.Name, kind: type[Defined], word: str
+    ) -> Defined | None:
         found = self.definitions.get((kind, name.text))
         if (
             found is None

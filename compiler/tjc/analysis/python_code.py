@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from types import CodeType
-from typing import TYPE_CHECKING, TypeVar
 
 from tjc.analysis.declarations import is_unknown
 from tjc.analysis.routines import parse_python
@@ -20,9 +19,7 @@ from tjc.ir.expressions import Routine
 from tjc.ir.types import OBJECT, Column, Schema
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.job import JobChecker
+lazy from tjc.analysis.job import JobChecker
 
 JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
 JOB_NAMES = ("context", "globalMap", *JOB_VALUES)
@@ -33,23 +30,22 @@ PROVIDED = (
     *("parse_date", "parse_datetime", "format_date", "add_days", "add_months"),
 )
 NO_CODE = PythonCode("pass", (), (), (), (), ())
-_Item = TypeVar("_Item")
 
 
 def check_code(
-    node: tree.Node, job: "JobChecker", rows: Mapping[str, Schema]
+    node: tree.Node, job: JobChecker, rows: Mapping[str, Schema]
 ) -> PythonCode:
     checker = _parsed(node, job, rows)
     return checker.check() if checker else NO_CODE
 
 
-def check_generator(node: tree.Node, job: "JobChecker") -> PythonCode:
+def check_generator(node: tree.Node, job: JobChecker) -> PythonCode:
     checker = _parsed(node, job, {}, _parse_generator)
     return checker.check() if checker else NO_CODE
 
 
 def check_flex(
-    nodes: Mapping[str, tree.Node], job: "JobChecker", rows: Mapping[str, Schema]
+    nodes: Mapping[str, tree.Node], job: JobChecker, rows: Mapping[str, Schema]
 ) -> PythonCode:
     """`nodes` are those of start, main and end that are written; main sees `rows`."""
     parsed = {
@@ -84,16 +80,16 @@ def check_flex(
     return FlexCode(main, *uses, start, end, tuple(it for it in rows if it in named))
 
 
-def _merged(groups: Iterable[Iterable[_Item]]) -> tuple[_Item, ...]:
+def _merged[Item](groups: Iterable[Iterable[Item]]) -> tuple[Item, ...]:
     return tuple(dict.fromkeys(item for group in groups for item in group))
 
 
 def _parsed(
     node: tree.Node,
-    job: "JobChecker",
+    job: JobChecker,
     rows: Mapping[str, Schema],
     parse: Callable[[str], ast.Module] = parse_python,
-) -> "_CodeChecker | None":
+) -> _CodeChecker | None:
     if not isinstance(node, tree.String):
         hint = "it reads `context` and `globalMap` itself, so it needs no f-string"
         job.report.error(node.span, "code must be a plain string", hint)
@@ -127,7 +123,7 @@ def _parse_generator(text: str) -> ast.Module:
 
 class _CodeChecker:
     def __init__(
-        self, node: tree.String, job: "JobChecker", rows: Mapping[str, Schema]
+        self, node: tree.String, job: JobChecker, rows: Mapping[str, Schema]
     ) -> None:
         self.node, self.job, self.rows, self.report = node, job, rows, job.report
         self.text = textwrap.dedent(

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+lazy import tomllib  # Seldom needed, and slow to import.
 
 from tjc.analysis.routine_reach import outline, reach
 from tjc.analysis.todos import TODO_FUNCTION, cause_of, report_cause
@@ -176,8 +177,6 @@ def _imported(node: ast.AST) -> list[str]:
 def _declared_packages(file: SourceFile, report: Report) -> tuple[str, ...]:
     if not (block := _METADATA.search(file.text)):
         return ()
-    import tomllib  # Seldom needed, and slow to import.
-
     try:
         listed = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get(
             "dependencies", []

@@ -56,10 +56,10 @@ class Scope:
     def report(self) -> Report:
         return self.around.report
 
-    def with_row(self, schema: Schema, name: str = ROW) -> "Scope":
+    def with_row(self, schema: Schema, name: str = ROW) -> Scope:
         return replace(self, rows={**self.rows, name: schema})
 
-    def assuming(self, condition: Expr, holds: bool = True) -> "Scope":
+    def assuming(self, condition: Expr, holds: bool = True) -> Scope:
         return replace(self, not_none=self.not_none | _proven(condition, holds))
 
     def narrowed(self, value: Expr) -> Expr:

@@ -1,18 +1,14 @@
 """The settings in brackets after a job's name."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.scope import Scope
 from tjc.analysis.site import named_options, option_value
 from tjc.components.declaration import ENGINES, JOB_SETTINGS, PLANNED_ENGINES
 from tjc.ir.expressions import Literal
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.job import JobChecker
+lazy from tjc.analysis.job import JobChecker
 
 
-def check_settings(job: "JobChecker") -> dict[str, object]:
+def check_settings(job: JobChecker) -> dict[str, object]:
     """The value of each setting that is written, and is sound."""
     syntax, report = job.syntax, job.report
     nodes = named_options(syntax.settings, JOB_SETTINGS, syntax.name, report, "job")

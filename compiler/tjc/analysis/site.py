@@ -1,7 +1,6 @@
 """One use of a component: its checked options, and what it is lowered to."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, schema_of
 from tjc.analysis.expressions import check, reported
@@ -18,10 +17,8 @@ from tjc.ir.operators import MAIN, REJECT, Consumer, Each, Operator, Port
 from tjc.ir.types import Kind, Schema, Type
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Edge, Node
-    from tjc.analysis.job import JobChecker
+lazy from tjc.analysis.graph import Edge, Node
+lazy from tjc.analysis.job import JobChecker
 
 UNKNOWN_PORT = Port("", "", UNKNOWN_SCHEMA)
 _LITERAL_HINTS = {
@@ -114,7 +111,7 @@ def _allowed(option: Option, value: Expr) -> Expr:
 class Site:
     skips_bad_rows = False
 
-    def __init__(self, job: "JobChecker", node: "Node", source: Port | None) -> None:
+    def __init__(self, job: JobChecker, node: Node, source: Port | None) -> None:
         assert node.declaration
         self.job, self.node, self.name, self.report = job, node, node.name, job.report
         self.is_fed = source is not None

@@ -1,7 +1,6 @@
 """The options that any component takes: retries, a time limit and statistics."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.graph import Node
 from tjc.analysis.scope import Scope
@@ -10,10 +9,7 @@ from tjc.components.declaration import COMMON_OPTIONS
 from tjc.ir.expressions import Expr
 from tjc.ir.operators import REJECT, Sink
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.job import JobChecker
-
+lazy from tjc.analysis.job import JobChecker
 
 # The common options that are about one component, and not its whole flow.
 OWN_OPTIONS = ("stats", "skip_bad_rows")
@@ -32,7 +28,7 @@ def take_common_options(node: Node) -> tuple[tree.Argument, ...]:
 
 
 def check_common_options(
-    job: "JobChecker", node: Node, given: tuple[tree.Argument, ...]
+    job: JobChecker, node: Node, given: tuple[tree.Argument, ...]
 ) -> dict[str, Expr]:
     nodes = named_options(given, COMMON_OPTIONS, node.syntax.kind, job.report)
     start = job.layout.start[node]

@@ -3,14 +3,10 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+lazy import difflib
 
 import tjc
-
-if TYPE_CHECKING:
-    from tjc.diagnostics import Diagnostic
-
-Result = TypeVar("Result")
+lazy from tjc.diagnostics import Diagnostic
 
 
 def add_source(
@@ -52,14 +48,12 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 
 def diff(old: str, new: str, old_name: str, new_name: str) -> str:
-    import difflib
-
     before, after = (it.splitlines(keepends=True) for it in (old, new))
     lines = difflib.unified_diff(before, after, old_name, new_name)
     return "".join(line.rstrip("\r\n") + "\n" for line in lines)
 
 
-def show(diagnostics: "Sequence[Diagnostic]") -> int:
+def show(diagnostics: Sequence[Diagnostic]) -> int:
     """Gives the exit status."""
     for diagnostic in diagnostics:
         print(f"{diagnostic}\n", file=sys.stderr)
@@ -69,7 +63,7 @@ def show(diagnostics: "Sequence[Diagnostic]") -> int:
     return int(errors > 0)
 
 
-def guarded(work: Callable[[], Result]) -> Result | int:
+def guarded[Result](work: Callable[[], Result]) -> Result | int:
     """Its result or, once its error is shown, the exit status."""
     try:
         return work()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.calls import AGGREGATES
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, entries_of
@@ -18,9 +17,7 @@ from tjc.ir.expressions import POISON, ROW, Expr, Field
 from tjc.ir.operators import MAIN, Aggregate, Let, Measure, Output, Port, Select
 from tjc.ir.types import INT, Column, Kind, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 MOST_ROWS_BITS = 40
 _FOR_ANY_TYPE = ("count", "first", "last", "first_row", "last_row")
@@ -28,7 +25,7 @@ _JOINS = ("join", "join_distinct")
 
 
 class _Aggregation:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site = site
         self.keys: list[Let] = []
         self.measures: list[Measure] = []
@@ -203,7 +200,7 @@ def _sum_type(kind: Type) -> Type:
     )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tAggregateRow",
         "Gives a row for each group, in first-seen order; with no `by`, always one row. "

@@ -1,7 +1,5 @@
 """Catchers, and the components whose events they catch."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components import support
 from tjc.components.columns import passed_on
 from tjc.components.declaration import (
@@ -17,10 +15,8 @@ from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Output, Produce, Select
 from tjc.ir.types import BOOL, DATETIME, INT, SECRET, STR, Column, Schema, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Node
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.graph import Node
+lazy from tjc.analysis.site import Site
 
 # The kind of event that each catcher takes.
 CATCHERS = {
@@ -48,7 +44,7 @@ def _type_of(column: str) -> Type:
     return (INT if column in _NUMBERS else STR).or_none(column not in _CERTAIN)
 
 
-def caught_events(node: "Node") -> list[str]:
+def caught_events(node: Node) -> list[str]:
     """The keys by which the job finds it when there is an event."""
     if not (kind := CATCHERS.get(node.kind)):
         return []
@@ -58,7 +54,7 @@ def caught_events(node: "Node") -> list[str]:
     return [f"{kind}_{it}" for it in dict.fromkeys(named)]
 
 
-def _check_types(site: "Site") -> None:
+def _check_types(site: Site) -> None:
     known = _TYPES[site.node.kind] if "types" in site.nodes else ()
     for item in site.items("types"):
         if not isinstance(item, tree.String) or item.value not in known:
@@ -69,7 +65,7 @@ def _check_types(site: "Site") -> None:
 
 
 def _catcher(name: str, doc: str, columns: str, *options: Option) -> Declaration:
-    def lower(site: "Site") -> None:
+    def lower(site: Site) -> None:
         names = support.listed(columns.split())
         _check_types(site)
         call = Invoke("caught_rows", (("columns", names), *site.given(*site.options)))
@@ -97,7 +93,7 @@ def _catcher(name: str, doc: str, columns: str, *options: Option) -> Declaration
     )
 
 
-def _meter(site: "Site") -> None:
+def _meter(site: Site) -> None:
     schema = site.source.schema
     output = Output(site.port(schema), passed_on(schema))
     site.operators.append(Select(site.name, site.name, site.source, (), (output,)))
@@ -107,7 +103,7 @@ def _meter(site: "Site") -> None:
     site.job.after_flow[site.name] = Invoke("report_meter", arguments)
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     _catcher(
         "tLogCatcher",
         "Gives a row for each warning and failure of its job.",

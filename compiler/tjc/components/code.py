@@ -1,7 +1,6 @@
 """Components that run Python."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.python_code import NO_CODE, check_flex, check_generator
 from tjc.components.declaration import (
@@ -15,18 +14,16 @@ from tjc.components.declaration import (
 )
 from tjc.components.formats import add_raw_rejects
 from tjc.ir.operators import MAIN, REJECT, Generate, Script
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _row_code(site: "Site") -> None:
+def _row_code(site: Site) -> None:
     schema = site.schema() if "schema" in site.nodes else site.source.schema
     code = site.code({"row": site.source.schema, "out": schema})
     site.add(Script(site.name, site.name, site.source, code, schema), schema)
 
 
-def _flex_code(site: "Site") -> None:
+def _flex_code(site: Site) -> None:
     parts = {name: node for name, node in site.nodes.items() if name != "schema"}
     if not parts and not site.failed:
         site.report.error(site.span, "this has no code", "add `start`, `main` or `end`")
@@ -41,7 +38,7 @@ def _flex_code(site: "Site") -> None:
         site.act(check_flex(parts, site.job, {}))
 
 
-def _input_code(site: "Site") -> None:
+def _input_code(site: Site) -> None:
     schema, node = site.schema(), site.nodes.get("code")
     code = check_generator(node, site.job) if node else NO_CODE
     site.add(Generate(site.name, site.name, schema, code), schema)
@@ -53,7 +50,7 @@ _CODE = Option(
     "code", "Python", REQUIRED, "Dedented; in triple quotes, taken verbatim."
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tPython",
         "Runs Python code once.",

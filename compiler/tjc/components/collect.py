@@ -1,7 +1,5 @@
 """tIterateToFlow."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.components.columns import computed_columns
 from tjc.components.declaration import REQUIRED, Declaration, InTests, Option, counter
@@ -9,12 +7,10 @@ from tjc.ir.actions import Invoke
 from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Produce
 from tjc.ir.types import OBJECT, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _collect(site: "Site") -> None:
+def _collect(site: Site) -> None:
     record = site.record("values")
     made = computed_columns(record, site.scope) if record else []
     schema = tuple(column for column, _ in made) or UNKNOWN_SCHEMA
@@ -31,7 +27,7 @@ def _collect(site: "Site") -> None:
             site.report.error(edge.span, message, "use tBufferOutput in each")
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tIterateToFlow",
         "Makes a row on each pass of the loop that iterates it, and gives them all when "

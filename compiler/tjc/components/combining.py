@@ -1,20 +1,16 @@
 """Components that bring flows together, and tReplicate."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components import hashes, joining, replace_list, unite
 from tjc.components.declaration import Declaration, Input, counter
 from tjc.ir.operators import MAIN
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _replicate(site: "Site") -> None:
+def _replicate(site: Site) -> None:
     site.ports[MAIN] = site.source
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     *unite.COMPONENTS,
     Declaration(
         "tReplicate",

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.components.columns import passed_on
 from tjc.components.convert_type import by_name
@@ -14,9 +13,7 @@ from tjc.functions.conversions import literal
 from tjc.ir.expressions import LET, Expr, Field, Mapping, OnNone, Spelling, call
 from tjc.ir.operators import ERROR_COLUMNS, MAIN, REJECT, Let, Output, Port, Select
 from tjc.ir.types import OBJECT, STR, Column, Kind
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _TRUNCATED = Spelling("a[:b]", "a.str.head(b)")
 _WITHIN_LENGTH = Spelling(
@@ -29,7 +26,7 @@ _CODE = Spelling("a.partition(' ')[0]")
 _MESSAGE = Spelling("a.partition(' ')[2]")
 
 
-def _check(site: "Site") -> None:
+def _check(site: Site) -> None:
     def checked(column: Column, value: Expr) -> Expr:
         kind = column.type
         admits_empty = kind.optional and kind.kind in (Kind.STR, Kind.OBJECT)
@@ -58,7 +55,7 @@ def _check(site: "Site") -> None:
         _explain(site, rejects, checks)
 
 
-def _explain(site: "Site", rejects: Port, checks: dict[str, Expr]) -> None:
+def _explain(site: Site, rejects: Port, checks: dict[str, Expr]) -> None:
     deferred = (call(_DEFERRED, OBJECT, value) for value in checks.values())
     listed = Mapping(OBJECT.never_none(), tuple(deferred), tuple(checks))
     faults = Let("faults", call(Spelling("compliance_faults"), STR, listed))
@@ -75,7 +72,7 @@ def _explain(site: "Site", rejects: Port, checks: dict[str, Expr]) -> None:
     )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tSchemaComplianceCheck",
         "Checks each column's type, `?`, `@length`, `@format` and precision, and gives "

@@ -1,19 +1,15 @@
 """The option `connection=name`, by which a component finds its database or server."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import REQUIRED, Option
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
 def connection_option(kind: str) -> Option:
     return Option("connection", f"a {kind}", REQUIRED, "The connection's name.")
 
 
-def named_connection(site: "Site", kind: str) -> "Site | None":
+def named_connection(site: Site, kind: str) -> Site | None:
     """The component of this kind that `connection` names; None after an error."""
     node, graph = site.nodes.get("connection"), site.job.graph
     while isinstance(node, tree.OptionValue):
@@ -37,6 +33,6 @@ def named_connection(site: "Site", kind: str) -> "Site | None":
     return None
 
 
-def is_description(connection: "Site") -> bool:
+def is_description(connection: Site) -> bool:
     """If no link touches it, it opens nothing, and each user connects by itself."""
     return not connection.node.incoming and not connection.node.outgoing

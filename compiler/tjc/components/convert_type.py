@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import annotated, entries_of, is_unknown, type_of
 from tjc.analysis.expressions import check, column
@@ -17,12 +16,10 @@ from tjc.ir.expressions import POISON, ROW, Expr
 from tjc.ir.operators import MAIN, REJECT
 from tjc.ir.types import UNKNOWN, Column, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def by_name(site: "Site", wanted: Column) -> Computed:
+def by_name(site: Site, wanted: Column) -> Computed:
     """The wanted column, with what the input says of it too, and the input's value."""
     if is_unknown((wanted,)):
         return wanted, POISON
@@ -41,7 +38,7 @@ def by_name(site: "Site", wanted: Column) -> Computed:
     return merged, value
 
 
-def _listed(site: "Site") -> Iterator[Computed]:
+def _listed(site: Site) -> Iterator[Computed]:
     record = site.record("columns")
     for entry in entries_of(record, "column", site.report) if record else ():
         if not entry.type:
@@ -55,7 +52,7 @@ def _listed(site: "Site") -> Iterator[Computed]:
             yield by_name(site, wanted)
 
 
-def _convert(site: "Site") -> None:
+def _convert(site: Site) -> None:
     def converted(value: Expr, target: Type) -> Expr:
         value = stored(value, column_type(value))
         return converter.converted(value, target, bool(site.constant("empty_as_none")))
@@ -74,7 +71,7 @@ def _convert(site: "Site") -> None:
     reshaping.lower()
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tConvertType",
         "Changes the types of columns. Nothing is rounded or cut: a value that does "

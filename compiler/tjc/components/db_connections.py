@@ -1,7 +1,6 @@
 """tDBConnection, and the components that end its transactions."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tjc.components.connections import (
     connection_option,
@@ -20,9 +19,7 @@ from tjc.ir.operators import MAIN
 from tjc.ir.types import BOOL, INT, SECRET, STR
 from tjc.runtime import DIALECTS, RARE_DIALECTS, dialect_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 KIND = "tDBConnection"
 CONNECTION = connection_option(KIND)
@@ -39,7 +36,7 @@ _SETTINGS = (
 )
 
 
-def connection_of(site: "Site") -> tuple[Expr, list[str]]:
+def connection_of(site: Site) -> tuple[Expr, list[str]]:
     """What support code finds the connection by, and the types that it may have."""
     found = named_connection(site, KIND)
     if found is None:
@@ -54,7 +51,7 @@ def _check_type(name: str) -> None:
         raise Misuse(f"unknown database type {name!r}", suggestion(name, DIALECTS))
 
 
-def _types(site: "Site") -> list[str]:
+def _types(site: Site) -> list[str]:
     if isinstance(fixed := site.values.get("type"), Literal):
         return [name for name in DIALECTS if name == fixed.value]
     among = site.nodes.get("among")
@@ -64,7 +61,7 @@ def _types(site: "Site") -> list[str]:
     return [name for name in DIALECTS if name in (named or usual)]
 
 
-def _dialect(site: "Site") -> Expr:
+def _dialect(site: Site) -> Expr:
     kinds = {name: dialect_of(name) for name in _types(site)}
     if isinstance(site.values["type"], Literal):
         return next(
@@ -77,7 +74,7 @@ def _dialects(names: Iterable[str]) -> Expr:
     return mapped({it: named_code(dialect_of(it).__name__) for it in names})
 
 
-def database_of(site: "Site") -> Expr:
+def database_of(site: Site) -> Expr:
     name, settings = literal(site.name), dict(site.given(*_SETTINGS))
     if "url" in site.values:
         among = _dialects(it.replace("mariadb", "mysql") for it in _types(site))
@@ -86,7 +83,7 @@ def database_of(site: "Site") -> Expr:
     return made("Database", name, *dialect, **settings)
 
 
-def _connect(site: "Site") -> None:
+def _connect(site: Site) -> None:
     job, kind = site.job, site.values.get("type")
     for item in site.items("among"):
         if not (isinstance(item, tree.String) and item.value in DIALECTS):
@@ -118,14 +115,14 @@ def _connect(site: "Site") -> None:
         site.act(Invoke("open_connection", (("database", database_of(site)),)))
 
 
-def _is_loaded_later(site: "Site") -> bool:
+def _is_loaded_later(site: Site) -> bool:
     """Whether the context may change once the job is at work."""
     kinds = {node.kind for node in site.job.graph.nodes.values()}
     return not kinds.isdisjoint(("tContextLoad", "tSetContext", "tPython"))
 
 
 def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration:
-    def lower(site: "Site") -> None:
+    def lower(site: Site) -> None:
         found = named_connection(site, KIND)
         if found and is_description(found) and "shared" not in found.values:
             say = site.report.error if name == "tDBRollback" else site.report.warning
@@ -164,7 +161,7 @@ def _ending(name: str, function: str, doc: str, *options: Option) -> Declaration
 
 _CLOSE = Option("close", BOOL, False, "Close the connection afterwards.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         KIND,
         "Opens a connection, which is one transaction until tDBCommit or tDBRollback. "

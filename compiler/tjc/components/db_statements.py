@@ -1,7 +1,6 @@
 """Components that run SQL or stored code."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import annotated, entries_of, type_of
 from tjc.components.columns import computed, passed_on
@@ -25,23 +24,21 @@ from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.expressions import POISON, Expr, Items, Literal, Made, Once, RuntimeSchema
 from tjc.ir.operators import MAIN, REJECT, Let, Output, Produce, Select, Unnest
 from tjc.ir.types import BOOL, INT, STR, Column, Schema, has_dynamic, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # While these are at work, anything may be done with the database, and for any time.
 _CALLS_OUT = ("tFlowToIterate", "tRunJob", "tDBCommit", "tDBRollback", "tDBClose")
 _WRITES = ("tDBOutput", "tDBOutputBulkExec", "tDBSCD", "tDBRow")
 
 
-def _statement(site: "Site") -> Arguments:
+def _statement(site: Site) -> Arguments:
     connection, types = connection_of(site)
     node, is_mysql = site.nodes.get("query"), set(types) <= {"mysql", "mariadb"}
     query = check_query(node, site.scope, is_mysql) if node else POISON
     return ("connection", connection), ("query", query)
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     schema, layout = site.schema(), site.job.layout
     options = _statement(site) + site.given("trim")
     if site.constant("coerce"):
@@ -59,7 +56,7 @@ def _read(site: "Site") -> None:
 
 
 def _for_each_row(
-    site: "Site", function: str, arguments: Arguments, gives: Schema | None
+    site: Site, function: str, arguments: Arguments, gives: Schema | None
 ) -> None:
     """Call the function in the flow's own session; the columns that it gives are added."""
     named = dict(arguments)
@@ -80,7 +77,7 @@ def _for_each_row(
     )
 
 
-def _once(site: "Site", call: Invoke) -> None:
+def _once(site: Site, call: Invoke) -> None:
     site.act(call)
     for edge in site.node.outgoing:
         if edge.port == REJECT:
@@ -88,7 +85,7 @@ def _once(site: "Site", call: Invoke) -> None:
             site.report.error(edge.span, f"`{site.name}` gets no rows to reject", hint)
 
 
-def _run(site: "Site") -> None:
+def _run(site: Site) -> None:
     stops = site.constant("die_on_error")
     if not site.is_fed:
         _once(site, Invoke("execute_sql" if stops else "try_sql", _statement(site)))
@@ -100,7 +97,7 @@ def _run(site: "Site") -> None:
     _for_each_row(site, "execute_for_row", _statement(site), None)
 
 
-def _call(site: "Site") -> None:
+def _call(site: Site) -> None:
     values, outputs = _parameters(site)
     gives = tuple(outputs.values())
     arguments: Arguments = (
@@ -130,7 +127,7 @@ def _call(site: "Site") -> None:
         _once(site, Invoke("call_stored", arguments))
 
 
-def _parameters(site: "Site") -> tuple[list[Expr], dict[int, Column]]:
+def _parameters(site: Site) -> tuple[list[Expr], dict[int, Column]]:
     """Each one's value, and by position those that come back."""
     record, values, outputs = site.record("parameters"), [], {}
     for at, entry in enumerate(
@@ -148,7 +145,7 @@ def _parameters(site: "Site") -> tuple[list[Expr], dict[int, Column]]:
     return values, outputs
 
 
-def _insert_selected(site: "Site") -> None:
+def _insert_selected(site: Site) -> None:
     schema = site.schema()
     layout = (*site.given("table", "table_action"), *table_layout(site, schema, True))
     site.act(Invoke("insert_selected", _statement(site) + layout))
@@ -167,7 +164,7 @@ _AFFECTED = Variable(
     "NB_LINE_AFFECTED", INT.or_none(), "Rows that its last run changed."
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tDBInput",
         "Streams a query's rows. Columns are taken by position, and checked against their types.",

@@ -1,7 +1,6 @@
 """Components that make and write tables."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.components.db_connections import CONNECTION, connection_of
@@ -22,9 +21,7 @@ from tjc.ir.expressions import Expr, RuntimeSchema
 from tjc.ir.operators import ERROR_COLUMNS, MAIN, REJECT, Load
 from tjc.ir.types import BOOL, DATETIME, STR, Kind, Schema, has_dynamic
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # A database reads these from their written form, which saves parsing them twice.
 _SENT_AS_TEXT = (Kind.INT, Kind.DECIMAL, Kind.DATE, Kind.DATETIME, Kind.FLOAT)
@@ -55,7 +52,7 @@ def table_action(default: str = "none") -> Option:
     )
 
 
-def table_layout(site: "Site", schema: Schema, with_types: bool = False) -> Arguments:
+def table_layout(site: Site, schema: Schema, with_types: bool = False) -> Arguments:
     """What the columns' annotations say."""
     if with_types and has_dynamic(schema):
         message = "a dynamic column has no columns until rows come"
@@ -74,7 +71,7 @@ def table_layout(site: "Site", schema: Schema, with_types: bool = False) -> Argu
     return tuple((name, value) for name, value in found.items() if value)
 
 
-def _sql_by_column(site: "Site", option: str) -> Expr | None:
+def _sql_by_column(site: Site, option: str) -> Expr | None:
     record, found = site.record(option), {}
     for entry in entries_of(record, "column", site.report) if record else ():
         name = entry.name.text
@@ -89,12 +86,12 @@ def _sql_by_column(site: "Site", option: str) -> Expr | None:
     return mapped(found) if found else None
 
 
-def _column_names(site: "Site", option: str) -> list[str]:
+def _column_names(site: Site, option: str) -> list[str]:
     nodes = site.items(option) if option in site.options else ()
     return [name for node in nodes if (name := _column_name(site, node))]
 
 
-def _column_name(site: "Site", node: tree.Node) -> str | None:
+def _column_name(site: Site, node: tree.Node) -> str | None:
     known = [column.name for column in site.source.schema]
     match node:
         case (
@@ -111,7 +108,7 @@ def _column_name(site: "Site", node: tree.Node) -> str | None:
     return None
 
 
-def _load(site: "Site", writer: str, options: Arguments, needs_key: str = "") -> None:
+def _load(site: Site, writer: str, options: Arguments, needs_key: str = "") -> None:
     schema, reject = site.source.schema, None
     layout = table_layout(site, schema)
     if (
@@ -142,7 +139,7 @@ def _load(site: "Site", writer: str, options: Arguments, needs_key: str = "") ->
     site.add(Load(site.name, site.name, site.source, writer, options, as_text, reject))
 
 
-def _write(site: "Site") -> None:
+def _write(site: Site) -> None:
     action = site.constant("action") if "action" in site.options else "insert"
     if action in ("insert", None):
         _load(site, "DatabaseWriter", ())
@@ -152,7 +149,7 @@ def _write(site: "Site") -> None:
     _load(site, "KeyedWriter", options, f"the action {action}")
 
 
-def _dimension(site: "Site") -> None:
+def _dimension(site: Site) -> None:
     tracked = {it: _column_names(site, it) for it in ("type1", "type2")}
     previous = _previous_columns(site)
     options: Arguments = tuple(
@@ -189,7 +186,7 @@ def _dimension(site: "Site") -> None:
         )
 
 
-def _previous_columns(site: "Site") -> dict[str, str]:
+def _previous_columns(site: Site) -> dict[str, str]:
     record, found = site.record("type3"), {}
     for entry in entries_of(record, "column", site.report) if record else ():
         if not isinstance(entry.value, tree.String):
@@ -203,13 +200,13 @@ def _previous_columns(site: "Site") -> dict[str, str]:
 
 
 def _refuse_repeats(
-    site: "Site", names: Sequence[object], problem: str, hint: str
+    site: Site, names: Sequence[object], problem: str, hint: str
 ) -> None:
     for name in dict.fromkeys(it for it in names if names.count(it) > 1):
         site.report.error(site.span, f"`{name}` {problem}", hint)
 
 
-def _create(site: "Site") -> None:
+def _create(site: Site) -> None:
     given = (
         ("connection", connection_of(site)[0]),
         *site.invoke("", "table", "table_action").arguments,
@@ -218,7 +215,7 @@ def _create(site: "Site") -> None:
 
 
 def _writer(
-    name: str, doc: str, lower: "Callable[[Site], None]", *options: Option
+    name: str, doc: str, lower: Callable[[Site], None], *options: Option
 ) -> Declaration:
     return Declaration(
         name,
@@ -251,7 +248,7 @@ _EXPRESSIONS = Option(
     'What the database computes: `{loaded = "now()", name = "upper(?)"}`, where `?` is the row\'s value.',
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     _writer(
         "tDBOutput",
         "Writes rows to a table. A row that the database refuses goes to `.reject`, "

@@ -4,16 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tjc.functions.declaration import Misuse
 from tjc.ir.types import BOOL, FLOAT, INT, STR, Type
 from tjc.runtime import failure
+lazy from tjc.analysis.site import Site
 
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
-
-REQUIRED = object()
+REQUIRED: object = object()
 ENGINES = ("python", "polars")
 PLANNED_ENGINES = ("spark",)
 # A `Variable.counts` for what the component's support code counts by itself.
@@ -58,7 +56,7 @@ class Variable:
 class Declaration:
     name: str
     doc: str
-    lower: "Callable[[Site], None]"
+    lower: Callable[[Site], None]
     input: Input = Input.NONE
     options: tuple[Option, ...] = ()
     ports: tuple[str, ...] = ()

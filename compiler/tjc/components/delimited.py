@@ -1,7 +1,5 @@
 """Components that read and write delimited files."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components import aggregate
 from tjc.components.declaration import (
     BY_ITSELF,
@@ -40,15 +38,12 @@ from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import BOOL, STR, has_dynamic
 from tjc.runtime import delimited_dialects, failure
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
-
+lazy from tjc.analysis.site import Site
 
 _MARKS = ("separator", "quote", "escape", "row_separator")
 
 
-def _check_marks(site: "Site") -> None:
+def _check_marks(site: Site) -> None:
     known = {it: site.constant(it) for it in _MARKS}
     marks = {name: it for name, it in known.items() if isinstance(it, str)}
     # A quote that only the run will know clashes with nothing yet.
@@ -63,7 +58,7 @@ def _check_marks(site: "Site") -> None:
         site.report.error(node.span, str(error), hint)
 
 
-def _is_plain(site: "Site", *others: Option) -> bool:
+def _is_plain(site: Site, *others: Option) -> bool:
     """Whether the small classes for CSV will do: none of `others` is written."""
     separator = site.constant("separator")
     is_short = isinstance(separator, str) and len(separator) == 1
@@ -71,7 +66,7 @@ def _is_plain(site: "Site", *others: Option) -> bool:
     return is_known and not site.given(*(it.name for it in others))
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     schema, options = site.schema(), reading_options(site)
     _check_marks(site)
     if site.constant("header") is not False:
@@ -82,7 +77,7 @@ def _read(site: "Site") -> None:
     add_scan(site, reader, schema, options, True)
 
 
-def _write(site: "Site") -> None:
+def _write(site: Site) -> None:
     _check_marks(site)
     is_plain = _is_plain(site, *_QUOTES, *OUTPUT_OPTIONS)
     is_plain = is_plain and site.constant("quoting") in ("needed", "raw")
@@ -95,7 +90,7 @@ def _write(site: "Site") -> None:
     site.add(Sink(site.name, site.name, site.source, writer, options, as_text))
 
 
-def _pivot(site: "Site") -> None:
+def _pivot(site: Site) -> None:
     """Group by the keys and the pivot; the writer then turns the groups."""
     _check_marks(site)
     keys, pivot = site.items("by"), site.nodes.get("pivot")
@@ -139,7 +134,7 @@ _WRITING = (
     *OUTPUT_OPTIONS,
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputDelimited",
         "Reads a CSV or other delimited file, and checks every field against its type.",

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check
 from tjc.components.declaration import (
@@ -29,12 +28,10 @@ from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, list_of
 from tjc.runtime import date_patterns, excel_layout
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _sheet(site: "Site", node: tree.Node) -> Expr:
+def _sheet(site: Site, node: tree.Node) -> Expr:
     if isinstance(node, tree.Items):
         return Items(list_of(OBJECT), tuple(_sheet(site, it) for it in node.items))
     value = check(node, site.plain_scope)
@@ -45,7 +42,7 @@ def _sheet(site: "Site", node: tree.Node) -> Expr:
     return value
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     schema = site.schema()
     if site.constant("header") is not False:
         check_header_names(site, schema)
@@ -69,7 +66,7 @@ def _read(site: "Site") -> None:
     add_scan(site, "ExcelReader", schema, options)
 
 
-def _write(site: "Site") -> None:
+def _write(site: Site) -> None:
     edits = site.constant("mode") != "replace_file"
     options = site.given("file", "sheet", "header", "first_cell", "check_name")
     options += site.given("mode") * edits + empty_file_option(site, edits)
@@ -88,7 +85,7 @@ _check_column = judged_by(
     lambda it: excel_layout.column_index(it), 'write letters, as in "C"'
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputExcel",
         "Reads sheets of an xlsx or xls workbook, and checks every cell against its type.",

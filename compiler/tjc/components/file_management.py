@@ -1,7 +1,6 @@
 """Components that copy, delete, describe, pack and unpack files."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.calls import is_in_resumable_job
 from tjc.components.declaration import (
@@ -25,9 +24,7 @@ from tjc.ir.expressions import Call, Expr, Format, Literal, OnNone, Spelling, ca
 from tjc.ir.jobs import Loop
 from tjc.ir.operators import MAIN, Produce
 from tjc.ir.types import BOOL, INT, SECRET, STR, Column, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _FILLED_PART = Spelling("filled_part", fails=True, on_none=OnNone.CALLED)
 FILE_PROPERTIES = (
@@ -39,7 +36,7 @@ FILE_PROPERTIES = (
 MD5 = Column("md5", STR)
 
 
-def _the_one_of(site: "Site", *names: str) -> str:
+def _the_one_of(site: Site, *names: str) -> str:
     """Which of these options is written."""
     written = [name for name in names if name in site.nodes]
     if len(written) != 1 and not site.failed:
@@ -62,7 +59,7 @@ def _with_parts_filled(path: Expr, is_part: bool = False) -> Expr:
     return call(_FILLED_PART, STR, path) if is_checked else path
 
 
-def _copy(site: "Site") -> None:
+def _copy(site: Site) -> None:
     is_folder = _the_one_of(site, "file", "directory") == "directory"
     if is_folder and "rename" in site.nodes:
         hint = "put the folder's new name in `destination`"
@@ -76,13 +73,13 @@ def _copy(site: "Site") -> None:
     site.act(attempted(site, Invoke(function, tuple(arguments.items()))))
 
 
-def _delete(site: "Site") -> None:
+def _delete(site: Site) -> None:
     name = _the_one_of(site, "file", "directory", "path")
     path = name, _with_parts_filled(site.value(name))
     site.act(attempted(site, Invoke("delete_path", (path, *site.given("missing_ok")))))
 
 
-def _properties(site: "Site") -> None:
+def _properties(site: Site) -> None:
     schema, function = FILE_PROPERTIES, "file_properties"
     if site.constant("md5"):
         schema, function = (*schema, MD5), "file_properties_with_md5"
@@ -91,18 +88,18 @@ def _properties(site: "Site") -> None:
     )
 
 
-def _temporary(site: "Site") -> None:
+def _temporary(site: Site) -> None:
     if is_in_resumable_job(site.scope):
         message = "a resumed run would pass over the work that filled a temporary file"
         site.report.error(site.span, message, "use a fixed name, and tFileDelete")
     site.act(Invoke("create_temporary_file", site.given(*site.options)))
 
 
-def _archive(site: "Site") -> None:
+def _archive(site: Site) -> None:
     site.act(Invoke("pack_archive", site.given(*site.options)))
 
 
-def _unarchive(site: "Site") -> None:
+def _unarchive(site: Site) -> None:
     arguments = site.given(*site.options)
     if site.is_linked("iterate"):
         site.work = Loop(Invoke("each_unpacked_file", arguments), AS_FIRST_LISTED)
@@ -131,7 +128,7 @@ _IF_EXISTS = Option(
     choices=("replace", "skip", "fail"),
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileCopy",
         "Copies or moves a file, or a folder's contents, into a folder.",

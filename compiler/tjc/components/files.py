@@ -1,7 +1,6 @@
 """Components that find files."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import reported
 from tjc.components.declaration import (
@@ -22,15 +21,12 @@ from tjc.ir.jobs import Loop
 from tjc.ir.operators import MAIN
 from tjc.ir.types import BOOL, FLOAT, INT, STR, list_of
 from tjc.runtime import regex_functions
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
-
+lazy from tjc.analysis.site import Site
 
 AS_FIRST_LISTED = Invoke("as_first_listed", ())
 
 
-def _list(site: "Site") -> None:
+def _list(site: Site) -> None:
     arguments = site.given(*site.options)
     if site.given(*(option.name for option in _SEARCH_OPTIONS)):
         arguments += (("find", named_code("selected_paths")),)
@@ -47,7 +43,7 @@ def _checked_patterns(masks: Expr) -> Expr:
     return masks
 
 
-def _wait(site: "Site") -> None:
+def _wait(site: Site) -> None:
     replay = Invoke("as_first_seen", site.given("keep_going"))
     site.work = Loop(Invoke("each_file_event", site.given(*site.options)), replay)
 
@@ -83,7 +79,7 @@ CURRENT_FILE_VARIABLES = (
     Variable("NB_FILE", INT.or_none(), "Files so far."),
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileList",
         "Iterates over a folder's files, sorted by path. A missing folder is an error.",

@@ -1,16 +1,12 @@
 """tFilterColumns."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import Declaration, Input, Option
 from tjc.components.reshape_steps import ROWS_GIVEN, Reshaping, input_columns
 from tjc.ir.operators import MAIN
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _filter_columns(site: "Site") -> None:
+def _filter_columns(site: Site) -> None:
     reshaping = Reshaping(site)
     if ("keep" in site.nodes) == ("drop" in site.nodes) and not site.failed:
         hint = "write `keep=[row.id, row.name]`, or `drop=[row.note]`"
@@ -25,7 +21,7 @@ def _filter_columns(site: "Site") -> None:
     reshaping.lower()
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFilterColumns",
         "Keeps some columns, in a new order, or drops some.",

@@ -1,7 +1,6 @@
 """What the components that read and write files and tables have in common."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.components.declaration import BY_ITSELF, REQUIRED, Option, counter
 from tjc.functions.declaration import Misuse
@@ -9,9 +8,7 @@ from tjc.ir.actions import Arguments
 from tjc.ir.operators import ERROR_COLUMNS, LINE_COLUMN, REJECT, Scan
 from tjc.ir.types import STR, Column, Kind, Schema
 from tjc.runtime import delimited_writer, failure, headers
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
 def check_dialect(separator: str | None = None, encoding: str = "utf-8") -> None:
@@ -48,7 +45,7 @@ ROWS_WRITTEN = counter("NB_LINE", BY_ITSELF, "Rows written.")
 
 
 def add_scan(
-    site: "Site",
+    site: Site,
     reader: str,
     schema: Schema,
     options: Arguments,
@@ -60,7 +57,7 @@ def add_scan(
     add_raw_rejects(site, schema)
 
 
-def check_number_marks(site: "Site") -> None:
+def check_number_marks(site: Site) -> None:
     if "thousands" in site.values and site.value("thousands") == site.value(
         "decimal_mark"
     ):
@@ -68,7 +65,7 @@ def check_number_marks(site: "Site") -> None:
         site.report.error(site.nodes["thousands"].span, message, 'say decimal_mark=","')
 
 
-def add_raw_rejects(site: "Site", schema: Schema) -> None:
+def add_raw_rejects(site: Site, schema: Schema) -> None:
     """A source's rejects hold its columns as text."""
     raw = tuple(
         it if it.type.kind is Kind.DYNAMIC else replace(it, type=STR) for it in schema
@@ -76,7 +73,7 @@ def add_raw_rejects(site: "Site", schema: Schema) -> None:
     site.port(with_error_columns(site, raw, (*ERROR_COLUMNS, LINE_COLUMN)), REJECT)
 
 
-def with_error_columns(site: "Site", schema: Schema, extra: Schema) -> Schema:
+def with_error_columns(site: Site, schema: Schema, extra: Schema) -> Schema:
     names = {column.name for column in extra}
     if site.is_linked(REJECT):
         for column in schema:
@@ -90,14 +87,14 @@ def with_error_columns(site: "Site", schema: Schema, extra: Schema) -> Schema:
     return (*schema, *extra)
 
 
-def reject_schema(site: "Site") -> Schema:
+def reject_schema(site: Site) -> Schema:
     """The incoming columns and the error's. Rows that were rejects lose their old one."""
     errors = [column.name for column in ERROR_COLUMNS]
     kept = tuple(it for it in site.source.schema if it.name not in errors)
     return (*kept, *ERROR_COLUMNS)
 
 
-def refuse_incoming_names(site: "Site", incoming: Schema, added: Schema) -> None:
+def refuse_incoming_names(site: Site, incoming: Schema, added: Schema) -> None:
     for column in added:
         if column.name and any(it.name == column.name for it in incoming):
             message = f"the incoming rows already have `{column.name}`"
@@ -106,7 +103,7 @@ def refuse_incoming_names(site: "Site", incoming: Schema, added: Schema) -> None
             )
 
 
-def check_header_names(site: "Site", schema: Schema) -> None:
+def check_header_names(site: Site, schema: Schema) -> None:
     seen: dict[str, Column] = {}
     for column in schema:
         first = seen.setdefault(headers.header_key(column.name), column)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.components.connections import (
     connection_option,
@@ -36,9 +35,7 @@ from tjc.ir.jobs import Loop, Task
 from tjc.ir.operators import MAIN, Produce
 from tjc.ir.types import BOOL, INT, OBJECT, SECRET, STR, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 REMOTE_PROPERTIES = tuple(it for it in FILE_PROPERTIES if it.name != "mode_string")
 _KIND = "tFTPConnection"
@@ -53,19 +50,19 @@ _FOREIGN_OPTIONS = {
 }
 
 
-def _new_session(connection: "Site") -> Expr:
+def _new_session(connection: Site) -> Expr:
     server = "SftpServer" if connection.constant("protocol") == "sftp" else "FtpServer"
     settings = mapped(dict(connection.given(*connection.options)))
     return made("FtpSession", named_code(server), settings)
 
 
-def _require_one_of(site: "Site", *options: str) -> None:
+def _require_one_of(site: Site, *options: str) -> None:
     if not site.failed and not site.nodes.keys() & set(options):
         message = f"`{site.name}` needs " + " or ".join(f"`{it}`" for it in options)
         site.report.error(site.span, message, f"add `{options[0]}=...`")
 
 
-def _connect(site: "Site") -> None:
+def _connect(site: Site) -> None:
     protocol = str(site.constant("protocol"))
     for name in _FOREIGN_OPTIONS.get(protocol, ()):
         if name in site.nodes:
@@ -80,7 +77,7 @@ def _connect(site: "Site") -> None:
     site.work = Task(None if is_description(site) else opening)
 
 
-def _close(site: "Site") -> None:
+def _close(site: Site) -> None:
     connection = named_connection(site, _KIND)
     if connection and is_description(connection):
         message = f"nothing opens `{connection.name}`, as no link touches it"
@@ -90,7 +87,7 @@ def _close(site: "Site") -> None:
     site.act(Invoke("close_ftp", (("name", name),)))
 
 
-def _invocation(function: str, site: "Site") -> Invoke:
+def _invocation(function: str, site: Site) -> Invoke:
     session: Expr = POISON
     if connection := named_connection(site, _KIND):
         opened = call(
@@ -105,11 +102,11 @@ def _invocation(function: str, site: "Site") -> Invoke:
     return Invoke(function, (("session", session), *site.given(*site.options)))
 
 
-def _list(site: "Site") -> None:
+def _list(site: Site) -> None:
     site.work = Loop(_invocation("each_remote_file", site), AS_FIRST_LISTED)
 
 
-def _act(function: str, needs: tuple[str, ...], site: "Site") -> None:
+def _act(function: str, needs: tuple[str, ...], site: Site) -> None:
     refuse_together(site, "file", "masks")
     require_with(site, "new_name", "file")
     if needs:
@@ -118,7 +115,7 @@ def _act(function: str, needs: tuple[str, ...], site: "Site") -> None:
     site.act(attempted(site, call) if GOES_ON.name in site.options else call)
 
 
-def _properties(site: "Site") -> None:
+def _properties(site: Site) -> None:
     schema = REMOTE_PROPERTIES
     call = _invocation("ftp_properties", site)
     site.add(Produce(site.name, site.name, schema, call), schema)
@@ -174,7 +171,7 @@ def _action(
     )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         _KIND,
         "Connects to a file server, until tFTPClose or the job's end. If no link "

@@ -1,7 +1,6 @@
 """tHashOutput and tHashInput: stores of rows in memory, within one job."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference, is_unknown
 from tjc.components.declaration import (
@@ -20,15 +19,13 @@ from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Keep, Recall
 from tjc.ir.types import BOOL, INT, STR, Kind, Schema, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Node
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.graph import Node
+lazy from tjc.analysis.site import Site
 
 OUTPUT = "tHashOutput"
 
 
-def _owner(site: "Site", option: str) -> "Node | None":
+def _owner(site: Site, option: str) -> Node | None:
     """The first output of the store that an option names."""
     graph, given = site.job.graph, site.nodes.get(option)
     outputs = {name: it for name, it in graph.nodes.items() if it.kind == OUTPUT}
@@ -48,7 +45,7 @@ def _owner(site: "Site", option: str) -> "Node | None":
     return outputs[given.text]
 
 
-def _checked(site: "Site", owner: "Node | None") -> "Site | None":
+def _checked(site: Site, owner: Node | None) -> Site | None:
     found = site.job.site(owner) if owner else None
     if owner and not found and site.job.row_order:
         message = f"the columns of `{owner.name}` depend on its own rows"
@@ -59,7 +56,7 @@ def _checked(site: "Site", owner: "Node | None") -> "Site | None":
     return found
 
 
-def _keeping(owner: "Site") -> Arguments:
+def _keeping(owner: Site) -> Arguments:
     """The arguments that say which rows a store keeps."""
     schema = owner.source.schema
     if owner.constant("keep") == "all" or is_unknown(schema):
@@ -81,7 +78,7 @@ def _keeping(owner: "Site") -> Arguments:
     return ("keep", owner.value("keep")), ("by", by)
 
 
-def _output(site: "Site") -> None:
+def _output(site: Site) -> None:
     owner: Site | None = site
     if "link" in site.nodes:
         owner = _checked(site, _owner(site, "link"))
@@ -112,7 +109,7 @@ def _misfit(store: Schema, given: Schema) -> str:
     return difference(store, tuple(fitted))
 
 
-def _input(site: "Site") -> None:
+def _input(site: Site) -> None:
     owner = _checked(site, _owner(site, "store"))
     if not owner:
         site.port(UNKNOWN_SCHEMA)
@@ -133,7 +130,7 @@ def _input(site: "Site") -> None:
     site.add(Recall(site.name, site.name, schema, call), schema)
 
 
-def _require_choice(reader: "Site", output: "Node") -> None:
+def _require_choice(reader: Site, output: Node) -> None:
     """Read after a loop that fills it, a store could hold the last pass's rows, or all."""
     layout = reader.job.layout
     loops = layout.loops_around(output) - layout.loops_around(reader.node)
@@ -147,7 +144,7 @@ def _require_choice(reader: "Site", output: "Node") -> None:
         )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         OUTPUT,
         "Stores rows in memory for tHashInput, when its flow succeeds. They take the place "

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
 from tjc.analysis.expressions import check, reported
@@ -41,9 +40,7 @@ from tjc.ir.expressions import POISON, Expr, Items, Once, OnNone, Spelling, call
 from tjc.ir.operators import MAIN, REJECT
 from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, SECRET, STR, Column, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # The columns of a response, from its status and its text.
 Response = Callable[[Expr, Expr], dict[str, Expr]]
@@ -77,7 +74,7 @@ def _field_text(value: Expr) -> Expr:
     return value if value.type.item == STR else as_text(value)
 
 
-def _fields(site: "Site", option: str) -> Arguments:
+def _fields(site: Site, option: str) -> Arguments:
     values = {
         name.text: reported(node, site.scope, partial(_field_text, value))
         for name, node, value in assignments(site, option)
@@ -85,7 +82,7 @@ def _fields(site: "Site", option: str) -> Arguments:
     return ((option, mapped(values)),) if option in site.nodes else ()
 
 
-def _json_value(site: "Site", node: tree.Node) -> Expr:
+def _json_value(site: Site, node: tree.Node) -> Expr:
     if isinstance(node, tree.Items):
         return Items(list_of(OBJECT), tuple(_json_value(site, it) for it in node.items))
     if not isinstance(node, tree.Record):
@@ -101,14 +98,14 @@ def _json_value(site: "Site", node: tree.Node) -> Expr:
     return mapped(values)
 
 
-def _json_body(site: "Site") -> Arguments:
+def _json_body(site: Site) -> Arguments:
     if "json" not in site.nodes:
         return ()
     body = call(_JSON, STR, _json_value(site, site.nodes["json"]))
     return ("body", body), ("content_type", literal("application/json"))
 
 
-def _header_names(site: "Site", taken: list[str]) -> list[str]:
+def _header_names(site: Site, taken: list[str]) -> list[str]:
     names: list[str] = []
     for node in site.items("response_headers"):
         if not isinstance(node, tree.String) or not node.value:
@@ -121,7 +118,7 @@ def _header_names(site: "Site", taken: list[str]) -> list[str]:
     return names
 
 
-def _request(response: Response, site: "Site") -> None:
+def _request(response: Response, site: Site) -> None:
     refuse_together(site, "body", "json", "form", "body_file")
     refuse_together(site, "user", "token")
     require_with(site, "password", "user")
@@ -250,7 +247,7 @@ def _declared(
     )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     _declared(
         "tRESTClient",
         "Makes an HTTP request, and adds the columns `statusCode` and `string`.",

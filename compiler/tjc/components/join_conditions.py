@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tjc.analysis.scope import Scope
 from tjc.components.declaration import Input
@@ -14,10 +14,8 @@ from tjc.ir.operators import Finder, Join, Port
 from tjc.ir.types import BOOL, Kind
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Node
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.graph import Node
+lazy from tjc.analysis.site import Site
 
 Match = Literal["unique", "first", "last", "all"]
 MATCHES: dict[str, Match] = {"first": "first", "last": "last", "all": "all"}
@@ -38,7 +36,7 @@ def joined_scope(scope: Scope, alias: str, lookup: Port, matched: bool) -> Scope
 
 
 def join_on(
-    site: "Site",
+    site: Site,
     alias: str,
     lookup: Port,
     condition: Expr | None,
@@ -76,7 +74,7 @@ def join_on(
     )
 
 
-def _may_change(site: "Site", value: Expr) -> bool:
+def _may_change(site: Site, value: Expr) -> bool:
     """Whether it reads state that the flow may set after the lookup is loaded."""
     layout = site.job.layout
     return any(isinstance(it, State) for it in value.walk()) and any(
@@ -84,7 +82,7 @@ def _may_change(site: "Site", value: Expr) -> bool:
     )
 
 
-def _sets_state(node: "Node") -> bool:
+def _sets_state(node: Node) -> bool:
     joins = (it for it in node.syntax.block or () if isinstance(it, tree.Join))
     return (
         node.kind in _SET_STATE
@@ -132,7 +130,7 @@ def _is_safe_key(row: Expr, found: Expr) -> bool:
     )
 
 
-def _range(site: "Site", parts: list[Expr], alias: str) -> Finder | None:
+def _range(site: Site, parts: list[Expr], alias: str) -> Finder | None:
     """For `low <= x and x <= high`, so that a row is not tested against every range."""
     lows: dict[Expr, Expr] = {}
     highs: dict[Expr, Expr] = {}
@@ -145,7 +143,7 @@ def _range(site: "Site", parts: list[Expr], alias: str) -> Finder | None:
     return next(found, None)
 
 
-def range_finder(site: "Site", sought: Expr, low: Expr, high: Expr) -> Finder | None:
+def range_finder(site: Site, sought: Expr, low: Expr, high: Expr) -> Finder | None:
     if any(it.impure or _may_change(site, it) for it in (low, high)):
         return None
     return Finder("RangeFinder", (low, high), sought)

@@ -1,7 +1,6 @@
 """tJoin, tIntervalMatch and tReplaceList: one lookup, which an option names."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.analysis.expressions import check, check_condition
@@ -23,9 +22,7 @@ from tjc.functions.operators import comparable, comparison
 from tjc.ir.expressions import LET, POISON, Expr, Field, Logic
 from tjc.ir.operators import MAIN, REJECT, Join, Let, Output, Port, Select
 from tjc.ir.types import BOOL, STR
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _NONE = literal(None)
 ALIAS = "lookup"
@@ -42,23 +39,23 @@ MATCH = Option(
 ROWS_JOINED = counter("NB_LINE", "input", "Rows that came in.")
 
 
-def lookup_of(site: "Site") -> Port:
+def lookup_of(site: Site) -> Port:
     links = site.node.lookup_links
     return site.job.port(links[0]) if links else Port("", "", UNKNOWN_SCHEMA)
 
 
-def match_of(site: "Site") -> Match:
+def match_of(site: Site) -> Match:
     return MATCHES.get(str(site.constant("match")), "unique")
 
 
-def lookup_value(site: "Site", option: str, lookup: Port) -> Expr:
+def lookup_value(site: Site, option: str, lookup: Port) -> Expr:
     """An option that sees only the lookup's row."""
     node = site.nodes.get(option)
     scope = site.plain_scope.with_row(lookup.schema, ALIAS)
     return check(node, scope) if node else POISON
 
 
-def _join(site: "Site") -> None:
+def _join(site: Site) -> None:
     lookup, node = lookup_of(site), site.nodes.get("on")
     scope = site.scope.with_row(lookup.schema, ALIAS)
     condition = check_condition(node, scope) if node else POISON
@@ -67,7 +64,7 @@ def _join(site: "Site") -> None:
     _select(site, replace(join, matches_none=bool(site.constant("match_none"))))
 
 
-def _interval(site: "Site") -> None:
+def _interval(site: Site) -> None:
     lookup, node = lookup_of(site), site.nodes.get("value")
     value = check(node, site.scope) if node else POISON
     low, high = (lookup_value(site, it, lookup) for it in ("low", "high"))
@@ -84,7 +81,7 @@ def _interval(site: "Site") -> None:
     _select(site, join, Let("value", value))
 
 
-def _within(site: "Site", join: Join, value: Expr, low: Expr, high: Expr) -> Join:
+def _within(site: Site, join: Join, value: Expr, low: Expr, high: Expr) -> Join:
     bounds, tests = str(site.constant("bounds")), [comparison("is not", value, _NONE)]
     for bound, operator, mark in ((low, "<", "["), (high, ">", "]")):
         test = comparison(operator + "=" * (mark in bounds), bound, value)
@@ -99,11 +96,11 @@ def _within(site: "Site", join: Join, value: Expr, low: Expr, high: Expr) -> Joi
     )
 
 
-def _is_inner(site: "Site") -> bool:
+def _is_inner(site: Site) -> bool:
     return site.constant("inner") is True
 
 
-def _select(site: "Site", join: Join, *before: Let) -> None:
+def _select(site: Site, join: Join, *before: Let) -> None:
     """The rows' own columns, then those that `columns` adds."""
     schema, record = site.source.schema, site.record("columns")
     scope = joined_scope(site.scope, ALIAS, join.lookup, join.inner)
@@ -141,7 +138,7 @@ _RESULT = (
     MATCH,
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tJoin",
         "Adds columns from the matching row of a lookup. A None key matches nothing.",

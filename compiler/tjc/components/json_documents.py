@@ -1,7 +1,6 @@
 """Components that read and write JSON, in files and in columns."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check
 from tjc.components.columns import passed_on
@@ -54,10 +53,7 @@ from tjc.ir.expressions import (
 from tjc.ir.operators import MAIN, REJECT, Output, Select, Sink, Unnest
 from tjc.ir.types import BOOL, OBJECT, STR, Kind, Schema
 from tjc.runtime import json_stream, json_writer
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
-
+lazy from tjc.analysis.site import Site
 
 _EXTRACT = Spelling("a(flow, b)", fails=True, on_none=OnNone.CALLED)
 
@@ -72,7 +68,7 @@ def _as_option(paths: dict[str, Expr]) -> Arguments:
     return (("paths", mapped(paths)),) if paths else ()
 
 
-def _read_paths(site: "Site", schema: Schema) -> Arguments:
+def _read_paths(site: Site, schema: Schema) -> Arguments:
     for column in schema:
         try:
             if column.path and column.type.kind is Kind.DYNAMIC:
@@ -86,13 +82,13 @@ def _read_paths(site: "Site", schema: Schema) -> Arguments:
     return _as_option({it.name: literal(it.path) for it in schema if it.path})
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     schema = site.schema()
     options = reading_options(site) + _read_paths(site, schema)
     add_scan(site, "JsonReader", schema, options)
 
 
-def _write(site: "Site") -> None:
+def _write(site: Site) -> None:
     members: Members = {}
     paths: dict[str, Expr] = {}
     for column in site.source.schema:
@@ -105,7 +101,7 @@ def _write(site: "Site") -> None:
     site.add(Sink(site.name, site.name, site.source, "JsonWriter", options))
 
 
-def _check_form(site: "Site") -> None:
+def _check_form(site: Site) -> None:
     file, lines = site.constant("file"), site.constant("lines")
     if isinstance(file, str) and "lines" not in site.values:
         lines = json_stream.is_json_lines(file, None)
@@ -117,7 +113,7 @@ def _check_form(site: "Site") -> None:
         site.report.error(span, json_writer.NO_BLOCK_IN_JSON_LINES, "say lines=False")
 
 
-def _extractor(site: "Site", schema: Schema) -> Expr:
+def _extractor(site: Site, schema: Schema) -> Expr:
     given = dict(_read_paths(site, schema) + site.given("loop", "unmatched", "sparse"))
     if marks := site.given("decimal_mark", "thousands"):
         given["numbers"] = made("NumberMarks", **dict(marks))
@@ -126,7 +122,7 @@ def _extractor(site: "Site", schema: Schema) -> Expr:
     return Once(OBJECT, (extractor,), site.name)
 
 
-def _extract(site: "Site") -> None:
+def _extract(site: Site) -> None:
     schema, incoming, node = site.schema(), site.source.schema, site.nodes.get("field")
     field = check(node, site.scope) if node else POISON
     is_usable = field.type.kind in (Kind.STR, Kind.OBJECT, Kind.UNKNOWN)
@@ -162,7 +158,7 @@ _SPARSE = Option(
 )
 _GIVEN = counter("NB_LINE", MAIN, "Rows given.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputJSON",
         "Reads a [JSON](json.md) document or JSON Lines. A column is found by its "

@@ -1,7 +1,7 @@
 """tWriteJSONField: a template becomes fixed text with the row's values in between."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tjc.analysis.declarations import annotated
 from tjc.analysis.expressions import check, reported
@@ -26,9 +26,7 @@ from tjc.ir.types import STR, Column, Kind, Schema
 from tjc.runtime import failure, json_writer
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # An object's values as JSON text, or its inner objects, by key.
 Members = dict[str, Any]
@@ -43,7 +41,7 @@ def written_keys(column: Column) -> list[str]:
     return path.keys if path.is_plain and path.keys else [column.name]
 
 
-def add_member(site: "Site", members: Members, column: Column, text: Expr) -> None:
+def add_member(site: Site, members: Members, column: Column, text: Expr) -> None:
     try:
         json_writer.nest_json(members, written_keys(column), text)
     except failure.BadValue as error:
@@ -69,7 +67,7 @@ def _joined(*pieces: str | Expr) -> Expr:
 
 
 class _Template:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site = site
         self.is_grouped = "by" in site.nodes
         self.keys = tuple(filter(None, map(self.key, site.items("by"))))
@@ -186,7 +184,7 @@ def _has_loop(node: tree.Node) -> bool:
     )
 
 
-def write_field(site: "Site") -> None:
+def write_field(site: Site) -> None:
     template, name, source = _Template(site), site.name, site.source
     text, node = template.whole(), site.nodes.get("column")
     column = Column(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check
 from tjc.analysis.scope import Scope
@@ -11,9 +10,7 @@ from tjc.ir.expressions import Call, Expr, Once, Spelling
 from tjc.ir.operators import Let
 from tjc.ir.types import OBJECT, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _CELL = Spelling("[a]", takes_none=(0,))
 _RECALL = Spelling("a[0]", impure=True)
@@ -21,7 +18,7 @@ _REMEMBER = Spelling("remembered", impure=True, takes_none=(1,))
 
 
 class Lets:
-    def __init__(self, site: "Site", block: Sequence[tree.Node]) -> None:
+    def __init__(self, site: Site, block: Sequence[tree.Node]) -> None:
         self.site, self.block = site, block
         self.cells: dict[tree.Node, tuple[str, Type, Expr]] = {}
         for node in block:

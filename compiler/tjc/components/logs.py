@@ -1,7 +1,5 @@
 """Components that print, warn and fail."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import (
     BY_ITSELF,
     Declaration,
@@ -15,9 +13,7 @@ from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Invoke
 from tjc.ir.operators import MAIN, Print
 from tjc.ir.types import BOOL, INT, SECRET, STR, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _PRINTERS = {
     "basic": "RowPrinter",
@@ -27,7 +23,7 @@ _PRINTERS = {
 _LABELS = ("header", "prefix", "names", "widths")
 
 
-def _log_rows(site: "Site") -> None:
+def _log_rows(site: Site) -> None:
     printer = _PRINTERS.get(str(site.constant("mode")), "")
     is_basic = site.constant("mode") == "basic"
     options = site.given("separator", *_LABELS) if is_basic else site.given("title")
@@ -42,7 +38,7 @@ def _log_rows(site: "Site") -> None:
     site.add(Print(site.name, site.name, site.source, printer, options))
 
 
-def _message_box(site: "Site") -> None:
+def _message_box(site: Site) -> None:
     if site.constant("ask") or "choices" in site.nodes:
         message = ("message", site.value("message"))
         site.act(Invoke("ask", (message, *site.given("choices"))))
@@ -50,12 +46,12 @@ def _message_box(site: "Site") -> None:
         site.act(site.invoke("show_message", "message"))
 
 
-def _with_priority(site: "Site", function: str, *names: str) -> None:
+def _with_priority(site: Site, function: str, *names: str) -> None:
     arguments = site.invoke(function, *names).arguments + site.given("priority")
     site.act(Invoke(function, arguments))
 
 
-def _die(site: "Site") -> None:
+def _die(site: Site) -> None:
     if not site.constant("exit_zero"):
         _with_priority(site, "die", "message", "code")
         return
@@ -80,7 +76,7 @@ def _message(default: str) -> Option:
     )
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tLogRow",
         "Prints rows in one of Talend's layouts.",

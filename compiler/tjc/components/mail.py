@@ -1,7 +1,5 @@
 """tSendMail."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import REQUIRED, Declaration, Input, InTests, Option
 from tjc.components.services import (
     DIE_ON_ERROR,
@@ -16,9 +14,7 @@ from tjc.components.services import (
 from tjc.ir.expressions import Spelling
 from tjc.ir.operators import MAIN, REJECT
 from tjc.ir.types import BOOL, INT, SECRET, STR, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _OWN_HEADERS = (
     *("from", "to", "cc", "bcc", "reply-to", "subject", "date", "message-id"),
@@ -27,7 +23,7 @@ _OWN_HEADERS = (
 _COMPILE_TIME_ONLY = ("die_on_error", "clear_login")
 
 
-def _check_mail(site: "Site") -> None:
+def _check_mail(site: Site) -> None:
     require_with(site, "password", "user")
     if not site.failed and not site.nodes.keys() & {"to", "cc", "bcc"}:
         site.report.error(site.span, "this mail has no recipient", "add `to=...`")
@@ -40,7 +36,7 @@ def _check_mail(site: "Site") -> None:
         )
 
 
-def _send(site: "Site") -> None:
+def _send(site: Site) -> None:
     _check_mail(site)
     given = site.given(*(it for it in site.options if it not in _COMPILE_TIME_ONLY))
     arguments = tuple(("sender" if k == "from" else k, v) for k, v in given)
@@ -57,7 +53,7 @@ def _text(name: str, doc: str) -> Option:
     return Option(name, STR.or_none(), None, doc)
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tSendMail",
         "Sends a mail by SMTP: to all its recipients or, if one is refused, to none.",

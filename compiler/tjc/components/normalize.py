@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
 from tjc.analysis.expressions import reported
@@ -38,14 +37,12 @@ from tjc.ir.operators import (
 )
 from tjc.ir.types import INT, OBJECT, STR, Column, Kind, Schema, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _ROWS = list_of(OBJECT)
 
 
-def _require_comparable(site: "Site", schema: Schema) -> None:
+def _require_comparable(site: Site, schema: Schema) -> None:
     for column in schema:
         if column.type.kind in (Kind.OBJECT, Kind.DYNAMIC):
             message = (
@@ -54,7 +51,7 @@ def _require_comparable(site: "Site", schema: Schema) -> None:
             site.report.error(site.span, message, "convert it, or drop it first")
 
 
-def _normalize(site: "Site") -> None:
+def _normalize(site: Site) -> None:
     reshaping, column = Reshaping(site), text_column(site, site.nodes.get("column"))
     split, options = splitting(site)
     cut = Spelling(split, fails=split != PLAIN_SPLIT)
@@ -71,7 +68,7 @@ def _normalize(site: "Site") -> None:
     site.add(Distinct(site.name, site.name, port, passed_on(port.schema)))
 
 
-def _split_row(site: "Site") -> None:
+def _split_row(site: Site) -> None:
     reshaping = Reshaping(site)
     schema, rows = written_rows(site)
     listed = []
@@ -87,7 +84,7 @@ def _split_row(site: "Site") -> None:
     reshaping.lower()
 
 
-def _separators(site: "Site") -> Iterator[tuple[str, str]]:
+def _separators(site: Site) -> Iterator[tuple[str, str]]:
     """Each column to join, by name, with its separator."""
     node = site.nodes.get("columns")
     if not isinstance(node, tree.Record):
@@ -103,7 +100,7 @@ def _separators(site: "Site") -> Iterator[tuple[str, str]]:
             yield input_column(site, named).name, entry.value.value
 
 
-def _merged(site: "Site", joined: Collection[str]) -> Collection[str]:
+def _merged(site: Site, joined: Collection[str]) -> Collection[str]:
     match site.nodes.get("merge"):
         case tree.Constant(value=bool(merges)):
             return joined if merges else ()
@@ -115,7 +112,7 @@ def _merged(site: "Site", joined: Collection[str]) -> Collection[str]:
     return names
 
 
-def _denormalize(site: "Site") -> None:
+def _denormalize(site: Site) -> None:
     separators = dict(_separators(site))
     if not separators and not site.failed:
         site.report.error(
@@ -154,7 +151,7 @@ def _denormalize(site: "Site") -> None:
     reshaping.lower(condition=has_rows)
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tNormalize",
         "Gives a row for each piece of a column's text. None gives one row, with None.",

@@ -1,7 +1,5 @@
 """tRowGenerator and tSampleRow, which know rows by their numbers."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.declarations import entries_of
 from tjc.components.columns import computed
 from tjc.components.declaration import (
@@ -24,14 +22,12 @@ from tjc.ir.expressions import (
 from tjc.ir.operators import MAIN, Output, Port, Produce, Select
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Column
 from tjc.runtime import row_numbers
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _NUMBERS = (Column("number", INT),)
 
 
-def _generate(site: "Site") -> None:
+def _generate(site: Site) -> None:
     scope, record = site.plain_scope.with_row(_NUMBERS), site.record("values")
     entries = entries_of(record, "column", site.report) if record else []
     if not entries and not site.failed:
@@ -49,7 +45,7 @@ def _generate(site: "Site") -> None:
     ]
 
 
-def _sample(site: "Site") -> None:
+def _sample(site: Site) -> None:
     ranges, kind = site.value("ranges"), OBJECT.never_none()
     if (written := literal_text(ranges)) is not None:
         with tried_now(site, site.nodes["ranges"]):
@@ -59,7 +55,7 @@ def _sample(site: "Site") -> None:
     Reshaping(site).lower(condition=call(Spelling("next"), BOOL, made))
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tRowGenerator",
         "Makes rows from expressions, which are evaluated anew for each.",

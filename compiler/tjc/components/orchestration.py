@@ -1,7 +1,5 @@
 """Components that decide when others run."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.expressions import check, check_condition, reported
 from tjc.components.declaration import (
     REQUIRED,
@@ -19,18 +17,16 @@ from tjc.ir.expressions import POISON, Expr, Items, OnNone, Spelling, call
 from tjc.ir.jobs import Fork, Loop, Task
 from tjc.ir.operators import MAIN, Iterate
 from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, STR, UNKNOWN, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _DEFERRED = Spelling("lambda: a", on_none=OnNone.CALLED)
 
 
-def _marker(site: "Site") -> None:
+def _marker(site: Site) -> None:
     site.work = Task(None)
 
 
-def _loop(site: "Site") -> None:
+def _loop(site: Site) -> None:
     if node := site.nodes.get("condition"):
         condition = call(_DEFERRED, OBJECT, check_condition(node, site.scope))
         arguments = (("condition", condition), *site.given("start", "stop", "step"))
@@ -47,11 +43,11 @@ def _loop(site: "Site") -> None:
     )
 
 
-def _infinite_loop(site: "Site") -> None:
+def _infinite_loop(site: Site) -> None:
     site.work = Loop(site.invoke("each_pass", "seconds"))
 
 
-def _foreach(site: "Site") -> None:
+def _foreach(site: Site) -> None:
     values: Expr = POISON
     if node := site.nodes.get("values"):
         values = reported(
@@ -75,13 +71,13 @@ def _stored_items(values: Expr) -> Expr:
     return Items(list_of(kind), tuple(stored(item, kind) for item in values.parts))
 
 
-def _flow_to_iterate(site: "Site") -> None:
+def _flow_to_iterate(site: Site) -> None:
     site.add(Iterate(site.name, site.name, site.source))
     for column in site.source.schema:
         site.variables[column.name] = f"{site.name}.{column.name}", column.type
 
 
-def _parallelize(site: "Site") -> None:
+def _parallelize(site: Site) -> None:
     site.work = Fork(Invoke("run_branches", site.given("wait", "die_on_error")))
     if not site.is_linked("parallelize") and not site.job.graph.is_doubtful(site.node):
         site.report.error(
@@ -106,7 +102,7 @@ def check_seconds(seconds: float) -> None:
 
 _ITERATION = Variable("CURRENT_ITERATION", INT, "The iteration's number, from 1.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tPrejob",
         "Its links run before everything else.",

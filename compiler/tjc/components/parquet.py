@@ -1,21 +1,17 @@
 """Components that read and write Parquet files."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import SCHEMA, Declaration, Input, InTests, Option
 from tjc.components.formats import FILE, ROWS_READ, ROWS_WRITTEN, add_scan
 from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import STR, Kind
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     add_scan(site, "ParquetReader", site.schema(), site.given(*site.options))
 
 
-def _write(site: "Site") -> None:
+def _write(site: Site) -> None:
     for column in site.source.schema:
         if column.type.kind is Kind.DECIMAL and column.type.scale is None:
             message = f"Parquet needs a fixed scale for the decimal `{column.name}`"
@@ -24,7 +20,7 @@ def _write(site: "Site") -> None:
     site.add(Sink(site.name, site.name, site.source, "ParquetWriter", options))
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputParquet",
         "Reads a Parquet file's columns by name, and checks every value against its type.",

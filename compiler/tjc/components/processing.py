@@ -1,7 +1,6 @@
 """Components that make, filter, order and hold rows."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference, entries_of, is_unknown
 from tjc.analysis.expressions import check, check_condition, reported
@@ -36,19 +35,17 @@ from tjc.ir.operators import (
 )
 from tjc.ir.types import STR, UNKNOWN, Column, Schema
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 Cells = dict[str, tuple[tree.Entry, Expr]]
 
 
-def _fixed_rows(site: "Site") -> None:
+def _fixed_rows(site: Site) -> None:
     schema, rows = written_rows(site)
     site.add(Values(site.name, site.name, schema, rows), schema)
 
 
-def written_rows(site: "Site") -> tuple[Schema, tuple[tuple[Expr, ...], ...]]:
+def written_rows(site: Site) -> tuple[Schema, tuple[tuple[Expr, ...], ...]]:
     """The options `rows` and `schema`."""
     rows: dict[tree.Node, Cells] = {}
     for node in site.items("rows"):
@@ -68,14 +65,14 @@ def written_rows(site: "Site") -> tuple[Schema, tuple[tuple[Expr, ...], ...]]:
     return schema, values
 
 
-def _cell(entry: tree.Entry, site: "Site") -> Expr:
+def _cell(entry: tree.Entry, site: Site) -> Expr:
     if entry.type or entry.annotations or not entry.value:
         column, value = computed(entry, site.scope)
         return retyped(value, column.type)
     return check(entry.value, site.scope)
 
 
-def _inferred(site: "Site", rows: list[Cells]) -> Schema:
+def _inferred(site: Site, rows: list[Cells]) -> Schema:
     columns = []
     for name in dict.fromkeys(name for cells in rows for name in cells):
         entry = next(cells[name][0] for cells in rows if name in cells)
@@ -97,9 +94,7 @@ def _inferred(site: "Site", rows: list[Cells]) -> Schema:
     return tuple(columns) or UNKNOWN_SCHEMA
 
 
-def _row(
-    site: "Site", node: tree.Node, cells: Cells, schema: Schema
-) -> tuple[Expr, ...]:
+def _row(site: Site, node: tree.Node, cells: Cells, schema: Schema) -> tuple[Expr, ...]:
     def value_of(column: Column) -> Expr:
         if column.name in cells:
             entry, value = cells[column.name]
@@ -120,7 +115,7 @@ def _row(
     return tuple(map(value_of, schema))
 
 
-def _filter(site: "Site") -> None:
+def _filter(site: Site) -> None:
     where, schema = site.nodes.get("where"), site.source.schema
     condition = check_condition(where, site.scope) if where else POISON
     rejected, values = schema, passed_on(schema)
@@ -151,14 +146,14 @@ def _unmet(where: tree.Node, condition: Expr) -> Expr:
     return found
 
 
-def _key_nodes(site: "Site") -> list[tree.Node]:
+def _key_nodes(site: Site) -> list[tree.Node]:
     node = site.nodes.get("by")
     if isinstance(node, tree.Items) and not node.items:
         site.report.error(node.span, "`by` needs a key", "write `by=[row.id]`")
     return list(site.items("by"))
 
 
-def _sort(site: "Site") -> None:
+def _sort(site: Site) -> None:
     keys, descending = [], []
     for node in _key_nodes(site):
         match node:
@@ -173,7 +168,7 @@ def _sort(site: "Site") -> None:
     site.add(Sort(site.name, site.name, site.source, tuple(keys), tuple(descending)))
 
 
-def _distinct(site: "Site") -> None:
+def _distinct(site: Site) -> None:
     keys = tuple(key_value(node, site.scope) for node in _key_nodes(site))
     site.add(Distinct(site.name, site.name, site.source, keys))
     later = site.port(site.source.schema, DUPLICATES)
@@ -183,13 +178,13 @@ def _distinct(site: "Site") -> None:
         site.ports[DUPLICATES] = Port(second.id, MAIN, later.schema)
 
 
-def _buffer_output(site: "Site") -> None:
+def _buffer_output(site: Site) -> None:
     site.job.buffer = site.job.buffer or (site.source.schema, site.span)
     _require_buffer_schema(site, site.source.schema)
     site.add(Buffer(site.name, site.name, site.source))
 
 
-def _require_buffer_schema(site: "Site", schema: Schema) -> None:
+def _require_buffer_schema(site: Site, schema: Schema) -> None:
     if site.job.buffer and (problem := difference(site.job.buffer[0], schema)):
         site.report.error(
             site.span,
@@ -199,7 +194,7 @@ def _require_buffer_schema(site: "Site", schema: Schema) -> None:
         )
 
 
-def _buffer_input(site: "Site") -> None:
+def _buffer_input(site: Site) -> None:
     schema = site.job.buffer_schema()
     if schema is None:
         hint = "send rows to tBufferOutput() first; a child's rows come out of tRunJob"
@@ -210,7 +205,7 @@ def _buffer_input(site: "Site") -> None:
     site.add(Produce(site.name, site.name, schema, Invoke("buffered_rows")), schema)
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFixedFlowInput",
         "Gives the rows written in it.",

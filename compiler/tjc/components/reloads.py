@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check, reported
 from tjc.analysis.scope import Scope
@@ -12,17 +11,15 @@ from tjc.ir.expressions import Expr, Global
 from tjc.ir.operators import Buffer, Iterate, Keep, Operator, Reload, Sink
 from tjc.ir.types import Column, Kind
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Edge
-    from tjc.analysis.job import JobChecker
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.graph import Edge
+lazy from tjc.analysis.job import JobChecker
+lazy from tjc.analysis.site import Site
 
 RELOADS = ("reload", "reload_cached")
 
 
 def check_reload(
-    site: "Site", annotation: tree.Annotation, link: "Edge", scope: Scope
+    site: Site, annotation: tree.Annotation, link: Edge, scope: Scope
 ) -> Reload:
     job, report = site.job, site.report
     cached = annotation.name.text == "reload_cached"
@@ -70,7 +67,7 @@ def _writes(operator: Operator) -> bool:
 
 
 def _value(
-    job: "JobChecker", name: str, node: tree.Node, scope: Scope, cached: bool
+    job: JobChecker, name: str, node: tree.Node, scope: Scope, cached: bool
 ) -> tuple[Global, Expr]:
     def fitted() -> Expr:
         kind = declared.type if declared else column_type(given)
@@ -86,7 +83,7 @@ def _value(
 
 
 @contextmanager
-def typed_keys(job: "JobChecker", reload: Reload | None) -> Iterator[None]:
+def typed_keys(job: JobChecker, reload: Reload | None) -> Iterator[None]:
     """While a lookup's flow is checked, its keys have the types of their values."""
     declared = job.globals
     values = reload.values if reload else ()

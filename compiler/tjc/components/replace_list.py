@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import reported
 from tjc.components.columns import passed_on
@@ -23,9 +22,7 @@ from tjc.functions.operators import comparison
 from tjc.ir.expressions import ROW, Compound, Expr, Field, If, Spelling, call
 from tjc.ir.operators import MAIN, Finder, Join, Output, Port, Select
 from tjc.ir.types import BOOL, STR, Column, Kind
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _PAIR = ("search", "replacement")
 _FOLDED = Spelling("a.casefold()")
@@ -39,7 +36,7 @@ def _on_row(value: Expr) -> Expr:
 
 
 class _Replacing:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site, self.joins = site, list[Join]()
         self.pairs = self.prepared(lookup_of(site))
 
@@ -128,7 +125,7 @@ class _Replacing:
         return Field(field.type, alias, "replacement")
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tReplaceList",
         "Replaces values by a lookup of searches and replacements.",

@@ -1,7 +1,6 @@
 """tReplace."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
 from tjc.analysis.site import named_options, option_value
@@ -22,9 +21,7 @@ from tjc.ir.expressions import Expr, If, Literal, Spelling, call
 from tjc.ir.operators import MAIN
 from tjc.ir.types import STR, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _PARTS = (
     TEXT_COLUMN,
@@ -37,7 +34,7 @@ _PARTS = (
 
 
 class _Rule:
-    def __init__(self, site: "Site", record: tree.Record) -> None:
+    def __init__(self, site: Site, record: tree.Record) -> None:
         self.site = site
         given = [
             tree.Argument(it.span, it.name, it.value or it.name)
@@ -85,7 +82,7 @@ class _Rule:
         return call(spelling, STR.or_none(may_be_none), text, find, new)
 
 
-def _replace(site: "Site") -> None:
+def _replace(site: Site) -> None:
     reshaping = Reshaping(site)
     for node in site.items("rules"):
         if not isinstance(node, tree.Record):
@@ -107,7 +104,7 @@ def _replace(site: "Site") -> None:
     reshaping.lower()
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tReplace",
         "Replaces text in columns, rule by rule. A rule has `column`, `find` and "

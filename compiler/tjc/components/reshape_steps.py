@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.analysis.expressions import check
@@ -16,9 +15,7 @@ from tjc.ir.types import BOOL, UNKNOWN, Column, Kind
 from tjc.runtime import failure
 from tjc.source import Span
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 ROWS_GIVEN = counter("NB_LINE", MAIN, "Rows given.")
 ROWS_REJECTED = counter("NB_LINE_REJECT", REJECT, "Rows sent to `.reject`.")
@@ -29,12 +26,12 @@ def flag(name: str, doc: str, default: bool = False) -> Option:
     return Option(name, BOOL, default, doc, fixed=True)
 
 
-def set_flags(site: "Site", *names: str) -> str:
+def set_flags(site: Site, *names: str) -> str:
     """The keyword arguments, for a spelling, of those flags that are set."""
     return "".join(f", {name}=True" for name in names if site.constant(name))
 
 
-def input_column(site: "Site", node: tree.Node | None) -> Column:
+def input_column(site: Site, node: tree.Node | None) -> Column:
     """The column that `row.x` names, or an unknown one after an error."""
     match node:
         case tree.Name(text=name) | tree.String(value=name) if any(
@@ -52,7 +49,7 @@ def input_column(site: "Site", node: tree.Node | None) -> Column:
     return Column("", UNKNOWN)
 
 
-def text_column(site: "Site", node: tree.Node | None) -> Column:
+def text_column(site: Site, node: tree.Node | None) -> Column:
     column = input_column(site, node)
     if node and column.type.kind not in (Kind.STR, Kind.UNKNOWN):
         message = f"`{column.name}` is {column.type}, and this takes text"
@@ -61,7 +58,7 @@ def text_column(site: "Site", node: tree.Node | None) -> Column:
     return column
 
 
-def input_columns(site: "Site", option: str) -> list[Column]:
+def input_columns(site: Site, option: str) -> list[Column]:
     found: list[Column] = []
     spans: dict[str, Span] = {}
     for node in site.items(option):
@@ -84,7 +81,7 @@ def literal_text(value: Expr) -> str | None:
 
 
 @contextmanager
-def tried_now(site: "Site", node: tree.Node | None) -> Iterator[None]:
+def tried_now(site: Site, node: tree.Node | None) -> Iterator[None]:
     """Support code is tried on literal options, and its failure is a compile error."""
     try:
         yield
@@ -95,7 +92,7 @@ def tried_now(site: "Site", node: tree.Node | None) -> Iterator[None]:
 class Reshaping:
     """One Select in the making. Its columns start as the input's."""
 
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site = site
         self.source = site.source
         self.steps: list[Let | Unnest] = []

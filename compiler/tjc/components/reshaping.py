@@ -9,8 +9,9 @@ from tjc.components import (
     replace_text,
     text_fields,
 )
+from tjc.components.declaration import Declaration
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     *filter_columns.COMPONENTS,
     *convert_type.COMPONENTS,
     *compliance.COMPONENTS,

@@ -1,7 +1,5 @@
 """tRunJob, and the checks between a parent and its child."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, difference
 from tjc.analysis.expressions import check_as
 from tjc.components.declaration import (
@@ -22,16 +20,14 @@ from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Job
 from tjc.ir.operators import MAIN, Each, Produce
 from tjc.ir.types import BOOL, INT, OBJECT, STR, Kind, Schema, Type, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _CHOSEN = Spelling("chosen_job", fails=True)
 _CLASS = OBJECT.never_none()
 
 
 class _JobCall:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site, self.report = site, site.report
         self.children: list[Job] = []
         self.given: set[str] = set()
@@ -245,7 +241,7 @@ def _can_transmit(ours: Type, theirs: Type) -> bool:
     ) and theirs.secret >= ours.secret
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tRunJob",
         "Runs a child job, with a context and globalMap of its own, and gives the rows "

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import check, check_as, reported
 from tjc.components.columns import Computed, passed_on
@@ -38,9 +37,7 @@ from tjc.ir.operators import (
 )
 from tjc.ir.types import BOOL, FLOAT, OBJECT, SECRET, STR, Column, Kind, Type, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # How to escape the placeholder at a position among an f-string's parts, if at all.
 Escaping = Callable[[tree.FormatString, int], Spelling | None]
@@ -78,7 +75,7 @@ DIE_ON_ERROR = Option(
 )
 
 
-def escaped_text(site: "Site", option: str, kind: Type, escaping: Escaping) -> Expr:
+def escaped_text(site: Site, option: str, kind: Type, escaping: Escaping) -> Expr:
     """The option's value. Its f-strings escape each placeholder but `{x:raw}`."""
 
     def piece(node: tree.FormatString, at: int) -> Expr:
@@ -114,7 +111,7 @@ def escaped_text(site: "Site", option: str, kind: Type, escaping: Escaping) -> E
     return check_as(node, scope, kind) if node else POISON
 
 
-def header_values(site: "Site", reserved: Collection[str], secrets: bool) -> Arguments:
+def header_values(site: Site, reserved: Collection[str], secrets: bool) -> Arguments:
     """`reserved` are the names, in lower case, that the component sets itself."""
 
     def text_of(value: Expr) -> Expr:
@@ -136,30 +133,30 @@ def header_values(site: "Site", reserved: Collection[str], secrets: bool) -> Arg
     return (("headers", mapped(values)),) if values else ()
 
 
-def refuse_together(site: "Site", *options: str) -> None:
+def refuse_together(site: Site, *options: str) -> None:
     given = [it for it in options if it in site.nodes]
     if given[1:]:
         message = f"`{given[1]}` cannot be given with `{given[0]}`"
         site.report.error(site.nodes[given[1]].span, message, "remove one")
 
 
-def require_with(site: "Site", option: str, needed: str) -> None:
+def require_with(site: Site, option: str, needed: str) -> None:
     if option in site.nodes and needed not in site.nodes:
         message = f"`{option}` needs `{needed}`"
         site.report.error(site.nodes[option].span, message, f"add `{needed}=...`")
 
 
-def passes_failures(site: "Site") -> bool:
+def passes_failures(site: Site) -> bool:
     return site.constant("die_on_error") is False and not site.is_linked(REJECT)
 
 
-def answer_field(site: "Site", name: str, kind: Type) -> Field:
+def answer_field(site: Site, name: str, kind: Type) -> Field:
     """Named so that an incoming column cannot be mistaken for it."""
     return Field(kind, ROW, f"{site.name} {name}")
 
 
 def add_service_call(
-    site: "Site",
+    site: Site,
     function: str,
     arguments: Arguments,
     answer: tuple[Field, ...] = (),

@@ -1,15 +1,11 @@
 """The options that say where a column's text is split."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import Option
 from tjc.components.reshape_steps import flag, literal_text, tried_now
 from tjc.ir.expressions import Expr
 from tjc.ir.types import STR
 from tjc.runtime import text_pieces
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 PLAIN_SPLIT = "a.split(b)"
 
@@ -22,7 +18,7 @@ def separator_options(default: str) -> tuple[Option, ...]:
     )
 
 
-def splitting(site: "Site") -> tuple[str, tuple[Expr, ...]]:
+def splitting(site: Site) -> tuple[str, tuple[Expr, ...]]:
     """A spelling that splits the text `a`, and its other arguments."""
     arguments: tuple[Expr, ...] = (site.value("separator"),)
     function = "regex_pieces" if site.constant("regex") else "literal_pieces"

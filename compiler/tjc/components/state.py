@@ -1,7 +1,5 @@
 """Components that set and show the context and globalMap."""
 
-from typing import TYPE_CHECKING
-
 from tjc.analysis.contexts import refuse_literal_secret
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.analysis.expressions import check, reported
@@ -20,12 +18,10 @@ from tjc.ir.expressions import POISON, ROW, Expr, Field, Global, State
 from tjc.ir.operators import MAIN, Produce
 from tjc.ir.types import BOOL, OBJECT, STR, Column, Type
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def assignments(site: "Site", option: str) -> list[tuple[tree.Name, tree.Node, Expr]]:
+def assignments(site: Site, option: str) -> list[tuple[tree.Name, tree.Node, Expr]]:
     """Each name in an option's braces, with its value as written and as checked."""
     record, found = site.record(option), []
     for entry in entries_of(record, "name", site.report) if record else ():
@@ -37,20 +33,20 @@ def assignments(site: "Site", option: str) -> list[tuple[tree.Name, tree.Node, E
     return found
 
 
-def assigned(site: "Site", node: tree.Node, value: Expr, target: Type) -> Expr:
+def assigned(site: Site, node: tree.Node, value: Expr, target: Type) -> Expr:
     if target.secret:
         refuse_literal_secret(node, value, site.report)
     return reported(node, site.scope, lambda: stored(value, target))
 
 
-def _values(site: "Site") -> list[tuple[tree.Name, tree.Node, Expr]]:
+def _values(site: Site) -> list[tuple[tree.Name, tree.Node, Expr]]:
     record = site.record("values")
     if record and not record.entries:
         site.report.error(record.span, "this sets nothing", "write `{name = value}`")
     return assignments(site, "values")
 
 
-def _set_globals(site: "Site") -> None:
+def _set_globals(site: Site) -> None:
     values: list[tuple[State, Expr]] = []
     for name, node, value in _values(site):
         kind = (
@@ -63,7 +59,7 @@ def _set_globals(site: "Site") -> None:
     site.act(Assign(tuple(values)))
 
 
-def _set_context(site: "Site") -> None:
+def _set_context(site: Site) -> None:
     values = []
     for name, node, value in _values(site):
         if isinstance(variable := site.job.context_variable(name), State):
@@ -71,7 +67,7 @@ def _set_context(site: "Site") -> None:
     site.act(Assign(tuple(values)))
 
 
-def _load(site: "Site") -> None:
+def _load(site: Site) -> None:
     columns = {column.name.lower(): column for column in site.source.schema}
     arguments = []
     for name in ("key", "value"):
@@ -95,7 +91,7 @@ def _load(site: "Site") -> None:
     site.act(Invoke(function, (*arguments, ("echo", site.value("print")))))
 
 
-def _dump(site: "Site") -> None:
+def _dump(site: Site) -> None:
     schema = (Column("key", STR), Column("value", STR.or_none()))
     call = Invoke("dump_context", (("echo", site.value("print")),))
     site.add(Produce(site.name, site.name, schema, call), schema)
@@ -108,7 +104,7 @@ _PRINT = Option("print", BOOL, False, "Print each `name=value`, with secrets mas
 _ANSWERS = ("ignore", "warn", "fail")
 _ROWS = counter("NB_LINE", MAIN, "Rows.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tSetGlobalVar",
         "Sets keys of globalMap.",

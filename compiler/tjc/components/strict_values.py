@@ -1,7 +1,6 @@
 """Conversions that never round, cut or guess, as expressions for every engine."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from tjc.components.formats import check_number_marks
 from tjc.functions import FUNCTIONS
@@ -11,9 +10,7 @@ from tjc.functions.operators import unless_empty
 from tjc.ir import types
 from tjc.ir.expressions import POISON, Call, Expr, OnNone, RuntimeType, Spelling, call
 from tjc.ir.types import Kind, Type
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
 def _parser(function: str, runtime_type: str, arguments: str = "a") -> Spelling:
@@ -64,7 +61,7 @@ class Converter:
     marks: tuple[Expr, ...] = ()  # The decimal and thousands marks, if any is given.
 
     @staticmethod
-    def of(site: "Site") -> "Converter":
+    def of(site: Site) -> Converter:
         if not site.given("decimal_mark", "thousands"):
             return Converter()
         mark, thousands = site.value("decimal_mark"), site.values.get("thousands")

@@ -1,16 +1,13 @@
 """Expressions that hand things to support code."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from tjc.components.declaration import Option
 from tjc.functions.conversions import literal
 from tjc.ir import expressions as ir
 from tjc.ir.actions import Invoke
 from tjc.ir.types import BOOL, OBJECT, STR, list_of
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 OPAQUE = OBJECT.never_none()
 
@@ -42,7 +39,7 @@ GOES_ON = Option(
 )
 
 
-def attempted(site: "Site", call: Invoke) -> Invoke:
+def attempted(site: Site, call: Invoke) -> Invoke:
     """The call, for a component that has the option GOES_ON."""
     arguments = tuple(it for it in call.arguments if it[0] != GOES_ON.name)
     if site.constant(GOES_ON.name) is not False:

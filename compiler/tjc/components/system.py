@@ -2,7 +2,6 @@
 
 import codecs
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.analysis.expressions import reported
 from tjc.components.columns import passed_on
@@ -23,15 +22,13 @@ from tjc.ir.expressions import Items
 from tjc.ir.operators import MAIN, Each, Produce
 from tjc.ir.types import BOOL, FLOAT, INT, OBJECT, SECRET, STR, Column, list_of
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _LINE = Column("outputline", STR)
 _DESTINATIONS = ("console", "capture", "both")
 
 
-def _check_command(site: "Site") -> None:
+def _check_command(site: Site) -> None:
     command, node = site.value("command"), site.nodes.get("command")
     if isinstance(node, tree.Items) and not node.items and not site.failed:
         site.report.error(node.span, "the command is empty", 'write `["ls", "-l"]`')
@@ -41,7 +38,7 @@ def _check_command(site: "Site") -> None:
         site.report.error(node.span, message, "pass it in `env` or `input`")
 
 
-def _environment(site: "Site") -> Arguments:
+def _environment(site: Site) -> Arguments:
     values = {}
     for name, node, value in assignments(site, "env"):
         if "=" in name.text:
@@ -52,7 +49,7 @@ def _environment(site: "Site") -> Arguments:
     return (("env", mapping),) if values else ()
 
 
-def _system(site: "Site") -> None:
+def _system(site: Site) -> None:
     _check_command(site)
     arguments = site.given(*site.options) + _environment(site)
     if site.constant("output") != "rows":
@@ -84,7 +81,7 @@ def _check_encoding(encoding: str) -> None:
         raise Misuse(f"unknown encoding {encoding!r}", 'try "cp1252"') from None
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tSystem",
         "Runs a program, without a shell. Secrets in its output are masked.",

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, zip_longest
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.components.columns import passed_on
@@ -34,9 +33,7 @@ from tjc.ir.operators import MAIN, REJECT, Output, Port, Select
 from tjc.ir.types import BOOL, OBJECT, STR, Column, Kind
 from tjc.runtime import text_pieces
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 # A list of texts. It passes for text because the steps that make and use it all have
 # Polars spellings, which the planner cannot know of a list.
@@ -48,7 +45,7 @@ _PADDED_SIDES = ("left", "right", "both")
 
 
 class _Extraction(Reshaping):
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.column = text_column(site, site.nodes.get("field"))
         self.text, self.schema = value_of(self.column), site.schema()
@@ -87,7 +84,7 @@ class _Extraction(Reshaping):
         return [call(_PIECE, STR, named, literal(n)) for n in range(len(self.schema))]
 
 
-def _delimited(site: "Site") -> None:
+def _delimited(site: Site) -> None:
     extraction = _Extraction(site)
     wanted, ragged = len(extraction.schema), set_flags(site, "ragged")
     split, options = splitting(site)
@@ -111,7 +108,7 @@ def _on_both(python: str, native: str, count: int) -> Spelling:
     return Spelling(python, polars, fails=True, on_none=OnNone.CALLED)
 
 
-def _regex(site: "Site") -> None:
+def _regex(site: Site) -> None:
     extraction = _Extraction(site)
     schema, pattern = extraction.schema, site.value("regex")
     order = list(range(len(schema)))
@@ -133,7 +130,7 @@ def _regex(site: "Site") -> None:
     extraction.finish([fields[at] for at in order])
 
 
-def _widths(site: "Site", schema: Sequence[Column]) -> list[int | None]:
+def _widths(site: Site, schema: Sequence[Column]) -> list[int | None]:
     """Each column's width. The last may be None, for all that is left."""
     if "widths" not in site.nodes:
         for column in schema[:-1]:
@@ -161,7 +158,7 @@ def _widths(site: "Site", schema: Sequence[Column]) -> list[int | None]:
     return widths if len(widths) == len(schema) else [None] * len(schema)
 
 
-def _positional(site: "Site") -> None:
+def _positional(site: Site) -> None:
     extraction = _Extraction(site)
     schema = extraction.schema
     widths = _widths(site, schema)
@@ -188,7 +185,7 @@ def _positional(site: "Site") -> None:
     extraction.finish(_unpadded(site, schema, fields), present)
 
 
-def _unpadded(site: "Site", schema: Sequence[Column], fields: list[Expr]) -> list[Expr]:
+def _unpadded(site: Site, schema: Sequence[Column], fields: list[Expr]) -> list[Expr]:
     places = {column.name: at for at, column in enumerate(schema)}
     record = site.record("padding")
     for entry in entries_of(record, "column", site.report) if record else ():
@@ -214,7 +211,7 @@ def _unpadded(site: "Site", schema: Sequence[Column], fields: list[Expr]) -> lis
 
 
 def _extractor(
-    name: str, doc: str, lower: "Callable[[Site], None]", *options: Option
+    name: str, doc: str, lower: Callable[[Site], None], *options: Option
 ) -> Declaration:
     return Declaration(
         name,
@@ -236,7 +233,7 @@ def _extractor(
 
 _TRIM = flag("trim", "Remove the spaces around text.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     _extractor(
         "tExtractDelimitedFields",
         "Splits a column into new ones, at a separator.",

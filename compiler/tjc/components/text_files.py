@@ -1,7 +1,6 @@
 """Components for text files that are not delimited: positional, lines, properties."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of
 from tjc.components.declaration import (
@@ -50,15 +49,13 @@ from tjc.ir.types import (
     list_of,
 )
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _INI_ONLY = ("section", "inline_comments")
 _SIDES = ("left", "right", "center")
 
 
-def _widths(site: "Site", schema: Schema) -> list[int]:
+def _widths(site: Site, schema: Schema) -> list[int]:
     node, given = site.nodes.get("widths"), site.values.get("widths")
     widths: list[object] = [it.length for it in schema]
     if given:
@@ -80,7 +77,7 @@ def _widths(site: "Site", schema: Schema) -> list[int]:
     return sound
 
 
-def _by_column(site: "Site", option: str, schema: Schema) -> dict[str, str]:
+def _by_column(site: Site, option: str, schema: Schema) -> dict[str, str]:
     """One text for all the columns, or `{name = "text"}` for some."""
     node, names = site.nodes.get(option), [it.name for it in schema]
     nodes: dict[str, tree.Node] = dict.fromkeys(names, node) if node else {}
@@ -105,7 +102,7 @@ def _by_column(site: "Site", option: str, schema: Schema) -> dict[str, str]:
     return found
 
 
-def _layout(site: "Site", schema: Schema) -> Arguments:
+def _layout(site: Site, schema: Schema) -> Arguments:
     widths = tuple(map(literal, _widths(site, schema)))
     settings = {it: _by_column(site, it, schema) for it in ("align", "padding")}
     for column in schema:
@@ -119,18 +116,18 @@ def _layout(site: "Site", schema: Schema) -> Arguments:
     return (("widths", Items(list_of(INT), widths)), *given)
 
 
-def _read_positional(site: "Site") -> None:
+def _read_positional(site: Site) -> None:
     schema = site.schema()
     options = (*_layout(site, schema), *reading_options(site, "widths"))
     add_scan(site, "PositionalReader", schema, options, gives_text=True)
 
 
-def _write_positional(site: "Site") -> None:
+def _write_positional(site: Site) -> None:
     options = (*_layout(site, site.source.schema), *writing_options(site, "widths"))
     site.add(Sink(site.name, site.name, site.source, "PositionalWriter", options))
 
 
-def _read_lines(site: "Site") -> None:
+def _read_lines(site: Site) -> None:
     schema = site.schema() if "schema" in site.nodes else (Column("line", STR),)
     if len(schema) > 1 or has_dynamic(schema):
         message = "a whole line goes into one column"
@@ -138,13 +135,13 @@ def _read_lines(site: "Site") -> None:
     add_scan(site, "LineReader", schema, reading_options(site))
 
 
-def _read_raw(site: "Site") -> None:
+def _read_raw(site: Site) -> None:
     schema = (Column("content", BYTES if site.constant("as_bytes") else STR),)
     call = Invoke("read_whole_file", site.given(*site.options))
     site.add(Produce(site.name, site.name, schema, call), schema)
 
 
-def _read_properties(site: "Site") -> None:
+def _read_properties(site: Site) -> None:
     has_section, kind = "section" in site.values, site.constant("format")
     ini_options = [it for it in _INI_ONLY if it in site.values]
     is_ini = (
@@ -186,7 +183,7 @@ _KEEP_EMPTY = Option(
 )
 _KEEP_SPACES = Option("keep_spaces", BOOL, False, "Take lines of only spaces too.")
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputPositional",
         "Reads a file of fixed-width fields, and checks each against its type.",

@@ -1,7 +1,5 @@
 """Options that the readers and writers of text files share, and what they link."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import Option, Variable, check_not_negative
 from tjc.components.formats import NUMBER_MARKS, check_number_marks
 from tjc.components.orchestration import check_positive
@@ -11,9 +9,7 @@ from tjc.functions.declaration import Misuse
 from tjc.ir.actions import Arguments
 from tjc.ir.expressions import Call, Expr, Format, If, Literal
 from tjc.ir.types import BOOL, INT, STR
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _PACKED_ENDINGS = (".gz", ".zip")
 
@@ -82,7 +78,7 @@ OUTPUT_OPTIONS = (
 FILE_NAME = Variable("FILE_NAME", STR, "The file's path, as given.")
 
 
-def name_ending(site: "Site") -> str:
+def name_ending(site: Site) -> str:
     """As much of the end of the file's name as the source shows."""
     name = site.value("file")
     while (
@@ -95,7 +91,7 @@ def name_ending(site: "Site") -> str:
     return text if name is not site.value("file") else f"/{text}" * bool(text)
 
 
-def _packing(site: "Site", plain: str, packed: str) -> Expr:
+def _packing(site: Site, plain: str, packed: str) -> Expr:
     """The opener. That for archives is linked only if the file may be one."""
     compression, ending = site.constant("compression"), name_ending(site)
     if compression in ("gzip", "zip"):
@@ -104,14 +100,14 @@ def _packing(site: "Site", plain: str, packed: str) -> Expr:
     return named_code(packed if may_be and compression != "none" else plain)
 
 
-def reading_options(site: "Site", *leaving: str) -> Arguments:
+def reading_options(site: Site, *leaving: str) -> Arguments:
     left = ("schema", "compression", *leaving)
     options = site.given(*(it for it in site.options if it not in left))
     opener = _packing(site, "open", "open_packed")
     return options if opener == named_code("open") else (*options, ("opener", opener))
 
 
-def writing_options(site: "Site", *leaving: str) -> Arguments:
+def writing_options(site: Site, *leaving: str) -> Arguments:
     check_number_marks(site)
     marks = site.given("decimal_mark", "thousands")
     left = (
@@ -132,13 +128,13 @@ def writing_options(site: "Site", *leaving: str) -> Arguments:
     return tuple(options.items())
 
 
-def empty_file_option(site: "Site", appends: bool) -> Arguments:
+def empty_file_option(site: Site, appends: bool) -> Arguments:
     """`skip_empty`, for a writer that starts its file before it has a row."""
     action = named_code("leave_file" if appends else "withdraw_file")
     return (("if_empty", action),) if site.constant("skip_empty") else ()
 
 
-def _output_opener(site: "Site") -> Expr:
+def _output_opener(site: Site) -> Expr:
     replacing = _packing(site, "OutputFile", "PackedFile")
     if "append" not in site.values or site.constant("append") is False:
         return replacing

@@ -1,21 +1,17 @@
 """Components that measure time."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.declaration import Declaration, InTests, Option, Variable
 from tjc.diagnostics import suggestion
 from tjc.functions.conversions import literal
 from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.types import BOOL, INT, STR
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _START = "tChronometerStart"
 
 
-def _since(site: "Site") -> Arguments:
+def _since(site: Site) -> Arguments:
     node = site.nodes.get("since")
     starts = [name for name, it in site.job.graph.nodes.items() if it.kind == _START]
     name = node.text if isinstance(node, tree.Name) else ""
@@ -27,12 +23,12 @@ def _since(site: "Site") -> Arguments:
     return ()
 
 
-def _stop(site: "Site") -> None:
+def _stop(site: Site) -> None:
     echo = tuple(("echo", value) for _, value in site.given("print"))
     site.act(Invoke("stop_chronometer", _since(site) + site.given("caption") + echo))
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         _START,
         "Notes the time, for a tChronometerStop.",

@@ -1,7 +1,7 @@
 """tMap: lookups, named values and outputs."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.analysis.expressions import check_condition
@@ -23,9 +23,7 @@ from tjc.ir.operators import (
     Select,
 )
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _TAKEN_NAMES = ("row", "context", "globalMap")
 _REFINEMENTS = ("match_none", "only_if")
@@ -33,7 +31,7 @@ JOIN_ANNOTATIONS = (*MATCHES, *RELOADS, *_REFINEMENTS)
 
 
 class _Mapping:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self.site, self.report = site, site.report
         self.block = site.node.syntax.block or ()
         self.scope = site.scope
@@ -209,7 +207,7 @@ def _needed(lets: list[Let], values: tuple[Expr, ...]) -> tuple[Let, ...]:
     return tuple(reversed(kept))
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tMap",
         "Joins lookups, computes columns and routes rows to named outputs. It takes a "

@@ -1,7 +1,6 @@
 """tUnite."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA, is_unknown
 from tjc.components.declaration import Declaration, Input, Option, counter
@@ -11,16 +10,14 @@ from tjc.ir.actions import Invoke
 from tjc.ir.expressions import ROW, Field
 from tjc.ir.operators import MAIN, Gather, Gathered, Output, Port, Select, Union
 from tjc.ir.types import BOOL, UNKNOWN, Column, Kind, Schema
-
-if TYPE_CHECKING:
-    from tjc.analysis.graph import Edge
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.graph import Edge
+lazy from tjc.analysis.site import Site
 
 # One input's columns, by the names that they have in the result.
 Named = dict[str, Column]
 
 
-def _unite(site: "Site") -> None:
+def _unite(site: Site) -> None:
     links = site.node.row_links
     ports = [site.job.port(edge) for edge in links]
     if not ports or any(is_unknown(port.schema) for port in ports):
@@ -45,7 +42,7 @@ def _unite(site: "Site") -> None:
         site.ports[MAIN] = sources[0]
 
 
-def _named(site: "Site", link: "Edge", schema: Schema, first: Schema) -> Named:
+def _named(site: Site, link: Edge, schema: Schema, first: Schema) -> Named:
     if not site.constant("by_position"):
         return {column.name: column for column in schema}
     if schema[len(first) :] and not site.constant("drop_extra"):
@@ -58,7 +55,7 @@ def _named(site: "Site", link: "Edge", schema: Schema, first: Schema) -> Named:
     return {ours.name: theirs for ours, theirs in zip(first, schema)}
 
 
-def _column(site: "Site", name: str, inputs: dict["Edge", Named]) -> Column:
+def _column(site: Site, name: str, inputs: dict[Edge, Named]) -> Column:
     (origin, found), *others = [
         (link, named[name]) for link, named in inputs.items() if name in named
     ]
@@ -91,7 +88,7 @@ def _column(site: "Site", name: str, inputs: dict["Edge", Named]) -> Column:
     return replace(found, name=name)
 
 
-def _gathered(site: "Site", link: "Edge", port: Port, name: str) -> Port:
+def _gathered(site: Site, link: Edge, port: Port, name: str) -> Port:
     """The flow of each pass keeps its rows, and this one reads them all."""
     key = f"{name} gathered"
     arguments = (("key", literal(key)),)
@@ -102,9 +99,7 @@ def _gathered(site: "Site", link: "Edge", port: Port, name: str) -> Port:
     return gathered
 
 
-def _converted(
-    site: "Site", port: Port, named: Named, schema: Schema, name: str
-) -> Port:
+def _converted(site: Site, port: Port, named: Named, schema: Schema, name: str) -> Port:
     def shape(columns: Schema) -> dict[str, object]:
         return {it.name: it.type.never_none() for it in columns}
 
@@ -127,7 +122,7 @@ def _converted(
     return output.port
 
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tUnite",
         "Takes any number of row links, and gives all the rows of each, in the order in "

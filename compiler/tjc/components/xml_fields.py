@@ -1,7 +1,6 @@
 """XML in a column. Each component is some of tXMLMap's steps: extract, map and build."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import UNKNOWN_SCHEMA
 from tjc.analysis.expressions import check, check_condition, reported
@@ -44,9 +43,7 @@ from tjc.ir.operators import (
 )
 from tjc.ir.types import BOOL, OBJECT, STR, Column, Schema, has_dynamic
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 EXTRACTED = "xml"
 
@@ -64,7 +61,7 @@ def _copied(schema: Schema, scope: str = ROW) -> list[Computed]:
 
 
 class _XmlMapping:
-    def __init__(self, site: "Site", document_loop: str = "document_loop") -> None:
+    def __init__(self, site: Site, document_loop: str = "document_loop") -> None:
         self.site, self.scope, self.document_loop = site, site.scope, document_loop
         self.extracts = "field" in site.nodes
         self.builds = document_loop in site.nodes
@@ -225,7 +222,7 @@ _BUILDING = (
 )
 _ROWS_GIVEN = (counter("NB_LINE", MAIN, "Rows given."),)
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tExtractXMLField",
         "Repeats each row for the elements that `loop` matches in one of its columns, "

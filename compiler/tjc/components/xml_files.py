@@ -1,7 +1,6 @@
 """Components that read and write XML files."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.components.declaration import (
     SCHEMA,
@@ -34,12 +33,10 @@ from tjc.components.xml_options import (
 )
 from tjc.ir.operators import MAIN, REJECT, Sink
 from tjc.ir.types import BOOL, INT, STR
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 
-def _read(site: "Site") -> None:
+def _read(site: Site) -> None:
     schema = site.schema()
     options = (
         *reading_options(site, schema, node_columns(site, schema)),
@@ -48,7 +45,7 @@ def _read(site: "Site") -> None:
     add_scan(site, "XmlReader", schema, options)
 
 
-def _write(site: "Site", loop: str, is_flat: bool = False) -> None:
+def _write(site: Site, loop: str, is_flat: bool = False) -> None:
     schema = site.source.schema
     nodes = node_columns(site, schema)
     options, shape = writing_options(site, schema, loop, nodes, is_flat)
@@ -64,7 +61,7 @@ def _write(site: "Site", loop: str, is_flat: bool = False) -> None:
     site.add(Sink(site.name, site.name, site.source, writer, options))
 
 
-def _write_flat(site: "Site") -> None:
+def _write_flat(site: Site) -> None:
     _write(site, f"/{site.constant('root')}/{site.constant('row')}", is_flat=True)
 
 
@@ -79,7 +76,7 @@ _OUTPUT = (
     Option("append", BOOL, False, "Add the rows after the file's own.", fixed=True),
 )
 
-COMPONENTS = (
+COMPONENTS: tuple[Declaration, ...] = (
     Declaration(
         "tFileInputXML",
         "Reads a row for each element that `loop` matches. A column is the child or "

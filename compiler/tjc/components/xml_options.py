@@ -1,7 +1,6 @@
 """The options that XML components share, checked by the code that will use them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from tjc.analysis.declarations import entries_of, is_unknown
 from tjc.components.declaration import REQUIRED, Option, judged_by
@@ -13,9 +12,7 @@ from tjc.ir.actions import Arguments
 from tjc.ir.types import BOOL, STR, Kind, Schema, list_of
 from tjc.runtime import failure, xml_names, xml_paths, xml_tree
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.analysis.site import Site
+lazy from tjc.analysis.site import Site
 
 _WRITTEN_PATHS = 'a path to write is like "address/city", "@id" or "../@number"'
 
@@ -79,7 +76,7 @@ def _mapping(name: str, texts: Mapping[str, str | None]) -> Arguments:
     return ((name, value),) if texts else ()
 
 
-def _texts(site: "Site", option: str) -> dict[tree.Name, str | None]:
+def _texts(site: Site, option: str) -> dict[tree.Name, str | None]:
     found: dict[tree.Name, str | None] = {}
     record = site.record(option)
     for entry in entries_of(record, "name", site.report) if record else ():
@@ -94,11 +91,11 @@ def _texts(site: "Site", option: str) -> dict[tree.Name, str | None]:
     return found
 
 
-def _namespaces(site: "Site") -> dict[str, str]:
+def _namespaces(site: Site) -> dict[str, str]:
     return {name.text: text or "" for name, text in _texts(site, "namespaces").items()}
 
 
-def _column_names(site: "Site", option: str, known: Schema) -> list[str]:
+def _column_names(site: Site, option: str, known: Schema) -> list[str]:
     kinds, found = {it.name: it.type.kind for it in known}, []
     if (
         option == "allow_missing"
@@ -123,11 +120,11 @@ def _listed(option: str, names: Sequence[str], schema: Schema) -> Arguments:
     return ((option, ir.Items(list_of(STR), own)),) if own else ()
 
 
-def node_columns(site: "Site", known: Schema) -> list[str]:
+def node_columns(site: Site, known: Schema) -> list[str]:
     return _column_names(site, "nodes", known)
 
 
-def reading_options(site: "Site", schema: Schema, nodes: Sequence[str]) -> Arguments:
+def reading_options(site: Site, schema: Schema, nodes: Sequence[str]) -> Arguments:
     for column in schema:
         try:
             if column.path and column.type.kind is Kind.DYNAMIC:
@@ -147,8 +144,8 @@ def reading_options(site: "Site", schema: Schema, nodes: Sequence[str]) -> Argum
 
 
 def writing_options(
-    site: "Site", schema: Schema, loop: str, nodes: Sequence[str], is_flat: bool = False
-) -> tuple[Arguments, "xml_tree.XmlTree | None"]:
+    site: Site, schema: Schema, loop: str, nodes: Sequence[str], is_flat: bool = False
+) -> tuple[Arguments, xml_tree.XmlTree | None]:
     """With the tree that they describe, if it is sound."""
     names = [it.name for it in schema if it.type.kind is not Kind.DYNAMIC]
     paths: dict[str, str | None] = {it.name: it.path for it in schema if it.path}

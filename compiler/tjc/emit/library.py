@@ -34,7 +34,7 @@ class References:
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
 
-    def add(self, nodes: Iterable[ast.AST]) -> "References":
+    def add(self, nodes: Iterable[ast.AST]) -> References:
         for node in nodes:
             self.names |= self._free_names(node)[0]
         return self
@@ -79,7 +79,7 @@ class Definition:
     text: str  # For a class, all that comes before its methods.
     nodes: list[ast.AST]
     is_constant: bool = False
-    methods: "list[Definition]" = field(default_factory=list)
+    methods: list[Definition] = field(default_factory=list)
 
     @cached_property
     def references(self) -> References:

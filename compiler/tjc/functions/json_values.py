@@ -7,7 +7,7 @@ from tjc.ir.types import FLOAT, OBJECT, STR, Kind
 from tjc.runtime import failure, json_path
 
 
-def parsed_path(text: str) -> "json_path.JsonPath":
+def parsed_path(text: str) -> json_path.JsonPath:
     try:
         return json_path.JsonPath(text)
     except failure.BadValue as error:

@@ -3,14 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tjc.importer.parts import Edge, Part
 from tjc.syntax import nodes, tree
 from tjc.syntax.nodes import NOWHERE
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 _RANKS = {
     "iterate": 0,
@@ -25,12 +22,12 @@ _FIRST_AND_LAST = {"tPrejob": -1, "tPostjob": 1}
 Step = tuple[Part, Edge | None, bool]
 
 
-def chains_of(job: "JobConversion") -> list[tree.Chain]:
+def chains_of(job: JobConversion) -> list[tree.Chain]:
     return _Assembly(job).chains()
 
 
 class _Assembly:
-    def __init__(self, job: "JobConversion") -> None:
+    def __init__(self, job: JobConversion) -> None:
         self.job = job
         self.leaving: dict[Part, list[Edge]] = defaultdict(list)
         self.arriving: dict[Part, list[Edge]] = defaultdict(list)

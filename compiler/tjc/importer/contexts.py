@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from tjc.importer.columns import has_our_type, our_type
 from tjc.importer.model import Environments, Process, Variable
@@ -13,9 +12,7 @@ from tjc.importer.values import Untranslatable, Value
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT
 from tjc.runtime import date_patterns, failure
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 _DATE_PATTERN = "yyyy-MM-dd HH:mm:ss"
 _TEXT_TYPES = ("Directory", "File", "List Of Value", "Password", "Resource")
@@ -205,7 +202,7 @@ def base_environment(environments: Environments, default: str) -> str:
 
 
 class JobContext:
-    def __init__(self, job: "JobConversion") -> None:
+    def __init__(self, job: JobConversion) -> None:
         self.job, self.environments = job, job.process.environments
         self.variables = declared(self.environments, job.project.context_facts)
 

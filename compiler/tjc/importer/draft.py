@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tjc.components import COMPONENTS
 from tjc.importer import java
@@ -15,9 +15,7 @@ from tjc.importer.passwords import masked
 from tjc.importer.surroundings import Place
 from tjc.importer.values import Surroundings, Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 MAIN_CONNECTORS = ("FLOW", "MAIN", "FILTER", "UNIQUE", "RESPONSE")
 
@@ -35,7 +33,7 @@ class Draft:
     Any ticked option that the converter neither reads nor `ignores` becomes a to-do.
     """
 
-    def __init__(self, job: "JobConversion", component: Component) -> None:
+    def __init__(self, job: JobConversion, component: Component) -> None:
         self.job, self.component, self.settings = job, component, component.settings
         self.name = job.names[component.name]
         links = [

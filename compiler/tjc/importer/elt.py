@@ -2,15 +2,12 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.model import Link
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 
-def fold_elt(job: "JobConversion") -> None:
+def fold_elt(job: JobConversion) -> None:
     def is_a(role: str, name: str) -> bool:
         return bool(re.fullmatch(rf"tELT\w*{role}", job.components[name].kind))
 
@@ -25,7 +22,7 @@ def fold_elt(job: "JobConversion") -> None:
             _fold(job, outputs[0], {name, *inputs})
 
 
-def _fold(job: "JobConversion", link: Link, gone: set[str]) -> None:
+def _fold(job: JobConversion, link: Link, gone: set[str]) -> None:
     mapper, output = job.components[link.source], job.components[link.target]
     own, added = output.settings, {"MAP_OUTPUT": link.output, "LINK_NAME": link.name}
     settings = replace(

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
 from tjc.importer.code.guards import link_guards
@@ -27,9 +26,7 @@ from tjc.importer.staging import stage_loops
 from tjc.importer.state import JobState
 from tjc.importer.values import Untranslatable
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.importer.project import ProjectConversion
+lazy from tjc.importer.project import ProjectConversion
 
 # Options of any component that change no result.
 _ALWAYS_IGNORED = (
@@ -51,7 +48,7 @@ _SIDE_PORTS = {"REJECT": "reject", "DUPLICATE": "duplicates"}
 class JobConversion:
     def __init__(
         self,
-        project: "ProjectConversion",
+        project: ProjectConversion,
         process: Process,
         name: str,
         path: PurePosixPath,

@@ -1,15 +1,11 @@
 """A job's own settings. Its own copy of the project's is what ran; one left out is the default."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components.catchers import CATCHERS, CAUGHT_COLUMNS
 from tjc.importer.model import Column, Component, Settings
 from tjc.importer.shape import flow_of, linked, supplied
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 _KEY_AND_VALUE = (Column("key", "String"), Column("value", "String"))
 _LOAD_SETTINGS = [
@@ -49,7 +45,7 @@ _LENGTHS = {
 }
 
 
-def supply_components(job: "JobConversion") -> None:
+def supply_components(job: JobConversion) -> None:
     """Those that the implicit context load and Stats & Logs stand for."""
     if job.process.is_joblet:
         return
@@ -63,7 +59,7 @@ def supply_components(job: "JobConversion") -> None:
             _log(job, kind, file, table)
 
 
-def _implicit_load(job: "JobConversion") -> None:
+def _implicit_load(job: JobConversion) -> None:
     settings = job.process.settings
     values = settings.values
     start = supplied("tPrejob", "implicit_load")
@@ -108,7 +104,7 @@ def _implicit_load(job: "JobConversion") -> None:
     job.components = {it.name: it for it in chain} | job.components
 
 
-def _log(job: "JobConversion", kind: str, file: str, table: str) -> None:
+def _log(job: JobConversion, kind: str, file: str, table: str) -> None:
     settings, name = job.process.settings, table.lower()
     values = settings.values
     columns = tuple(
@@ -183,7 +179,7 @@ def _in_database(
     return component
 
 
-def job_settings(job: "JobConversion") -> None:
+def job_settings(job: JobConversion) -> None:
     process = job.process
     if process.item.version != "0.1":
         job.settings["version"] = nodes.node(process.item.version)
@@ -205,7 +201,7 @@ def job_settings(job: "JobConversion") -> None:
         )
 
 
-def _roots(job: "JobConversion") -> int:
+def _roots(job: JobConversion) -> int:
     """How many subjobs start by themselves."""
     started = {it.target for it in job.links if not it.carries_rows}
     started.update(

@@ -1,25 +1,21 @@
 """Joblets: their ends, and their uses."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.model import Component, Link, Process
 from tjc.importer.registry import Converter
 from tjc.importer.values import Untranslatable
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 TRIGGER_ENDS = ("TRIGGER_INPUT", "TRIGGER_OUTPUT")
 
 
-def joblet_converter(job: "JobConversion", kind: str) -> Converter | None:
+def joblet_converter(job: JobConversion, kind: str) -> Converter | None:
     if job.process.is_joblet and kind in ("INPUT", "OUTPUT"):
         return Converter(kind, _end, (f"tJoblet{kind.title()}",), ())
     return Converter(kind, _use, (), ()) if _named(job, kind) else None
 
 
-def _named(job: "JobConversion", kind: str) -> list[Process]:
+def _named(job: JobConversion, kind: str) -> list[Process]:
     return [
         it
         for it in job.project.source.processes
@@ -33,7 +29,7 @@ def _ends(process: Process, kind: str) -> list[Component]:
     ]
 
 
-def _end(draft: "Draft") -> None:
+def _end(draft: Draft) -> None:
     kind = draft.component.kind
     if kind == "OUTPUT":
         draft.adapt()
@@ -42,7 +38,7 @@ def _end(draft: "Draft") -> None:
     draft.main.is_labelled = len(_ends(draft.job.process, kind)) > 1
 
 
-def _use(draft: "Draft") -> None:
+def _use(draft: Draft) -> None:
     job = draft.job
     key = _named(job, draft.component.kind)[0].item.id
     joblet = job.project.child(job, key, draft.text("PROCESS_TYPE_VERSION", "Latest"))

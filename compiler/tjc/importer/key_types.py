@@ -3,16 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tjc.importer import java
 from tjc.importer.columns import by_name, value_of
 from tjc.importer.shape import main_input
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 Types = dict[str, set[str]]
 
@@ -35,7 +32,7 @@ def cast_types(code: str) -> Types:
     return found
 
 
-def put_types(job: "JobConversion", casts: Types) -> Types:
+def put_types(job: JobConversion, casts: Types) -> Types:
     """`Object` stands for a value whose type is not known."""
     found, around = defaultdict(set), _Probe(job, casts)
     for key, code in _puts(job):
@@ -48,7 +45,7 @@ def put_types(job: "JobConversion", casts: Types) -> Types:
     return found
 
 
-def _puts(job: "JobConversion") -> Iterator[tuple[str, str]]:
+def _puts(job: JobConversion) -> Iterator[tuple[str, str]]:
     yield from _PUT.findall(job.process.java)
     for name, component in job.components.items():
         tables, link = component.settings.tables, None
@@ -73,7 +70,7 @@ def _puts(job: "JobConversion") -> Iterator[tuple[str, str]]:
 class _Probe:
     """Surroundings that give types alone, and leave no trace in the job."""
 
-    def __init__(self, job: "JobConversion", casts: Types) -> None:
+    def __init__(self, job: JobConversion, casts: Types) -> None:
         self.job, self.casts = job, casts
 
     def name(self, name: str) -> Value | None:

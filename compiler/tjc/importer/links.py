@@ -1,7 +1,5 @@
 """Talend's links as ours."""
 
-from typing import TYPE_CHECKING
-
 from tjc.components import COMPONENTS
 from tjc.components.declaration import Input
 from tjc.importer.columns import schema_of, unset_value
@@ -18,10 +16,8 @@ from tjc.importer.shape import (
 from tjc.importer.surroundings import Place
 from tjc.ir.operators import MAIN
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 _PORTS = {
     "SUBJOB_OK": "on_subjob_ok",
@@ -31,7 +27,7 @@ _PORTS = {
 }
 
 
-def convert_links(job: "JobConversion") -> None:
+def convert_links(job: JobConversion) -> None:
     links = _Links(job)
     # Talend fires the triggers of a flow from its source onwards.
     rank = {name: at for at, name in enumerate(job.drafts)}
@@ -60,7 +56,7 @@ def convert_links(job: "JobConversion") -> None:
                 job.differs("tStatCatcher gets no rows about a tMap or a joblet.")
 
 
-def looping_part(draft: "Draft") -> Part | None:
+def looping_part(draft: Draft) -> Part | None:
     """The one that has `.iterate`, or might have."""
     return next(
         (
@@ -73,7 +69,7 @@ def looping_part(draft: "Draft") -> Part | None:
     )
 
 
-def gives_rows(draft: "Draft", part: Part) -> bool:
+def gives_rows(draft: Draft, part: Part) -> bool:
     if not (ours := COMPONENTS.get(part.kind)) or part.block is not None:
         return True
     is_fed = any(it.target is part and it.role == "rows" for it in draft.edges) or (
@@ -83,13 +79,13 @@ def gives_rows(draft: "Draft", part: Part) -> bool:
     return MAIN in ours.ports and bool(is_fed or is_said or ours.input is Input.NONE)
 
 
-def repeats(draft: "Draft") -> bool:
+def repeats(draft: Draft) -> bool:
     """Whether its Iterate links run any number of times, and not just once."""
     return bool(looping_part(draft)) or gives_rows(draft, draft.parts[-1])
 
 
 class _Links:
-    def __init__(self, job: "JobConversion") -> None:
+    def __init__(self, job: JobConversion) -> None:
         self.job, self.links = job, job.links
 
     def part(self, kind: str, name: str, **options: object) -> Part:

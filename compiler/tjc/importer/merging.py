@@ -2,17 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.parts import Edge, Part
 from tjc.importer.projections import is_passed_on
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 
-def merge_adapters(job: "JobConversion") -> None:
+def merge_adapters(job: JobConversion) -> None:
     touching: dict[Part, list[Edge]] = defaultdict(list)
     for edge in job.edges:
         touching[edge.source].append(edge)

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING
 
 from tjc.importer import converters
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
+lazy from tjc.importer.draft import Draft
 
 Convert = Callable[["Draft"], None]
 

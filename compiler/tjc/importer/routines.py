@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING
 
 from tjc.analysis.routine_reach import outline, reach
 from tjc.analysis.todos import cause_of
@@ -14,14 +13,12 @@ from tjc.importer.java.support import SUPPORT_PATH, support_file, uses_support
 from tjc.importer.naming import Names
 from tjc.importer.parts import Todo
 from tjc.importer.values import Routine, Surroundings, Value
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
-    from tjc.importer.project import ProjectConversion
+lazy from tjc.importer.job import JobConversion
+lazy from tjc.importer.project import ProjectConversion
 
 
 class Routines:
-    def __init__(self, project: "ProjectConversion") -> None:
+    def __init__(self, project: ProjectConversion) -> None:
         self.names = Names(sys.stdlib_module_names)
         files = {
             name: classes_in(name, it)
@@ -49,17 +46,17 @@ class Routines:
             return []
         return self.classes[owner].overloads(name) if owner in self.classes else []
 
-    def use(self, routine: Routine, job: "JobConversion") -> None:
+    def use(self, routine: Routine, job: JobConversion) -> None:
         job.imports.add(f"lib/{routine.module}.py")
         self.used[job][routine.module, routine.function] = None
 
-    def use_support(self, job: "JobConversion") -> None:
+    def use_support(self, job: JobConversion) -> None:
         job.imports.add(SUPPORT_PATH)
         self.needs_support = True
 
     def lift(
         self,
-        job: "JobConversion",
+        job: JobConversion,
         owner: str,
         java: str,
         around: Surroundings,
@@ -84,7 +81,7 @@ class Routines:
             self.use_support(job)
         return lifted.call(module, name)
 
-    def finish(self, job: "JobConversion") -> None:
+    def finish(self, job: JobConversion) -> None:
         """Tell a converted job of all that it reaches through its routines."""
         classes = {it.module: it for it in self.classes.values()}
 

@@ -1,24 +1,19 @@
 """Names each schema once, if it is from Studio's repository, repeated, or long."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from tjc.importer.naming import identifier
 from tjc.importer.parts import Part
 from tjc.syntax import nodes, tree
 from tjc.syntax.printer import format_expression, format_module
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
-    from tjc.importer.project import ProjectConversion
+lazy from tjc.importer.job import JobConversion
+lazy from tjc.importer.project import ProjectConversion
 
 _FEWEST_REPEATED, _MOST_INLINE = 3, 12
 
 
 class SharedSchemas:
-    def __init__(
-        self, project: "ProjectConversion", jobs: "list[JobConversion]"
-    ) -> None:
+    def __init__(self, project: ProjectConversion, jobs: list[JobConversion]) -> None:
         uses: dict[str, list[tuple[JobConversion, Part]]] = defaultdict(list)
         for job in jobs:
             for part in job.parts:
@@ -39,9 +34,9 @@ class SharedSchemas:
 
     def _name(
         self,
-        project: "ProjectConversion",
+        project: ProjectConversion,
         record: tree.Record,
-        places: "list[tuple[JobConversion, Part]]",
+        places: list[tuple[JobConversion, Part]],
     ) -> None:
         wishes = [
             it.schema_name for _, it in places if it.schema_name not in ("", "metadata")
@@ -63,6 +58,6 @@ class SharedSchemas:
         else:
             self.own[places[0][0]].append(item)
 
-    def name_in(self, job: "JobConversion") -> list[tree.Node]:
+    def name_in(self, job: JobConversion) -> list[tree.Node]:
         """Those that only this job uses, which stand in its file."""
         return self.own[job]

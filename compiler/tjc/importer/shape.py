@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
 from tjc.components.declaration import Input
 from tjc.importer.model import Columns, Component, Link, Metadata, Settings
 from tjc.importer.naming import label_of
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 ERROR_LINKS = ("SUBJOB_ERROR", "COMPONENT_ERROR")
 _STYLES = {"FLOW": 0, "SUBJOB_OK": 1, "COMPONENT_OK": 3, "RUN_IF": 6}
@@ -122,7 +119,7 @@ def linked(
     )
 
 
-def keep_what_ran(job: "JobConversion") -> None:
+def keep_what_ran(job: JobConversion) -> None:
     """Take out what never ran, and give no rows to what ran without any."""
     while idle := next(
         filter(None, (_idle(job, it) for it in job.components.values())), None
@@ -155,7 +152,7 @@ def keep_what_ran(job: "JobConversion") -> None:
     job.components = components
 
 
-def _only_starts(job: "JobConversion", link: Link) -> bool:
+def _only_starts(job: JobConversion, link: Link) -> bool:
     """Whether a link's one row has no columns, and its target needs none."""
     source, target = job.components[link.source], job.components[link.target]
     if (
@@ -168,16 +165,16 @@ def _only_starts(job: "JobConversion", link: Link) -> bool:
     return runs_once and not _needs_rows(job, target)
 
 
-def _all_take(job: "JobConversion", component: Component, rows: Input) -> bool:
+def _all_take(job: JobConversion, component: Component, rows: Input) -> bool:
     ours = (COMPONENTS.get(it) for it in job.kinds_of(component)[:-1])
     return all(it and it.input is rows for it in ours)
 
 
-def _lacks_rows(job: "JobConversion", component: Component) -> bool:
+def _lacks_rows(job: JobConversion, component: Component) -> bool:
     return _needs_rows(job, component) and not main_input(job.links, component.name)
 
 
-def _needs_rows(job: "JobConversion", component: Component) -> bool:
+def _needs_rows(job: JobConversion, component: Component) -> bool:
     return (
         not component.is_active
         or bool(_NEED_ROWS.fullmatch(component.kind))
@@ -185,7 +182,7 @@ def _needs_rows(job: "JobConversion", component: Component) -> bool:
     )
 
 
-def _idle(job: "JobConversion", component: Component) -> set[str]:
+def _idle(job: JobConversion, component: Component) -> set[str]:
     """It and its flow, if they did nothing."""
     name, kind, links = component.name, component.kind, job.links
     is_used = any(

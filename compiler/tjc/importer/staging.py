@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from tjc.importer.model import Component, Link
 from tjc.importer.shape import (
@@ -11,12 +10,10 @@ from tjc.importer.shape import (
     subjob_start,
     supplied,
 )
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 
-def stage_loops(job: "JobConversion") -> None:
+def stage_loops(job: JobConversion) -> None:
     for union in [it for it in job.components.values() if it.kind == "tUnite"]:
         inputs = sorted(_inputs(job, union.name), key=lambda it: it.order)
         if any(_is_looped(job, it) for it in inputs[1:]):
@@ -27,7 +24,7 @@ def stage_loops(job: "JobConversion") -> None:
             _stage_lookup(job, link)
 
 
-def _inputs(job: "JobConversion", name: str) -> list[Link]:
+def _inputs(job: JobConversion, name: str) -> list[Link]:
     return [
         it
         for it in job.links
@@ -35,7 +32,7 @@ def _inputs(job: "JobConversion", name: str) -> list[Link]:
     ]
 
 
-def _is_looped(job: "JobConversion", link: Link) -> bool:
+def _is_looped(job: JobConversion, link: Link) -> bool:
     is_head_looped = head_of(job.links, link.source) != subjob_start(
         job.links, link.source
     )
@@ -44,7 +41,7 @@ def _is_looped(job: "JobConversion", link: Link) -> bool:
     )
 
 
-def _is_reloaded(job: "JobConversion", link: Link) -> bool:
+def _is_reloaded(job: JobConversion, link: Link) -> bool:
     data = job.components[link.target].data
     tables = data.iter("inputTables") if data is not None else ()
     return any(
@@ -53,7 +50,7 @@ def _is_reloaded(job: "JobConversion", link: Link) -> bool:
     )
 
 
-def _stage_union(job: "JobConversion", union: Component, inputs: list[Link]) -> None:
+def _stage_union(job: JobConversion, union: Component, inputs: list[Link]) -> None:
     starts = list(dict.fromkeys(subjob_start(job.links, it.source) for it in inputs))
     first = _stored(job, inputs[0], APPEND="true")
     for link in inputs[1:]:
@@ -66,7 +63,7 @@ def _stage_union(job: "JobConversion", union: Component, inputs: list[Link]) -> 
     _in_turn(job, [*starts, rows.name], starts[0])
 
 
-def _stage_lookup(job: "JobConversion", link: Link) -> None:
+def _stage_lookup(job: JobConversion, link: Link) -> None:
     """Talend empties a lookup as each pass begins, unless a tUnite gathers them."""
     starts = [subjob_start(job.links, it) for it in (link.source, link.target)]
     rows = _read_back(job, _stored(job, link, APPEND="false"))
@@ -76,7 +73,7 @@ def _stage_lookup(job: "JobConversion", link: Link) -> None:
     _in_turn(job, starts, starts[1])
 
 
-def _stored(job: "JobConversion", link: Link, **values: str) -> Component:
+def _stored(job: JobConversion, link: Link, **values: str) -> Component:
     columns = tuple(replace(it, key=False) for it in job.declared_columns(link))
     store = supplied("tHashOutput", f"{link.name}_store", columns, **values)
     job.components[store.name] = store
@@ -86,7 +83,7 @@ def _stored(job: "JobConversion", link: Link, **values: str) -> Component:
     return store
 
 
-def _read_back(job: "JobConversion", store: Component, **values: str) -> Component:
+def _read_back(job: JobConversion, store: Component, **values: str) -> Component:
     name = store.name.removesuffix("store") + "rows"
     job.components[name] = supplied(
         "tHashInput",
@@ -99,7 +96,7 @@ def _read_back(job: "JobConversion", store: Component, **values: str) -> Compone
     return job.components[name]
 
 
-def _in_turn(job: "JobConversion", starts: list[str], leader: str) -> None:
+def _in_turn(job: JobConversion, starts: list[str], leader: str) -> None:
     """Subjobs that were one, which `leader` started: they take its place and its error links."""
     for link in list(job.links):
         if link.target in starts and not link.carries_rows:

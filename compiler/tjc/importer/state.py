@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tjc.components import COMPONENTS
 from tjc.components.catchers import CATCHERS
@@ -24,10 +23,8 @@ from tjc.importer.registry import converter_of
 from tjc.importer.shape import ERROR_LINKS, flow_of, reached, repeated_by
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 # Talend sets no variable of these but those that we have too, so any other was null.
 _FULLY_KNOWN = re.compile(
@@ -37,7 +34,7 @@ _FULLY_KNOWN = re.compile(
 
 
 class JobState:
-    def __init__(self, job: "JobConversion") -> None:
+    def __init__(self, job: JobConversion) -> None:
         self.job = job
         self.declared: dict[str, Column] = {}
         self.kept: dict[Link, dict[str, None]] = defaultdict(dict)
@@ -147,7 +144,7 @@ class JobState:
             known += COMPONENTS["tReplicate"].variables  # See `count_if_read`.
         return next((it for it in known if it.name == name), None)
 
-    def count_if_read(self, draft: "Draft") -> None:
+    def count_if_read(self, draft: Draft) -> None:
         """Where what a component became has no NB_LINE, one that has takes its name."""
         component = draft.component
         named = next(it for it in (*draft.parts, *draft.spare) if it.name == draft.name)

@@ -1,17 +1,14 @@
 """What Java's names mean at one component of a job."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tjc.importer.columns import by_name, value_of
 from tjc.importer.model import Columns, Component, Link
 from tjc.importer.shape import loop_counter, main_input, repeated_by
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 _JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
 # Those that hand on each row at once, with its values as they were.
@@ -36,7 +33,7 @@ class Place:
     """
 
     def __init__(
-        self, job: "JobConversion", draft: "Draft | None" = None, sees_row: bool = True
+        self, job: JobConversion, draft: Draft | None = None, sees_row: bool = True
     ) -> None:
         self.job, self.draft, self.sees_row = job, draft, sees_row
 

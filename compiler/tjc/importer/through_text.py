@@ -1,7 +1,6 @@
 """Values that Talend hands from job to job as text, and reads back by another type."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.columns import has_our_type, our_type, type_of, unset_value, value_of
 from tjc.importer.java.spelling import spelt
@@ -9,9 +8,7 @@ from tjc.importer.java.texts import printed
 from tjc.importer.model import Columns
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
+lazy from tjc.importer.draft import Draft
 
 _READ = {
     "str": "a",
@@ -45,7 +42,7 @@ def through_text(
     )
 
 
-def by_position(draft: "Draft", buffered: Columns, wanted: Columns = ()) -> None:
+def by_position(draft: Draft, buffered: Columns, wanted: Columns = ()) -> None:
     """Give a buffer's rows these columns, or the draft's own; `buffered` is the writer's."""
     wanted = wanted or draft.schema()
     entries, columns, is_same = [], [], len(draft.incoming) == len(wanted)

@@ -44,17 +44,17 @@ class Expr:
     type: Type
 
     @property
-    def operands(self) -> "tuple[Expr, ...]":
+    def operands(self) -> tuple[Expr, ...]:
         return ()
 
-    def walk(self) -> "Iterator[Expr]":
+    def walk(self) -> Iterator[Expr]:
         pending = [self]
         while pending:
             yield (expr := pending.pop())
             pending += reversed(expr.operands)
 
     @cached_property
-    def fields(self) -> "tuple[Field, ...]":
+    def fields(self) -> tuple[Field, ...]:
         found = (field for operand in self.operands for field in operand.fields)
         return tuple({field.key: field for field in found}.values())
 
@@ -94,7 +94,7 @@ class Field(Expr):
         return self.scope, self.name
 
     @cached_property
-    def fields(self) -> "tuple[Field, ...]":
+    def fields(self) -> tuple[Field, ...]:
         return (self,)
 
 

@@ -71,7 +71,7 @@ class Step:
     start: str
     components: tuple[str, ...]
     work: Work
-    iterated: "tuple[tuple[str, Step], ...]"  # With the component that iterates each.
+    iterated: tuple[tuple[str, Step], ...]  # With the component that iterates each.
     triggers: tuple[Trigger, ...]  # All that leave its components, in written order.
 
     # By name, its start's `retries`, `retry_wait` and `timeout`.
@@ -81,7 +81,7 @@ class Step:
     # What each pass of its loop does in its place, if it runs only after that loop.
     collects: Invoke | None = None
 
-    def walk(self) -> "Iterator[Step]":
+    def walk(self) -> Iterator[Step]:
         yield self
         for _, step in self.iterated:
             yield from step.walk()
@@ -150,7 +150,7 @@ class Job:
     roots: tuple[str, ...]  # Those of tPrejob first.
     postjobs: tuple[str, ...]
     buffer: Schema | None
-    children: "tuple[Job, ...]"
+    children: tuple[Job, ...]
     routine_files: Mapping[str, RoutineFile]
     called: str  # Its `jobName`.
     settings: Mapping[str, object]
@@ -173,7 +173,7 @@ class Job:
             yield from root.walk()
 
     @property
-    def family(self) -> "list[Job]":
+    def family(self) -> list[Job]:
         """This job, then every job that it reaches."""
         found = [self]
         for job in found:

@@ -35,7 +35,7 @@ class Type:
     bits: int = 64
     pattern: str | None = None
     secret: bool = False
-    item: "Type | None" = None
+    item: Type | None = None
 
     def __str__(self) -> str:
         name = "secret" if self.secret else str(self.kind)
@@ -45,10 +45,10 @@ class Type:
             name += f"[{self.item}]"
         return name + "?" * (self.optional and self.kind not in _ALWAYS_OPTIONAL)
 
-    def or_none(self, optional: bool = True) -> "Type":
+    def or_none(self, optional: bool = True) -> Type:
         return replace(self, optional=True) if optional else self
 
-    def never_none(self) -> "Type":
+    def never_none(self) -> Type:
         return replace(self, optional=False)
 
     @property

@@ -30,7 +30,7 @@ class FlowPlan:
     lets: frozenset[Let]  # Those that must be computed.
     # The loop that a union runs when it comes to an input. Its other inputs are held.
     pulled: Mapping[tuple[Union, int], Operator] = field(default_factory=dict)
-    reloaded: "Mapping[Join, FlowPlan]" = field(default_factory=dict)
+    reloaded: Mapping[Join, FlowPlan] = field(default_factory=dict)
 
     def is_pulled(self, use: Use) -> bool:
         return (use.operator, use.position) in self.pulled

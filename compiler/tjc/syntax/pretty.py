@@ -25,7 +25,7 @@ class Remark:
 
 @dataclass(frozen=True)
 class Group:
-    parts: "tuple[Layout, ...]"
+    parts: tuple[Layout, ...]
     indents: bool = False
     decides: bool = True  # If not, it breaks when the group around it does.
 

@@ -166,7 +166,7 @@ class Port(Node):
 class Component(Node):
     kind: Name
     arguments: tuple[Argument, ...]
-    block: "tuple[Join | Let | Output, ...] | None"
+    block: tuple[Join | Let | Output, ...] | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import tjc
 from tjc.cli.shared import add_job, add_output, add_source, show
+lazy from tjc.tools.bundle.archive import write_bundle
+lazy from tjc.tools.bundle.targets import PLATFORMS, choose_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tjc.tools.bundle.targets import PLATFORMS
-
     add_source(parser, "FILE")
     add_job(parser)
     add_output(parser)
@@ -31,9 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.tools.bundle.archive import write_bundle
-    from tjc.tools.bundle.targets import choose_target
-
     if (flags.python or flags.platform) and not flags.with_packages:
         raise tjc.UsageError("--python and --platform go with --with-packages")
     target = (

@@ -4,6 +4,8 @@ import argparse
 
 import tjc
 from tjc.cli.shared import add_engine, add_format
+lazy from tjc.cli.formats import report
+lazy from tjc.diagnostics import each_once
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.cli.formats import report
-    from tjc.diagnostics import each_once
-
     found = (it for path in flags.paths for it in tjc.check(path, engine=flags.engine))
     return report(flags.format, each_once(found))

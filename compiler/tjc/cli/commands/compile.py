@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tjc
 from tjc.cli.formats import Finding, report
 from tjc.cli.shared import add_format, add_output, add_source, diff, guarded
 from tjc.outputs import module_on_disk, module_path, source_named_in, write_modules
-
-if TYPE_CHECKING:
-    from tjc.tools.incremental import Compiler, Outcome
+lazy from tjc.emit.quoting import docstring_line
+lazy from tjc.stages import check_engine
+lazy from tjc.tools.incremental import Compiler, Outcome
 
 WATCH_SECONDS = 0.2
 
@@ -39,9 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.stages import check_engine
-    from tjc.tools.incremental import Compiler
-
     start = partial(Compiler, Path(flags.path), flags.engine, Path(flags.output))
     if not flags.watch or not Path(flags.path).exists():
         return _compile(start(), flags)
@@ -59,7 +55,7 @@ def run(flags: argparse.Namespace) -> int:
     return 130
 
 
-def _compile(compiler: "Compiler", flags: argparse.Namespace) -> int:
+def _compile(compiler: Compiler, flags: argparse.Namespace) -> int:
     try:
         outcome = compiler.compile()
     except tjc.CompileError as error:
@@ -84,7 +80,7 @@ def _compile(compiler: "Compiler", flags: argparse.Namespace) -> int:
     return status
 
 
-def _differences(outcome: "Outcome", folder: Path, shows: bool) -> Iterator[Finding]:
+def _differences(outcome: Outcome, folder: Path, shows: bool) -> Iterator[Finding]:
     for name, new in outcome.compiled.items():
         path = module_path(folder, name)
         old = module_on_disk(path)
@@ -97,10 +93,8 @@ def _differences(outcome: "Outcome", folder: Path, shows: bool) -> Iterator[Find
             yield Finding("error", path, message, "run tjc compile")
 
 
-def _left_over(compiler: "Compiler", outcome: "Outcome") -> Iterator[Path]:
+def _left_over(compiler: Compiler, outcome: Outcome) -> Iterator[Path]:
     """A single file answers only for the modules that name it."""
-    from tjc.emit.quoting import docstring_line
-
     own = docstring_line(compiler.path.resolve().name)
     current = {module_path(compiler.folder, name) for name in outcome.names}
     for path in sorted(set(compiler.folder.glob("*.py")) - current):

@@ -2,6 +2,8 @@
 
 import argparse
 
+lazy import shtab
+
 from tjc.cli.commands import COMMANDS
 from tjc.cli.main import parser_for
 
@@ -11,8 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    import shtab
-
     parser = parser_for(list(COMMANDS))
     _complete_paths(parser)
     print(shtab.complete(parser, flags.shell))
@@ -21,8 +21,6 @@ def run(flags: argparse.Namespace) -> int:
 
 def _complete_paths(parser: argparse.ArgumentParser) -> None:
     """An argument's metavar tells whether it takes a path."""
-    import shtab
-
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for each in action.choices.values():

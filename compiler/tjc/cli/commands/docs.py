@@ -6,6 +6,7 @@ from pathlib import Path
 
 import tjc
 from tjc.cli.shared import add_source
+lazy from tjc.tools.review.site import INDEX, JOBS, site_pages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.tools.review.site import INDEX, JOBS, site_pages
-
     folder: Path = flags.output
     for needed in (folder, folder / JOBS):
         if needed.is_file():

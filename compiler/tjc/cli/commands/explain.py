@@ -3,6 +3,8 @@
 import argparse
 
 from tjc.cli.shared import add_source
+lazy from tjc.tools.review.explanation import explanation
+lazy from tjc.tools.review.project import load_project
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,9 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.tools.review.explanation import explanation
-    from tjc.tools.review.project import load_project
-
     project = load_project(flags.path, flags.engine)
     jobs = [project.named(flags.job)] if flags.job else project.jobs
     print("\n\n".join(explanation(project, job) for job in jobs))

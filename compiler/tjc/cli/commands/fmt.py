@@ -4,15 +4,13 @@ import argparse
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tjc
 from tjc.atomic import replacing
 from tjc.cli.shared import diff, show
 from tjc.syntax import format_source
-
-if TYPE_CHECKING:
-    from tjc.diagnostics import Diagnostic
+lazy from tjc.diagnostics import Diagnostic
+lazy from tjc.stages import source_paths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.stages import source_paths
-
     paths = [it for given in flags.paths for it in source_paths(Path(given))]
     diagnostics: list[Diagnostic] = []
     differs = False

@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import tjc
+lazy from tjc.tools.review.diagram import job_diagram
+lazy from tjc.tools.review.graph_formats import FORMATS
+lazy from tjc.tools.review.project import load_project
 
 _ENDINGS = {
     ".svg": "svg",
@@ -29,10 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.tools.review.diagram import job_diagram
-    from tjc.tools.review.graph_formats import FORMATS
-    from tjc.tools.review.project import load_project
-
     output = flags.output
     form = flags.format or (_ENDINGS.get(output.suffix.lower()) if output else "svg")
     if not form:

@@ -5,8 +5,12 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+lazy import subprocess
 
 import tjc
+lazy from tjc.runtime import delimited_writer, failure
+lazy from tjc.tools.proposals.from_file import propose_for_file
+lazy from tjc.tools.proposals.from_table import describing_module, propose_for_table
 
 _READER_FLAGS = ("separator", "encoding", "skip", "sheet")
 
@@ -40,9 +44,6 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _for_file(flags: argparse.Namespace) -> int:
-    from tjc.runtime import delimited_writer, failure
-    from tjc.tools.proposals.from_file import propose_for_file
-
     options = {it: vars(flags)[it] for it in _READER_FLAGS if vars(flags)[it]}
     if flags.separator:
         options["separator"] = flags.separator.replace(r"\t", "\t")
@@ -62,10 +63,6 @@ def _for_file(flags: argparse.Namespace) -> int:
 
 
 def _for_table(flags: argparse.Namespace) -> int:
-    import subprocess
-
-    from tjc.tools.proposals.from_table import describing_module, propose_for_table
-
     module = describing_module(flags.connection, flags.table)
     given = {it: vars(flags)[it] for it in ("context", "context_file")}
     words = [f"--{name}={value}" for name, value in given.items() if value]

@@ -6,6 +6,9 @@ from pathlib import Path
 from textwrap import indent
 
 from tjc.cli.shared import add_source
+lazy from tjc.tools.testing.building import built_tests
+lazy from tjc.tools.testing.junit import junit_xml
+lazy from tjc.tools.testing.running import run_test
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from tjc.tools.testing.building import built_tests
-    from tjc.tools.testing.junit import junit_xml
-    from tjc.tools.testing.running import run_test
-
     results = []
     for case, module in built_tests(flags.path, flags.engine, flags.wanted):
         results.append(result := run_test(case, module, flags.timeout))

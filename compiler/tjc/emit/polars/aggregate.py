@@ -1,21 +1,17 @@
 """The Aggregate operator on a data frame."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.polars.expressions import column, dtype, named
 from tjc.emit.quoting import quote
 from tjc.ir.expressions import Expr, Field
 from tjc.ir.operators import Aggregate, Measure
 from tjc.ir.types import Kind
-
-if TYPE_CHECKING:
-    from tjc.emit.polars.flow import PolarsFlow
+lazy from tjc.emit.polars.flow import PolarsFlow
 
 # Up to this precision, no number of rows that fits in memory makes a sum overflow.
 SAFE_SUM_DIGITS = 26
 
 
-def aggregated(flow: "PolarsFlow", aggregate: Aggregate) -> str:
+def aggregated(flow: PolarsFlow, aggregate: Aggregate) -> str:
     """Code for the frame of groups."""
     code, polars = flow.code, flow.on_input(aggregate)
     frame = polars.frame

@@ -97,7 +97,7 @@ class PolarsExpressions:
                 return fill("pl.concat_str(a, ignore_nulls=True)", [ast.List(parts)])
         return self.by_python(value)
 
-    def given(self, condition: ast.expr) -> "PolarsExpressions":
+    def given(self, condition: ast.expr) -> PolarsExpressions:
         return replace(self, when=(*self.when, condition))
 
     def shared(self, value: Expr, *later: Expr) -> tuple[ast.expr, ast.expr]:

@@ -1,21 +1,17 @@
 """The Select operator on a data frame."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.polars.expressions import Columns, column, dtype, named
 from tjc.emit.quoting import quote
 from tjc.emit.spellings import method
 from tjc.ir.expressions import LET, ROW, Expr, Field
 from tjc.ir.operators import Join, Let, Output, Select
-
-if TYPE_CHECKING:
-    from tjc.emit.polars.flow import PolarsFlow
+lazy from tjc.emit.polars.flow import PolarsFlow
 
 
 class FrameSelect:
     """Lookups' columns and lets join the rows' own, under names that differ from those."""
 
-    def __init__(self, flow: "PolarsFlow", select: Select) -> None:
+    def __init__(self, flow: PolarsFlow, select: Select) -> None:
         self.flow, self.select = flow, select
         self.code, self.plan = flow.code, flow.plan
         self.name = select.component

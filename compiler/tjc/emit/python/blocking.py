@@ -1,16 +1,12 @@
 """Sort and Aggregate, which take in every row before they give any."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python.spilling import can_spill, holder
 from tjc.emit.quoting import printable, quote
 from tjc.ir.expressions import ROW, Field
 from tjc.ir.operators import MAIN, Aggregate, Measure, Port, Sort
 from tjc.ir.types import Column, Kind, Schema
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow, Row
+lazy from tjc.emit.python.flow import PythonFlow, Row
 
 # Decimals of up to so many digits keep their order as floats, which compare faster.
 EXACT_FLOAT_DIGITS = 15
@@ -23,7 +19,7 @@ _STARTS = {
 }
 
 
-def _held(flow: "PythonFlow", sort: Sort) -> tuple[Schema, list[int]]:
+def _held(flow: PythonFlow, sort: Sort) -> tuple[Schema, list[int]]:
     """The columns of a held row, and the position of each key among them."""
     columns = list(flow.carried(Port(sort.id, MAIN, ())))
     positions = []
@@ -35,7 +31,7 @@ def _held(flow: "PythonFlow", sort: Sort) -> tuple[Schema, list[int]]:
     return tuple(columns), positions
 
 
-def hold_row(flow: "PythonFlow", sort: Sort, row: "Row") -> None:
+def hold_row(flow: PythonFlow, sort: Sort, row: Row) -> None:
     columns, positions = _held(flow, sort)
     held = dict(row)
     for key, position in zip(sort.keys, positions):
@@ -47,7 +43,7 @@ def hold_row(flow: "PythonFlow", sort: Sort, row: "Row") -> None:
     )
 
 
-def empty_sort(flow: "PythonFlow", sort: Sort) -> str:
+def empty_sort(flow: PythonFlow, sort: Sort) -> str:
     columns, positions = _held(flow, sort)
     arguments = []
     for key, position, descending in zip(sort.keys, positions, sort.descending):
@@ -66,7 +62,7 @@ def empty_sort(flow: "PythonFlow", sort: Sort) -> str:
     return holder("SortedRows", sort.component, *arguments)
 
 
-def give_sorted(flow: "PythonFlow", sort: Sort) -> None:
+def give_sorted(flow: PythonFlow, sort: Sort) -> None:
     columns, _ = _held(flow, sort)
     if sort.keys:
         flow.describe(sort.component)
@@ -95,7 +91,7 @@ def empty_groups(aggregate: Aggregate) -> str:
     return f"defaultdict({blank})"
 
 
-def add_to_group(flow: "PythonFlow", aggregate: Aggregate, row: "Row") -> None:
+def add_to_group(flow: PythonFlow, aggregate: Aggregate, row: Row) -> None:
     code, name, fields = flow.code, aggregate.component, flow.fields(row, ROW)
     flow.describe(name)
     group = flow.handles[aggregate]
@@ -154,7 +150,7 @@ def _update(measure: Measure, figure: str, value: str) -> tuple[str, str]:
     ), f"{figure} = {value}"
 
 
-def give_groups(flow: "PythonFlow", aggregate: Aggregate) -> None:
+def give_groups(flow: PythonFlow, aggregate: Aggregate) -> None:
     code, groups = flow.code, flow.handles[aggregate]
     keys, figures = (
         {it.name: code.names.fresh(it.name, "group") for it in named}

@@ -1,21 +1,17 @@
 """The line that lets a loop run on several cores."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.quoting import quote
 from tjc.ir.operators import REJECT, Aggregate, Operator, Port, Sink
 from tjc.planning.cores import SKIPPED_ROWS, fed_by, sequence_name, split_obstacle
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow
+lazy from tjc.emit.python.flow import PythonFlow
 
 
-def _merged(flow: "PythonFlow", aggregate: Aggregate) -> str:
+def _merged(flow: PythonFlow, aggregate: Aggregate) -> str:
     functions = (quote(it.function) for it in aggregate.measures)
     return f"MergedGroups({', '.join([flow.handles[aggregate], *functions])})"
 
 
-def offer_split(flow: "PythonFlow", loop: Operator) -> None:
+def offer_split(flow: PythonFlow, loop: Operator) -> None:
     plan = flow.plan
     if split_obstacle(loop, plan):
         return

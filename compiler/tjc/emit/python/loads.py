@@ -1,15 +1,11 @@
 """A table's writer whose reject port is linked."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.code import targets, tuple_of
 from tjc.ir.operators import MAIN, Load, Port
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow, Row
+lazy from tjc.emit.python.flow import PythonFlow, Row
 
 
-def add_row(flow: "PythonFlow", load: Load, row: "Row", last: bool) -> None:
+def add_row(flow: PythonFlow, load: Load, row: Row, last: bool) -> None:
     assert load.reject
     code, writer, main = flow.code, flow.handles[load], Port(load.id, MAIN, ())
     code.line(f"{writer}.add({tuple_of(row[it.name] for it in load.source.schema)})")
@@ -25,6 +21,6 @@ def add_row(flow: "PythonFlow", load: Load, row: "Row", last: bool) -> None:
             flow.give(main, row, last)
 
 
-def give_settled(flow: "PythonFlow", load: Load) -> None:
+def give_settled(flow: PythonFlow, load: Load) -> None:
     for port, rows in flow.settled_rows(load):
         flow.each_row(port, port.schema, f"flow.paced({rows})")

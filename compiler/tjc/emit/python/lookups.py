@@ -1,16 +1,12 @@
 """A lookup as a dictionary: filling it, and finding a row's matches."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python.expressions import Locals, assignment
 from tjc.emit.python.spilling import can_spill, holder
 from tjc.emit.quoting import quote
 from tjc.ir.expressions import Expr
 from tjc.ir.operators import Join, Reload
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow, Row
+lazy from tjc.emit.python.flow import PythonFlow, Row
 
 
 def keeps_lists(join: Join) -> bool:
@@ -19,7 +15,7 @@ def keeps_lists(join: Join) -> bool:
     return join.match == "all" or is_tested or not join.row_keys
 
 
-def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
+def keeps_bare_values(flow: PythonFlow, join: Join) -> bool:
     """One column needs no tuple, if None can only mean that nothing matched."""
     columns = flow.plan.joined[join]
     return (
@@ -29,7 +25,7 @@ def keeps_bare_values(flow: "PythonFlow", join: Join) -> bool:
     )
 
 
-def _spills(flow: "PythonFlow", join: Join) -> bool:
+def _spills(flow: PythonFlow, join: Join) -> bool:
     """Only rows that are found by key. Reloaded ones outlive the flow that reads them."""
     if join.reload or join.finder or not join.row_keys:
         return False
@@ -37,7 +33,7 @@ def _spills(flow: "PythonFlow", join: Join) -> bool:
     return can_spill(held + [it.type for it in join.row_keys + join.lookup_keys])
 
 
-def prepare(flow: "PythonFlow", component: str, join: Join) -> None:
+def prepare(flow: PythonFlow, component: str, join: Join) -> None:
     name = join.alias if join.alias == "lookup" else f"{join.alias}_lookup"
     flow.indexes[join] = flow.code.names.fresh(name)
     if join.reload:
@@ -49,14 +45,14 @@ def prepare(flow: "PythonFlow", component: str, join: Join) -> None:
         _start_index(flow, join)
 
 
-def _start_index(flow: "PythonFlow", join: Join) -> None:
+def _start_index(flow: PythonFlow, join: Join) -> None:
     empty = "{}" if join.row_keys else "[]"
     if finder := join.finder:
         empty = f"{finder.kind}({', '.join(flow.python.keywords(finder.options))})"
     flow.code.line(f"{flow.indexes[join]} = {empty}")
 
 
-def _define_loader(flow: "PythonFlow", join: Join, reload: Reload) -> None:
+def _define_loader(flow: PythonFlow, join: Join, reload: Reload) -> None:
     """The lookup's own flow, as a function that opens and closes its readers."""
     code, outer = flow.code, flow.plan
     flow.loaders[join] = name = code.names.fresh(f"load_{join.alias}")
@@ -77,7 +73,7 @@ def _define_loader(flow: "PythonFlow", join: Join, reload: Reload) -> None:
 
 
 def _reload(
-    flow: "PythonFlow", component: str, join: Join, reload: Reload, fields: Locals
+    flow: PythonFlow, component: str, join: Join, reload: Reload, fields: Locals
 ) -> None:
     values = []
     for key, value in reload.values:
@@ -89,7 +85,7 @@ def _reload(
     flow.code.at = None
 
 
-def add_row(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
+def add_row(flow: PythonFlow, component: str, join: Join, row: Row) -> None:
     code, fields = flow.code, flow.fields(row, join.alias)
     code.comment(join.span.text)
     if join.lookup_filter:
@@ -100,7 +96,7 @@ def add_row(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
         _add_keyed(flow, component, join, row)
 
 
-def _add_keyed(flow: "PythonFlow", component: str, join: Join, row: "Row") -> None:
+def _add_keyed(flow: PythonFlow, component: str, join: Join, row: Row) -> None:
     code, fields = flow.code, flow.fields(row, join.alias)
     kept = [row[column.name] for column in flow.plan.joined[join]]
     value = kept[0] if keeps_bare_values(flow, join) else tuple_of(kept)
@@ -121,9 +117,7 @@ def _add_keyed(flow: "PythonFlow", component: str, join: Join, row: "Row") -> No
         _store(flow, component, join, key, value)
 
 
-def _store(
-    flow: "PythonFlow", component: str, join: Join, key: str, value: str
-) -> None:
+def _store(flow: PythonFlow, component: str, join: Join, key: str, value: str) -> None:
     code, index = flow.code, flow.indexes[join]
     if keeps_lists(join) and _spills(flow, join):
         code.line(f"{index}.add_match({key}, {value})")
@@ -141,7 +135,7 @@ def _store(
 
 
 def find(
-    flow: "PythonFlow", component: str, join: Join, fields: Locals, found: "Row"
+    flow: PythonFlow, component: str, join: Join, fields: Locals, found: Row
 ) -> str:
     """Code for a row's list of matches if the join takes all, or else for one or None."""
     code, index = flow.code, flow.indexes[join]

@@ -1,23 +1,18 @@
 """The Select operator inside a loop: joins, lets, and the outputs."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python import lookups
 from tjc.emit.python.expressions import Locals
 from tjc.ir.expressions import LET, ROW, Field
 from tjc.ir.operators import Join, Let, Output, Select, Unnest
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow, Row
-
+lazy from tjc.emit.python.flow import PythonFlow, Row
 
 # From this depth on, a filter drops rows by `continue`, and nests no further.
 DEEP = 3
 
 
 class SelectWriter:
-    def __init__(self, flow: "PythonFlow", select: Select) -> None:
+    def __init__(self, flow: PythonFlow, select: Select) -> None:
         self.flow, self.select, self.code, self.plan = (
             flow,
             select,
@@ -36,7 +31,7 @@ class SelectWriter:
         # Where outputs wait until the whole row has been computed, the local of each.
         self.staged: dict[Output, str] = {}
 
-    def write(self, row: "Row", last: bool) -> None:
+    def write(self, row: Row, last: bool) -> None:
         if not self.select.is_continuation:
             self.flow.describe(self.name)
         catches = self.plan.is_live(self.select.reject)
@@ -47,7 +42,7 @@ class SelectWriter:
         else:
             self.steps(0, self.flow.fields(row), last)
 
-    def write_staged(self, row: "Row", last: bool, catches: bool) -> None:
+    def write_staged(self, row: Row, last: bool, catches: bool) -> None:
         """So a row error cancels every output, and what follows one is written once."""
         code = self.code
         for output in self.live:
@@ -86,7 +81,7 @@ class SelectWriter:
             if column in self.plan.carried[output.port]
         }
 
-    def release(self, row: "Row", last: bool) -> None:
+    def release(self, row: Row, last: bool) -> None:
         code = self.code
         for output, stage in self.staged.items():
             waiting = self.waiting(output)

@@ -1,16 +1,12 @@
 """A union as a generator of its inputs' rows, so that what follows is written once."""
 
-from typing import TYPE_CHECKING
-
 from tjc.emit.code import tuple_of
 from tjc.ir.operators import Port, Union
 from tjc.ir.types import Kind, Schema
-
-if TYPE_CHECKING:
-    from tjc.emit.python.flow import PythonFlow, Row
+lazy from tjc.emit.python.flow import PythonFlow, Row
 
 
-def prepare(flow: "PythonFlow", union: Union) -> None:
+def prepare(flow: PythonFlow, union: Union) -> None:
     # An object may not survive being written to a file.
     has_objects = any(it.type.kind is Kind.OBJECT for it in flow.carried(union.port))
     for at in range(len(union.sources)):
@@ -20,7 +16,7 @@ def prepare(flow: "PythonFlow", union: Union) -> None:
             flow.code.line(f"{name} = {'[]' if has_objects else 'SpooledRows(flow)'}")
 
 
-def add_row(flow: "PythonFlow", union: Union, at: int, row: "Row") -> None:
+def add_row(flow: PythonFlow, union: Union, at: int, row: Row) -> None:
     values = tuple_of(row[column.name] for column in flow.carried(union.port))
     if held := flow.held.get((union, at)):
         flow.code.line(f"{held}.append({values})")
@@ -29,7 +25,7 @@ def add_row(flow: "PythonFlow", union: Union, at: int, row: "Row") -> None:
         flow.code.at = None
 
 
-def takes_whole(flow: "PythonFlow", port: Port, columns: Schema) -> bool:
+def takes_whole(flow: PythonFlow, port: Port, columns: Schema) -> bool:
     """Whether a union pulls these very rows, and nothing else needs their columns."""
     uses = flow.plan.uses.get(port, [])
     if len(uses) != 1 or not isinstance(union := uses[0].operator, Union):
@@ -41,7 +37,7 @@ def takes_whole(flow: "PythonFlow", port: Port, columns: Schema) -> bool:
     )
 
 
-def give_united(flow: "PythonFlow", union: Union) -> None:
+def give_united(flow: PythonFlow, union: Union) -> None:
     code = flow.code
     name = code.names.fresh(f"{union.component}_rows")
     flow.describe(union.component)

@@ -1,7 +1,6 @@
 """`=`, `+=` and `++`."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -13,9 +12,7 @@ from tjc.importer.java.spelling import is_plain, python_text, spelt
 from tjc.importer.java.texts import text_of
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.code.expressions import Expressions
+lazy from tjc.importer.code.expressions import Expressions
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +20,7 @@ class Field(tree.Attribute):
     """Of an object of a class of routines."""
 
 
-def _place(t: "Expressions", node: Node) -> tuple[Value, tree.Node]:
+def _place(t: Expressions, node: Node) -> tuple[Value, tree.Node]:
     """What an assignment changes: as it is read, and as it is written."""
     target = target_of(node)
     assert target
@@ -54,7 +51,7 @@ def stored(read: tree.Node) -> tree.Node:
     return read
 
 
-def _new_value(t: "Expressions", node: Node, old: Value) -> Value:
+def _new_value(t: Expressions, node: Node, old: Value) -> Value:
     if is_plain_assignment(node):
         return t.initial(child(node, "right"), old.type)
     if node.type == "update_expression":
@@ -73,7 +70,7 @@ def _rises(update: Node) -> bool:
     return any(it.type == "++" for it in update.children)
 
 
-def note(t: "Expressions", variable: Value, value: Value) -> None:
+def note(t: Expressions, variable: Value, value: Value) -> None:
     """Keep track of what can be null."""
     name = python_text(variable.node)
     t.written.add(name)
@@ -84,7 +81,7 @@ def note(t: "Expressions", variable: Value, value: Value) -> None:
         t.not_null.add(name)
 
 
-def as_lines(t: "Expressions", node: Node) -> list[str]:
+def as_lines(t: Expressions, node: Node) -> list[str]:
     old, place = _place(t, node)
     right = node.child_by_field_name("right")
     if right and is_plain_assignment(node) and is_plain_assignment(unbracketed(right)):
@@ -115,7 +112,7 @@ def store(place: tree.Node, value: tree.Node) -> str:
     return text
 
 
-def as_value(t: "Expressions", node: Node) -> Value:
+def as_value(t: Expressions, node: Node) -> Value:
     old, place = _place(t, node)
     new = _new_value(t, node, old)
     if isinstance(place, tree.Name):

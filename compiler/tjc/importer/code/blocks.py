@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -29,10 +28,8 @@ from tjc.importer.parts import Todo
 from tjc.importer.shape import main_input
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 _ROW_BY_ROW = ("tMap", "tFilterRow", "tJavaRow", "tSetGlobalVar")
 _START_ORDER = (
@@ -40,7 +37,7 @@ _START_ORDER = (
 )
 
 
-def _reads_late(job: "JobConversion", component: Component) -> bool:
+def _reads_late(job: JobConversion, component: Component) -> bool:
     """Whether it reads nothing before the rows move."""
     is_generator = component.kind in CODE_SETTINGS and not main_input(
         job.links, component.name
@@ -76,7 +73,7 @@ class _InJob(Expressions):
 
 
 class Block:
-    def __init__(self, draft: "Draft", root: Node) -> None:
+    def __init__(self, draft: Draft, root: Node) -> None:
         self.draft, self.root, self.place = draft, root, CodePlace(draft)
         job, name = draft.job, draft.component.name
         taken = {

@@ -4,7 +4,6 @@ import ast
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tjc.importer.code.class_code import ClassCode
 from tjc.importer.code.expressions import Expressions
@@ -17,15 +16,13 @@ from tjc.importer.java.support import python_imports, uses_support
 from tjc.importer.passwords import without_passwords
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.routines import Routines
+lazy from tjc.importer.routines import Routines
 
 
 class RoutineClass:
     """It is also the surroundings of its own code."""
 
-    def __init__(self, routines: "Routines", name: str, java: str) -> None:
+    def __init__(self, routines: Routines, name: str, java: str) -> None:
         self.all, self.java_name, self.module = routines, name, routines.modules[name]
         self.secrets: list[str] = []
         self.java = without_passwords(java.replace("\r\n", "\n"), self._secret)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -30,9 +29,7 @@ from tjc.importer.model import Column
 from tjc.importer.surroundings import Place, row_value
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
+lazy from tjc.importer.draft import Draft
 
 _MOST_MESSAGES = 3  # More read better as Python's lines.
 _MOST_COLUMNS_TO_AN_IF = 2  # Each repeats the condition.
@@ -66,7 +63,7 @@ class Declarative:
     """Reads the statements, or raises Untranslatable; `add` then makes the components."""
 
     def __init__(
-        self, draft: "Draft", statements: Sequence[Node], copied: Collection[str] = ()
+        self, draft: Draft, statements: Sequence[Node], copied: Collection[str] = ()
     ) -> None:
         self.draft, self.t = draft, _WithLets(Place(draft.job, draft))
         self.use, self.declared = OutputUse(output_names(draft)), by_name(
@@ -276,7 +273,7 @@ class Declarative:
 
 
 def add_declared(
-    draft: "Draft", root: Node, statements: Sequence[Node], copied: Collection[str] = ()
+    draft: Draft, root: Node, statements: Sequence[Node], copied: Collection[str] = ()
 ) -> bool:
     """Whether they could be said without Python."""
     known = dict(draft.job.differences)

@@ -1,13 +1,10 @@
 """Java's exceptions, as the nearest of Python's."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 CAUGHT = "A `catch` takes Python's nearest exceptions, whose messages are not Java's."
 # The first is the one to raise.
@@ -59,7 +56,7 @@ METHODS = [
 ]
 
 
-def python_exceptions(t: "Translator", caught: Iterable[str]) -> str:
+def python_exceptions(t: Translator, caught: Iterable[str]) -> str:
     kinds: dict[str, None] = {}
     for name in caught:
         if name not in _BY_NAME:

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.code.blocks import Block, is_whole, unset
 from tjc.importer.code.layout import Lines
@@ -15,9 +14,7 @@ from tjc.importer.model import Column
 from tjc.importer.parts import Part
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
+lazy from tjc.importer.draft import Draft
 
 _YIELD = "_tjc_yield();"
 _CATCHES_ALL = re.compile(r"catch\s*\([^)]*\b(Exception|RuntimeException|Throwable)\b")
@@ -27,13 +24,13 @@ _REPEATABLE = re.compile(
 )
 
 
-def _block(draft: "Draft", before: str, after: str) -> Block:
+def _block(draft: Draft, before: str, after: str) -> Block:
     if _CATCHES_ALL.search(after) and not is_whole(after):
         raise Untranslatable("a `try` around other components")
     return Block(draft, parse(f"{before}\n{_YIELD}\n{after}"))
 
 
-def add_generator(draft: "Draft", before: str, after: str) -> None:
+def add_generator(draft: Draft, before: str, after: str) -> None:
     """A row leaves between the two pieces of Java."""
     draft.append(_generator(_block(draft, before, after)))
 
@@ -62,7 +59,7 @@ def _generator(block: Block) -> Part:
     return draft.made("tPythonInput", schema=schema_of(draft.incoming), code=code)
 
 
-def add_replay(draft: "Draft", start: str, main: str, end: str) -> None:
+def add_replay(draft: Draft, start: str, main: str, end: str) -> None:
     """A block that opens in `start` holds the components before it, and may repeat them.
 
     Their rows are kept instead, and the code goes over them each time.

@@ -1,7 +1,5 @@
 """A tJavaFlex that only puts a `try` around what its iterate link runs."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.code.blocks import Block, or_pass
 from tjc.importer.code.syntax import compact, descendants
 from tjc.importer.java.parsing import child, parse, parts, source
@@ -10,10 +8,8 @@ from tjc.importer.parts import Edge
 from tjc.importer.shape import ERROR_LINKS, head_of, repeated_by
 from tjc.importer.values import Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 _NOTE = (
     "A failure that a tJavaFlex catches is logged, and the other triggers within its "
@@ -21,7 +17,7 @@ _NOTE = (
 )
 
 
-def add_guard(draft: "Draft", java: str) -> bool:
+def add_guard(draft: Draft, java: str) -> bool:
     """Whether it is one. Its `catch` becomes the handler of the subjobs within."""
     job, root = draft.job, parse(java)
     if [it.type for it in parts(root)] != ["try_statement"] or draft.is_linked():
@@ -52,7 +48,7 @@ def add_guard(draft: "Draft", java: str) -> bool:
     return True
 
 
-def link_guards(job: "JobConversion") -> None:
+def link_guards(job: JobConversion) -> None:
     for name, draft in job.drafts.items():
         within = repeated_by(job.links, name) if draft.catcher else set()
         for start in (

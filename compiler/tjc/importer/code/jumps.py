@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from tjc.importer.code.layout import Lines, indented
 from tjc.importer.java.parsing import parts, source
 from tjc.importer.values import Untranslatable
-
-if TYPE_CHECKING:
-    from tjc.importer.code.statements import Statements
+lazy from tjc.importer.code.statements import Statements
 
 ONCE = "for _ in range(1):"
 _LOOPS = ("for", "enhanced_for", "while", "do")
@@ -43,7 +40,7 @@ def label_of(node: Node) -> str:
     return source(parts(node.parent)[0]) if node.parent and is_labelled else ""
 
 
-def framed(s: "Statements", frame: Frame, loop: Callable[[], Lines]) -> Lines:
+def framed(s: Statements, frame: Frame, loop: Callable[[], Lines]) -> Lines:
     s.frames.append(frame)
     try:
         return frame.around(loop())
@@ -51,7 +48,7 @@ def framed(s: "Statements", frame: Frame, loop: Callable[[], Lines]) -> Lines:
         s.frames.pop()
 
 
-def labelled(s: "Statements", node: Node) -> Lines:
+def labelled(s: Statements, node: Node) -> Lines:
     label, inner = parts(node)
     if inner.type.removesuffix("_statement") in _LOOPS:
         return s.statement(inner)
@@ -63,7 +60,7 @@ def labelled(s: "Statements", node: Node) -> Lines:
     return lines
 
 
-def jump(s: "Statements", node: Node) -> Lines:
+def jump(s: Statements, node: Node) -> Lines:
     word, label = node.type.partition("_")[0], "".join(map(source, parts(node)))
     fitting = [
         at

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tree_sitter import Node
+lazy import black
 
 from tjc.importer.code.syntax import descendants
 from tjc.importer.java.parsing import source
@@ -89,6 +90,4 @@ def formatted(python: str) -> str:
     """Black is slow, and has work to do only where a line is long."""
     if all(len(it) <= _WIDTH for it in python.split("\n") if "#" not in it[:_WIDTH]):
         return python
-    import black
-
     return black.format_str(python, mode=black.Mode(line_length=_WIDTH)).rstrip("\n")

@@ -1,7 +1,5 @@
 """Lists, maps, sets and arrays."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.code.table_rows import python_only
 from tjc.importer.java.java_types import (
     FLOATING,
@@ -14,9 +12,7 @@ from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Spelling
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 ORDER = "A HashMap or HashSet gives its items in the order they were added, not Java's."
 _LISTS = ("ArrayList", "LinkedList", "Vector", "CopyOnWriteArrayList")
@@ -43,7 +39,7 @@ def default_of(kind: str) -> object:
     return {"boolean": False, "char": "\0"}.get(kind)
 
 
-def _note_order(t: "Translator", held: Value) -> None:
+def _note_order(t: Translator, held: Value) -> None:
     if erased(held.type) in (
         "Map",
         "HashMap",
@@ -55,7 +51,7 @@ def _note_order(t: "Translator", held: Value) -> None:
         t.differs(ORDER)
 
 
-def items_of(t: "Translator", held: Value) -> Value:
+def items_of(t: Translator, held: Value) -> Value:
     """What a loop goes over, with the type of one item."""
     if not {"Array", "Iterable"} & set(t.table.lineage(held.type)):
         raise Untranslatable(f"a loop over a {erased(held.type)}")
@@ -65,14 +61,14 @@ def items_of(t: "Translator", held: Value) -> Value:
 
 
 def _in_order(template: str) -> Spelling:
-    def spell(t: "Translator", *values: Value) -> tree.Node:
+    def spell(t: Translator, *values: Value) -> tree.Node:
         _note_order(t, values[0])
         return t.spell(template, *values)
 
     return spell
 
 
-def as_list(t: "Translator", *items: Value) -> Value:
+def as_list(t: Translator, *items: Value) -> Value:
     if len(items) == 1 and items[0].type.endswith("[]"):
         return Value(items[0].node, f"List<{items[0].type[:-2]}>")
     kinds = {it.type for it in items}
@@ -80,7 +76,7 @@ def as_list(t: "Translator", *items: Value) -> Value:
     return Value(spelt("a", list(items)), f"List<{kind}>")
 
 
-def _copy(t: "Translator", array: Value, *bounds: Value) -> Value:
+def _copy(t: Translator, array: Value, *bounds: Value) -> Value:
     start, end = [0, *bounds][-2:]
     filler = 0 if array.type == "byte[]" else default_of(array.type[:-2])
     return Value(
@@ -88,7 +84,7 @@ def _copy(t: "Translator", array: Value, *bounds: Value) -> Value:
     )
 
 
-def _to_array(t: "Translator", held: Value, model: Value) -> Value:
+def _to_array(t: Translator, held: Value, model: Value) -> Value:
     _note_order(t, held)
     return Value(spelt("list(a)", held), model.type)
 

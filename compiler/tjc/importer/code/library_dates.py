@@ -1,7 +1,6 @@
 """SimpleDateFormat, Calendar and java.time."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tjc.importer.code.table_rows import python_only
 from tjc.importer.java import notes
@@ -10,9 +9,7 @@ from tjc.importer.java.patterns import date_pattern
 from tjc.importer.java.spelling import spelt
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 SUPERTYPES = {
     "SimpleDateFormat": ("DateFormat",),
@@ -42,13 +39,13 @@ _MOVES = {
 }
 
 
-def _format(t: "Translator", pattern: Value, *_locale: Value) -> tree.Node:
+def _format(t: Translator, pattern: Value, *_locale: Value) -> tree.Node:
     if isinstance(pattern.constant, str):
         date_pattern(pattern.constant, t.differs)
     return spelt("java.SimpleDateFormat(a)", pattern)
 
 
-def _formatter(t: "Translator", pattern: Value, *_locale: Value) -> tree.Node:
+def _formatter(t: Translator, pattern: Value, *_locale: Value) -> tree.Node:
     """It is held as the SimpleDateFormat that does the same."""
     if not isinstance(written := pattern.constant, str):
         raise Untranslatable("a DateTimeFormatter's pattern that is computed")
@@ -62,7 +59,7 @@ def _formatter(t: "Translator", pattern: Value, *_locale: Value) -> tree.Node:
     return _format(t, literal("'".join(pieces), "String"))
 
 
-def _zone(t: "Translator", name: Value) -> tree.Node:
+def _zone(t: Translator, name: Value) -> tree.Node:
     if not re.fullmatch(r"UTC|GMT|CET|\w+/[\w/+-]+", str(name.constant or "a/b")):
         raise Untranslatable("a time zone that is not named for a place")
     return nodes.node(name)

@@ -1,27 +1,23 @@
 """Pattern, Matcher and DecimalFormat."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.code.table_rows import python_only
 from tjc.importer.java.methods_format import number_pattern
 from tjc.importer.java.methods_regex import python_regex
 from tjc.importer.java.spelling import spelt
 from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 SUPERTYPES = {"DecimalFormat": ("NumberFormat",)}
 
 
-def _compile(t: "Translator", pattern: Value, *flags: Value) -> tree.Node:
+def _compile(t: Translator, pattern: Value, *flags: Value) -> tree.Node:
     if isinstance(pattern.constant, str):
         python_regex(pattern.constant)
     return nodes.call(spelt("java.compile_pattern"), pattern, *flags)
 
 
-def _number_format(t: "Translator", pattern: Value) -> tree.Node:
+def _number_format(t: Translator, pattern: Value) -> tree.Node:
     return spelt("java.DecimalFormat(a)", number_pattern(t, pattern))
 
 

@@ -1,16 +1,12 @@
 """Printing, logging, exits, clocks and chance."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.code.table_rows import python_only
 from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.java.table import Spelling
 from tjc.importer.java.texts import text_of
 from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _CLEAN_EXIT = "System.exit(0) ends the process at once; unfinished flows write nothing."
 _FAILING_EXIT = "System.exit fails the job, so its handlers and tPostjob still run."
@@ -36,18 +32,18 @@ def as_text(value: Value) -> Value:
 
 
 def _printing(**options: object) -> Spelling:
-    def spell(t: "Translator", stream: Value, *given: Value) -> tree.Node:
+    def spell(t: Translator, stream: Value, *given: Value) -> tree.Node:
         place = {"file": stream} if python_text(stream.node) != "sys.stdout" else {}
         return nodes.call("print", *map(as_text, given), **options, **place)
 
     return spell
 
 
-def _formatted(t: "Translator", stream: Value, *given: Value) -> Value:
+def _formatted(t: Translator, stream: Value, *given: Value) -> Value:
     return t.invoke(stream, "print", [t.invoke("String", "format", given)])
 
 
-def _exit(t: "Translator", status: Value) -> tree.Node:
+def _exit(t: Translator, status: Value) -> tree.Node:
     if status.constant != 0:
         t.differs(_FAILING_EXIT)
     if not status.constant:
@@ -59,7 +55,7 @@ def _logging(level: str) -> Spelling:
     return lambda t, log, message, *error: nodes.method(log, level, as_text(message))
 
 
-def _sleep(t: "Translator", time: Value) -> tree.Node:
+def _sleep(t: Translator, time: Value) -> tree.Node:
     if isinstance(known := time.constant, int):
         return spelt("time.sleep(a)", known / 1000 if known % 1000 else known // 1000)
     return spelt("time.sleep(a / 1000)", time)

@@ -1,22 +1,18 @@
 """Builders of text, digests and encodings."""
 
-from typing import TYPE_CHECKING
-
 from tjc.importer.code.library_system import as_text
 from tjc.importer.code.table_rows import python_only
 from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Spelling
 from tjc.importer.values import Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 SUPERTYPES = {"StringBuffer": ["StringBuilder"], "StringBuilder": ["StringBuffer"]}
 
 
 def _adding(method: str) -> Spelling:
-    def spell(t: "Translator", builder: Value, *given: Value) -> Value:
+    def spell(t: Translator, builder: Value, *given: Value) -> Value:
         node = nodes.method(builder, method, *given[:-1], as_text(given[-1]))
         return Value(node, builder.type)
 

@@ -1,7 +1,6 @@
 """Java's loops."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -23,15 +22,13 @@ from tjc.importer.java.parsing import child, parts, source
 from tjc.importer.java.spelling import negated, python_text
 from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.code.statements import Statements
+lazy from tjc.importer.code.statements import Statements
 
 _READING = ("get", "size", "length", "charAt", "contains", "indexOf", "isEmpty")
 
 
 def _loop(
-    s: "Statements",
+    s: Statements,
     node: Node,
     head: str,
     step: Callable[[], Lines] = list,
@@ -60,20 +57,20 @@ def _loop(
         t.not_null = before
 
 
-def while_loop(s: "Statements", node: Node, step: Callable[[], Lines] = list) -> Lines:
+def while_loop(s: Statements, node: Node, step: Callable[[], Lines] = list) -> Lines:
     s.t.forget_what_changes_in(node)
     written = node.child_by_field_name("condition")
     test = s.t.condition(written) if written else literal(True, "boolean")
     return _loop(s, node, f"while {python_text(test.node)}:", step, test)
 
 
-def do_loop(s: "Statements", node: Node) -> Lines:
+def do_loop(s: Statements, node: Node) -> Lines:
     s.t.forget_what_changes_in(node)
     ends = python_text(negated(s.t.condition(child(node, "condition")).node))
     return _loop(s, node, "while True:", lambda: [f"if {ends}:", "    break"])
 
 
-def for_each(s: "Statements", node: Node) -> Lines:
+def for_each(s: Statements, node: Node) -> Lines:
     t = s.t
     items = items_of(t, t.value(child(node, "value")))
     t.forget_what_changes_in(node)
@@ -90,7 +87,7 @@ def for_each(s: "Statements", node: Node) -> Lines:
         return _loop(s, node, head, first=first)
 
 
-def counted(s: "Statements", node: Node) -> Lines:
+def counted(s: Statements, node: Node) -> Lines:
     def effects(field: str) -> Lines:
         lines = []
         for it in node.children_by_field_name(field):
@@ -107,7 +104,7 @@ def counted(s: "Statements", node: Node) -> Lines:
         return effects("init") + while_loop(s, node, lambda: effects("update"))
 
 
-def _range(s: "Statements", node: Node) -> str | None:
+def _range(s: Statements, node: Node) -> str | None:
     """The head of a loop over a range, if nothing changes its counter or its limit."""
     t, body = s.t, child(node, "body")
     start, test, update = (
@@ -144,7 +141,7 @@ def _range(s: "Statements", node: Node) -> str | None:
     return f"for {counter} in {python_text(nodes.call('range', *bounds))}:"
 
 
-def _is_steady(s: "Statements", limit: Node, body: Node) -> bool:
+def _is_steady(s: Statements, limit: Node, body: Node) -> bool:
     changed = assigned_in(body, limit)
     if any(mark in source(body) for mark in s.marks) and "context" in source(limit):
         return False  # Other components run within the loop.

@@ -2,7 +2,6 @@
 
 import keyword
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.java.java_types import BOXES
 from tjc.importer.java.spelling import spelt
@@ -10,24 +9,22 @@ from tjc.importer.model import Columns
 from tjc.importer.surroundings import Place, row_value
 from tjc.importer.values import Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.draft import Draft
+lazy from tjc.importer.job import JobConversion
 
 GLOBAL_MAP = Value(nodes.name("globalMap"), "Map<String,Object>")
 
 
-def output_names(draft: "Draft") -> list[str]:
+def output_names(draft: Draft) -> list[str]:
     return ["output_row", *(it.name for it in draft.outputs if it.carries_rows)]
 
 
-def is_components_key(job: "JobConversion", key: str) -> bool:
+def is_components_key(job: JobConversion, key: str) -> bool:
     return bool(job.state.component_value(key, None) or job.state.iterated_value(key))
 
 
 class CodePlace(Place):
-    def __init__(self, draft: "Draft") -> None:
+    def __init__(self, draft: Draft) -> None:
         super().__init__(draft.job, draft, sees_row=False)
         self.outputs = output_names(draft)
         self.columns: Columns = draft.schema()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.code.blocks import Block, or_pass, unset
 from tjc.importer.code.declarative import add_declared
@@ -13,9 +12,7 @@ from tjc.importer.java.parsing import parse, parts, source
 from tjc.importer.java.spelling import python_text
 from tjc.importer.model import Column
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.draft import Draft
+lazy from tjc.importer.draft import Draft
 
 _BORDER = "_tjc_border();"  # A statement of our own, on each side of the main part.
 _KEPT = "is_kept"
@@ -25,7 +22,7 @@ class RowCode:
     """`copied` are the output columns that start each row as the incoming ones."""
 
     def __init__(
-        self, draft: "Draft", java: Sequence[str], copied: Sequence[str] = ()
+        self, draft: Draft, java: Sequence[str], copied: Sequence[str] = ()
     ) -> None:
         for part in java:
             parse(part)  # Each must be whole.

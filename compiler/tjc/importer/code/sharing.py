@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from tjc.importer.code.syntax import declarators, descendants
 from tjc.importer.columns import has_our_type
@@ -12,9 +11,7 @@ from tjc.importer.java.parsing import child, parse, source, type_name
 from tjc.importer.model import Column, Component
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 CODE_SETTINGS = {
     "tJava": ("CODE",),
@@ -56,7 +53,7 @@ def _declared(component: Component) -> dict[str, str]:
     return found
 
 
-def java_in(job: "JobConversion", component: Component) -> Iterator[str]:
+def java_in(job: JobConversion, component: Component) -> Iterator[str]:
     settings = component.settings
     yield from (it for name, it in settings.values.items() if not _NO_JAVA.search(name))
     for row in (row for table in settings.tables.values() for row in table):
@@ -72,7 +69,7 @@ def java_in(job: "JobConversion", component: Component) -> Iterator[str]:
             yield link.settings.values.get("CONDITION", "")
 
 
-def flow_from(job: "JobConversion", name: str, backwards: bool = False) -> list[str]:
+def flow_from(job: JobConversion, name: str, backwards: bool = False) -> list[str]:
     """The component, and those that its rows reach or come from."""
     found = [name]
     for each in found:
@@ -83,7 +80,7 @@ def flow_from(job: "JobConversion", name: str, backwards: bool = False) -> list[
     return found
 
 
-def subjob_of(job: "JobConversion", name: str) -> frozenset[str]:
+def subjob_of(job: JobConversion, name: str) -> frozenset[str]:
     found = [name]
     for each in found:
         for link in job.links:
@@ -96,7 +93,7 @@ def subjob_of(job: "JobConversion", name: str) -> frozenset[str]:
 class SharedVariables:
     """They are kept in globalMap, since our components share nothing else."""
 
-    def __init__(self, job: "JobConversion") -> None:
+    def __init__(self, job: JobConversion) -> None:
         self.job = job
         self.found: dict[str, list[Shared]] = {}
         coded = [it for it in job.components.values() if it.kind in CODE_SETTINGS]

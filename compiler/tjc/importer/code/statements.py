@@ -23,7 +23,7 @@ from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 
 _DEEPEST = 18  # Python allows 20 nested blocks.
-_ELSEWHERE: Mapping[str, Callable[["Statements", Node], Lines]] = {
+_ELSEWHERE: Mapping[str, Callable[[Statements, Node], Lines]] = {
     "for_statement": loops.counted,
     "enhanced_for_statement": loops.for_each,
     "while_statement": loops.while_loop,

@@ -1,7 +1,6 @@
 """Streams and their lambdas, as comprehensions. A stream is a list."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -12,9 +11,7 @@ from tjc.importer.java.java_types import boxed, erased
 from tjc.importer.java.parsing import child, parse_expression, parts, source
 from tjc.importer.java.spelling import spelt
 from tjc.importer.values import Untranslatable, Value
-
-if TYPE_CHECKING:
-    from tjc.importer.code.expressions import Expressions
+lazy from tjc.importer.code.expressions import Expressions
 
 FUNCTIONS = ("lambda_expression", "method_reference")
 SUPERTYPES = {"Stream": ("Iterable",)}
@@ -29,12 +26,12 @@ _WITH_A_FUNCTION = {
 }
 
 
-def _stream(t: "Expressions", *given: Value) -> Value:
+def _stream(t: Expressions, *given: Value) -> Value:
     items = items_of(t, as_list(t, *given))
     return Value(items.node, f"Stream<{boxed(items.type)}>")
 
 
-def _of_collection(t: "Expressions", held: Value) -> Value:
+def _of_collection(t: Expressions, held: Value) -> Value:
     items = items_of(t, held)
     return Value(items.node, f"Stream<{items.type}>")
 
@@ -75,7 +72,7 @@ def _function(node: Node, item: str) -> tuple[str, Node]:
     return re.findall(r"[\w$]+|$", source(child(node, "parameters")))[-2:][0], body
 
 
-def with_function(t: "Expressions", call: Node) -> Value:
+def with_function(t: Expressions, call: Node) -> Value:
     name, given = source(child(call, "name")), arguments_of(call)
     if name not in _WITH_A_FUNCTION or given[1:]:
         raise Untranslatable(f"a Java lambda for {name}")

@@ -1,7 +1,6 @@
 """`switch`, as a chain of `if`s."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -13,9 +12,7 @@ from tjc.importer.java.java_types import is_number
 from tjc.importer.java.parsing import child, parts, source
 from tjc.importer.java.spelling import is_plain, python_text
 from tjc.importer.values import Untranslatable
-
-if TYPE_CHECKING:
-    from tjc.importer.code.statements import Statements
+lazy from tjc.importer.code.statements import Statements
 
 _MOST_STATEMENTS = 2000
 _OWN_BREAKS = ("for_", "enhanced_for_", "while_", "do_", "switch_expression")
@@ -53,7 +50,7 @@ def _breaks(node: Node) -> bool:
     return _is_break(node) or any(map(_breaks, inner))
 
 
-def switch(s: "Statements", node: Node) -> Lines:
+def switch(s: Statements, node: Node) -> Lines:
     t, lines = s.t, []
     subject, cases = t.value(child(node, "condition")), list(
         _cases(child(node, "body"))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from tjc.importer.columns import has_our_type, our_type, schema_of, unset_value
 from tjc.importer.contexts import Declared
@@ -14,9 +13,7 @@ from tjc.importer.registry import converts
 from tjc.importer.through_text import by_position, through_text
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.job import JobConversion
+lazy from tjc.importer.job import JobConversion
 
 _CHILD = "PROCESS:PROCESS_TYPE_PROCESS"
 _WHOLE = "TRANSMIT_WHOLE_CONTEXT"
@@ -80,7 +77,7 @@ def _run_job(draft: Draft) -> None:
         _status_row(draft)
 
 
-def _children(draft: Draft) -> list["JobConversion"]:
+def _children(draft: Draft) -> list[JobConversion]:
     job, is_dynamic = draft.job, draft.flag("USE_DYNAMIC_JOB")
     version = "Latest" if is_dynamic else draft.text("PROCESS:PROCESS_TYPE_VERSION")
     keys, names = draft.text(_CHILD).split(";"), draft.text("PROCESS").split(";")
@@ -104,7 +101,7 @@ def _children(draft: Draft) -> list["JobConversion"]:
     return children
 
 
-def _environment(draft: Draft, children: list["JobConversion"]) -> Value | str | None:
+def _environment(draft: Draft, children: list[JobConversion]) -> Value | str | None:
     if draft.flag("USE_DYNAMIC_CONTEXT"):
         return draft.value("DYNAMIC_CONTEXT")
     setting = (
@@ -123,7 +120,7 @@ def _environment(draft: Draft, children: list["JobConversion"]) -> Value | str |
 
 
 def _params(
-    draft: Draft, children: list["JobConversion"], dropped: list[str]
+    draft: Draft, children: list[JobConversion], dropped: list[str]
 ) -> dict[str, tree.Node]:
     context, found = draft.job.context, {}
     rows = draft.table("CONTEXTPARAMS")
@@ -167,7 +164,7 @@ def _fitted(value: Value, variable: Declared) -> tree.Node:
 
 
 def _declare_passed_on(
-    job: "JobConversion", child: "JobConversion", environment: str
+    job: JobConversion, child: JobConversion, environment: str
 ) -> None:
     """Talend's whole context includes what a job was handed and doesn't declare."""
     lacking = [

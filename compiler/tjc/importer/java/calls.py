@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.columns import has_our_type
 from tjc.importer.java import java_types
@@ -11,21 +10,19 @@ from tjc.importer.java.spelling import spelt
 from tjc.importer.java.table import Overload, bare, bindings, substituted
 from tjc.importer.values import Routine, Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _CONTAINERS = ("Array", "List")
 
 
-def _passed(t: "Translator", value: Value, parameter: str) -> Value:
+def _passed(t: Translator, value: Value, parameter: str) -> Value:
     if parameter in java_types.BOXES or value.type == "null":
         value = assigned(t, value, parameter)
     return value if t.python else revealed(typed(value))
 
 
 def applied(
-    t: "Translator", overload: Overload, owner: Value | str, given: Sequence[Value]
+    t: Translator, overload: Overload, owner: Value | str, given: Sequence[Value]
 ) -> Value:
     kind = owner if isinstance(owner, str) else owner.type
     parameters = overload.parameters_for(len(given))
@@ -63,9 +60,7 @@ def applied(
     return made
 
 
-def _spelt(
-    t: "Translator", overload: Overload, values: list[Value]
-) -> tree.Node | Value:
+def _spelt(t: Translator, overload: Overload, values: list[Value]) -> tree.Node | Value:
     spelling = overload.spelling(t.python)
     if callable(spelling):
         return spelling(t, *values)
@@ -77,7 +72,7 @@ def _spelt(
 
 
 def routine_call(
-    t: "Translator", overloads: Sequence[Routine], given: Sequence[Value]
+    t: Translator, overloads: Sequence[Routine], given: Sequence[Value]
 ) -> Value:
     costs = {it: t.table.cost(it.parameters, given) for it in overloads}
     fitting = {it: cost for it, cost in costs.items() if cost is not None}

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes
 from tjc.importer.java.java_types import BITS, FLOATING, WHOLE, is_number, unboxed
@@ -10,9 +9,7 @@ from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import java_floats
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _FROM_OBJECT = {
     **dict.fromkeys(("String", "char"), "str(a)"),
@@ -42,7 +39,7 @@ def typed(value: Value) -> Value:
     return replace(value, node=spelt(template, value), is_object=False)
 
 
-def single(t: "Translator", number: float) -> Value:
+def single(t: Translator, number: float) -> Value:
     """A `float` literal, in as few digits as Java needs."""
     exact = java_floats.float32(number)
     short = float(java_floats.single_text(exact))
@@ -50,7 +47,7 @@ def single(t: "Translator", number: float) -> Value:
     return Value(node, "float")
 
 
-def assigned(t: "Translator", value: Value, wanted: str) -> Value:
+def assigned(t: Translator, value: Value, wanted: str) -> Value:
     """As in `wanted x = value`. Talend's options often hold what Java then casts."""
     source, target = unboxed(value.type), unboxed(wanted)
     if wanted == "Object":
@@ -69,7 +66,7 @@ def assigned(t: "Translator", value: Value, wanted: str) -> Value:
 _GENERAL = ("Object", "Number", "CharSequence", "Comparable")
 
 
-def cast(t: "Translator", value: Value, wanted: str) -> Value:
+def cast(t: Translator, value: Value, wanted: str) -> Value:
     source, target = unboxed(value.type), unboxed(wanted)
     if wanted in _GENERAL and source != "Object":
         return value  # How it prints still depends on what it is.
@@ -83,7 +80,7 @@ def cast(t: "Translator", value: Value, wanted: str) -> Value:
     return value if t.python else typed(value)
 
 
-def _converted(t: "Translator", value: Value, source: str, target: str) -> Value:
+def _converted(t: Translator, value: Value, source: str, target: str) -> Value:
     def by(template: str, *more: object) -> Value:
         return replace(value, node=t.spell(template, value, *more))
 

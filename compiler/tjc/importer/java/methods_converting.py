@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import operators, texts
 from tjc.importer.java.conversions import literal
@@ -12,14 +11,12 @@ from tjc.importer.java.methods_dates import pattern_of
 from tjc.importer.java.table import Method
 from tjc.importer.values import Value
 from tjc.syntax import tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _NUMBERS = (*NUMERIC, *(BOXES[it] for it in NUMERIC), "BigDecimal")
 
 
-def _convert(target: str, t: "Translator", value: Value) -> tree.Node:
+def _convert(target: str, t: Translator, value: Value) -> tree.Node:
     value = replace(value, optional=False)
     if target == "String":
         return texts.printed(value, t.python).node
@@ -32,7 +29,7 @@ def _convert(target: str, t: "Translator", value: Value) -> tree.Node:
     return t.invoke(value, f"{unboxed(target)}Value", []).node
 
 
-def _convert_or_zero(target: str, t: "Translator", value: Value) -> Value:
+def _convert_or_zero(target: str, t: Translator, value: Value) -> Value:
     converted = Value(_convert(target, t, value), target)
     if not value.optional:
         return converted
@@ -56,7 +53,7 @@ def _conversions() -> Iterator[Method]:
             yield Method(signature, partial(_convert, target))
 
 
-def _to_date(t: "Translator", text: Value, pattern: Value) -> tree.Node:
+def _to_date(t: Translator, text: Value, pattern: Value) -> tree.Node:
     template = "parse_datetime(a, b) if trim(a or '') else None"
     return t.spell(template, text, pattern_of(t, pattern, reading=True))
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import notes, texts
 from tjc.importer.java.conversions import literal
@@ -13,9 +12,7 @@ from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import date_languages
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _UNITS = {
     **dict.fromkeys(("yyyy", "YYYY"), "years"),
@@ -48,7 +45,7 @@ _DATABASE_FIELDS = (
 )
 
 
-def pattern_of(t: "Translator", pattern: Value, reading: bool = False) -> tree.Node:
+def pattern_of(t: Translator, pattern: Value, reading: bool = False) -> tree.Node:
     """For `format_date`, or for `parse_datetime` as DateFormat.parse reads."""
     if isinstance(pattern.constant, str):
         return nodes.node(date_pattern(pattern.constant, t.differs, reading, reading))
@@ -58,16 +55,16 @@ def pattern_of(t: "Translator", pattern: Value, reading: bool = False) -> tree.N
     return texts.f_string([ends[0], pattern.node, ends[1]])
 
 
-def _format(t: "Translator", pattern: Value, moment: Value | tree.Node) -> tree.Node:
+def _format(t: Translator, pattern: Value, moment: Value | tree.Node) -> tree.Node:
     return t.spell("format_date(a, b)", moment, pattern_of(t, pattern))
 
 
-def _parse(t: "Translator", pattern: Value, text: Value, *_lenient: Value) -> tree.Node:
+def _parse(t: Translator, pattern: Value, text: Value, *_lenient: Value) -> tree.Node:
     return t.spell("parse_datetime(a, b)", text, pattern_of(t, pattern, reading=True))
 
 
 def _in_language(
-    reading: bool, t: "Translator", pattern: Value, value: Value, locale: Value
+    reading: bool, t: Translator, pattern: Value, value: Value, locale: Value
 ) -> tree.Node:
     language = re.split("[-_]", _known(locale, "language"))[0].lower()
     java = _known(pattern, "pattern in another language")
@@ -88,7 +85,7 @@ def _known(value: Value, what: str) -> str:
     return value.constant
 
 
-def _zone(t: "Translator", name: str = "'UTC'") -> str:
+def _zone(t: Translator, name: str = "'UTC'") -> str:
     return f"java.named_zone({name})" if t.python else name
 
 
@@ -98,7 +95,7 @@ def _has_zone(pattern: Value) -> bool:
 
 
 def _in_zone(
-    t: "Translator", pattern: Value, moment: Value, zone: Value | str = "UTC"
+    t: Translator, pattern: Value, moment: Value, zone: Value | str = "UTC"
 ) -> tree.Node:
     if _has_zone(pattern):
         raise Untranslatable("a date that is written with another time zone's name")
@@ -110,7 +107,7 @@ def _in_zone(
 
 
 def _parse_in_utc(
-    t: "Translator", pattern: Value, text: Value, *_lenient: Value
+    t: Translator, pattern: Value, text: Value, *_lenient: Value
 ) -> tree.Node:
     if _has_zone(pattern):
         return _parse(t, pattern, text)
@@ -119,7 +116,7 @@ def _parse_in_utc(
     )
 
 
-def _get_date(t: "Translator", pattern: Value) -> tree.Node:
+def _get_date(t: Translator, pattern: Value) -> tree.Node:
     for old, new in _GET_DATE:
         if isinstance(pattern.constant, str):
             pattern = literal(pattern.constant.replace(old, new), "String")
@@ -128,7 +125,7 @@ def _get_date(t: "Translator", pattern: Value) -> tree.Node:
     return _format(t, pattern, t.spell("now()"))
 
 
-def _is_date(t: "Translator", text: Value, pattern: Value) -> tree.Node:
+def _is_date(t: Translator, text: Value, pattern: Value) -> tree.Node:
     template = "is_formatted_date(a, b)"
     guard = "a is not None and " * (t.python and text.optional)
     return t.spell(guard + template, text, pattern_of(t, pattern))
@@ -141,7 +138,7 @@ def _unit(unit: Value) -> str:
 
 
 def _add(
-    t: "Translator", moment: Value | tree.Node, count: Value, unit: Value
+    t: Translator, moment: Value | tree.Node, count: Value, unit: Value
 ) -> tree.Node:
     if unit.constant is None:
         t.differs(notes.SUMMER)
@@ -154,19 +151,19 @@ def _add(
 
 
 def _add_to_text(
-    t: "Translator", text: Value, pattern: Value, count: Value, unit: Value
+    t: Translator, text: Value, pattern: Value, count: Value, unit: Value
 ) -> tree.Node:
     return _format(t, pattern, _add(t, _parse(t, pattern, text), count, unit))
 
 
-def _or_1970(t: "Translator", moment: Value) -> tree.Node:
+def _or_1970(t: Translator, moment: Value) -> tree.Node:
     return t.spell(
         "coalesce(a, from_epoch_millis(0))" if moment.optional else "a", moment
     )
 
 
 def _difference(
-    elapsed: bool, t: "Translator", end: Value, start: Value, unit: Value | None = None
+    elapsed: bool, t: Translator, end: Value, start: Value, unit: Value | None = None
 ) -> tree.Node:
     name = (
         _unit(unit) if unit and unit.constant != "hh" else "hours" if unit else "days"
@@ -183,14 +180,14 @@ def _difference(
     return t.spell(template, _or_1970(t, end), _or_1970(t, start))
 
 
-def _complete(t: "Translator", end: Value, start: Value, unit: Value) -> tree.Node:
+def _complete(t: Translator, end: Value, start: Value, unit: Value) -> tree.Node:
     if (name := _unit(unit)) not in ("years", "months"):
         raise Untranslatable("a unit of time that Talend refuses")
     return t.spell(f"{name}_between(b, a)", _or_1970(t, end), _or_1970(t, start))
 
 
 def _compare_written(
-    t: "Translator", first: Value, second: Value, pattern: Value
+    t: Translator, first: Value, second: Value, pattern: Value
 ) -> tree.Node:
     def written(moment: Value) -> tree.Node:
         guard = "a and " * (t.python and moment.optional)
@@ -199,7 +196,7 @@ def _compare_written(
     return t.spell("compare(a, b)", written(first), written(second))
 
 
-def _part(t: "Translator", name: Value, moment: Value) -> tree.Node:
+def _part(t: Translator, name: Value, moment: Value) -> tree.Node:
     part = _known(name, "part")
     if part == "TIMEZONE":
         raise Untranslatable("the part TIMEZONE of a date")
@@ -215,7 +212,7 @@ def _part(t: "Translator", name: Value, moment: Value) -> tree.Node:
     return t.spell(template, moment)
 
 
-def _set(t: "Translator", moment: Value, number: Value, unit: Value) -> tree.Node:
+def _set(t: Translator, moment: Value, number: Value, unit: Value) -> tree.Node:
     """Java rolls a day that the month lacks over into the next."""
     name = "hours" if unit.constant == "hh" else _unit(unit)
     first = "on_day(a, 1)"
@@ -238,7 +235,7 @@ def _database_pattern(pattern: Value) -> Value:
     return literal(text, "String")
 
 
-def _to_date(t: "Translator", text: Value, pattern: Value) -> Value:
+def _to_date(t: Translator, text: Value, pattern: Value) -> Value:
     ours = pattern_of(t, _database_pattern(pattern), reading=True)
     template = "parse_datetime(null_if(a, ''), b)"
     if t.python:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import notes
 from tjc.importer.java.conversions import literal
@@ -14,9 +13,7 @@ from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import java_floats
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 # In the order of BigDecimal's ROUND_ constants.
 _MODES = (
@@ -38,7 +35,7 @@ def _made(
 ) -> Callable[..., tree.Node]:
     """A constructor. `text` spells a literal argument as a decimal."""
 
-    def rule(t: "Translator", value: Value) -> tree.Node:
+    def rule(t: Translator, value: Value) -> tree.Node:
         known = "" if value.constant is None else text(value.constant)
         if not re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d{1,18})?", known):
             return t.spell(python if t.python else tdsl, value)
@@ -53,7 +50,7 @@ def _made(
     return rule
 
 
-def _short(t: "Translator", value: Value) -> Value:
+def _short(t: Translator, value: Value) -> Value:
     """Our arithmetic has 38 digits, too few for a double's exact value."""
     match value.node:
         case tree.Call(callee=tree.Name(text="exact_decimal"), arguments=[number]):
@@ -62,7 +59,7 @@ def _short(t: "Translator", value: Value) -> Value:
     return value
 
 
-def _arithmetic(sign: str, t: "Translator", left: Value, right: Value) -> tree.Node:
+def _arithmetic(sign: str, t: Translator, left: Value, right: Value) -> tree.Node:
     return nodes.binary(_short(t, left), sign, _short(t, right))
 
 
@@ -74,12 +71,12 @@ def _mode(mode: Value) -> Value:
     return literal(_MODES[mode.constant], "RoundingMode")
 
 
-def _is_fixed(t: "Translator", scale: Value, mode: Value) -> bool:
+def _is_fixed(t: Translator, scale: Value, mode: Value) -> bool:
     return not t.python and scale.constant in range(31) and mode.constant in _MODES[:-1]
 
 
 def _divide(
-    t: "Translator", value: Value, by: Value, scale: Value, mode: Value
+    t: Translator, value: Value, by: Value, scale: Value, mode: Value
 ) -> tree.Node:
     mode, template = _mode(mode), "rounded_quotient(a, b, c, d)"
     if _is_fixed(t, scale, mode):
@@ -89,7 +86,7 @@ def _divide(
 
 
 def _set_scale(
-    t: "Translator", value: Value, scale: Value, mode: Value | None = None
+    t: Translator, value: Value, scale: Value, mode: Value | None = None
 ) -> tree.Node:
     mode = _mode(mode or literal("exact", "RoundingMode"))
     template = "java.set_scale(a, b, c)" if t.python else "rounded_quotient(a, 1, b, c)"
@@ -98,7 +95,7 @@ def _set_scale(
     return t.spell(template, value, scale, mode)
 
 
-def _in_context(template: str, t: "Translator", *values: Value) -> tree.Node:
+def _in_context(template: str, t: Translator, *values: Value) -> tree.Node:
     """A MathContext is a pair of digits and a mode, which come last in the template."""
     if not isinstance(context := values[-1].node, tree.Items):
         raise Untranslatable("a MathContext that is kept in a variable")
@@ -106,12 +103,12 @@ def _in_context(template: str, t: "Translator", *values: Value) -> tree.Node:
 
 
 def _rounded(
-    name: str, t: "Translator", value: Value, other: Value, context: Value
+    name: str, t: Translator, value: Value, other: Value, context: Value
 ) -> Value:
     return t.invoke(t.invoke(value, name, [other]), "round", [context])
 
 
-def _move_point(direction: int, t: "Translator", value: Value, by: Value) -> tree.Node:
+def _move_point(direction: int, t: Translator, value: Value, by: Value) -> tree.Node:
     if not isinstance(by.constant, int) or abs(by.constant) > 18:
         raise Untranslatable("a decimal mark that is moved by a computed number")
     places = by.constant * direction

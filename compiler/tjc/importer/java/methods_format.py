@@ -1,7 +1,6 @@
 """String.format and DecimalFormat."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import notes, texts
 from tjc.importer.java.java_types import BITS, unboxed
@@ -10,12 +9,10 @@ from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import java_decimal_format, java_texts
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 
-def _format(t: "Translator", layout: Value, *given: Value) -> tree.Node:
+def _format(t: Translator, layout: Value, *given: Value) -> tree.Node:
     values = list(given)
     if any(it.type.endswith("[]") for it in values):
         raise Untranslatable("String.format with an array")
@@ -47,11 +44,11 @@ def _format(t: "Translator", layout: Value, *given: Value) -> tree.Node:
     return texts.f_string([*pieces, nodes.node(layout.constant[end:])])
 
 
-def _printf(t: "Translator", layout: Value, values: list[Value]) -> tree.Node:
+def _printf(t: Translator, layout: Value, values: list[Value]) -> tree.Node:
     return nodes.call(spelt("java.printf" if t.python else "printf"), layout, *values)
 
 
-def _printable(t: "Translator", value: Value, kind: str) -> Value:
+def _printable(t: Translator, value: Value, kind: str) -> Value:
     """`printf` cannot tell a Float from a Double, or a byte from a long."""
     if kind in "sS" and unboxed(value.type) == "float":
         return texts.text_of(value, t.python)
@@ -61,7 +58,7 @@ def _printable(t: "Translator", value: Value, kind: str) -> Value:
 
 
 def _field(
-    t: "Translator", value: Value, flags: str, width: str, kind: str
+    t: Translator, value: Value, flags: str, width: str, kind: str
 ) -> tree.Node | None:
     """A part of an f-string, where that means the same."""
     is_whole = kind == "d" and unboxed(value.type) in BITS
@@ -75,11 +72,11 @@ def _field(
     return None
 
 
-def _in_locale(t: "Translator", _: Value, layout: Value, *values: Value) -> tree.Node:
+def _in_locale(t: Translator, _: Value, layout: Value, *values: Value) -> tree.Node:
     return _format(t, layout, *values)
 
 
-def number_pattern(t: "Translator", pattern: Value) -> tree.Node:
+def number_pattern(t: Translator, pattern: Value) -> tree.Node:
     if pattern.constant is None and not t.python:
         raise Untranslatable("a DecimalFormat that is computed")
     try:

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import notes
 from tjc.importer.java.conversions import cast
@@ -13,14 +12,12 @@ from tjc.importer.java.java_types import BITS, BOXES, FLOATING, NUMERIC, WHOLE, 
 from tjc.importer.java.methods_text import to_string
 from tjc.importer.java.table import Method
 from tjc.importer.values import Value
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
 
 
-def _as(kind: str, t: "Translator", value: Value) -> Value:
+def _as(kind: str, t: Translator, value: Value) -> Value:
     """`intValue()` and the like."""
     if unboxed(value.type) not in NUMERIC:  # A BigDecimal, or a Number of any class.
         is_whole = kind in WHOLE

@@ -2,16 +2,13 @@
 
 import re
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tjc.importer.java.methods_text import plain_text
 from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
 from tjc.runtime import failure, java_regexes, regex_functions
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 
 def python_regex(java: str) -> str:
@@ -21,7 +18,7 @@ def python_regex(java: str) -> str:
         raise Untranslatable("a regular expression that Python has not") from None
 
 
-def regex(t: "Translator", pattern: Value, whole: bool = False) -> tree.Node:
+def regex(t: Translator, pattern: Value, whole: bool = False) -> tree.Node:
     """As Python's, unless that is much harder to read than Java's."""
     if not isinstance(java := pattern.constant, str):
         return t.spell("java_regex(a)", pattern)
@@ -32,12 +29,12 @@ def regex(t: "Translator", pattern: Value, whole: bool = False) -> tree.Node:
     return nodes.node(python) if is_alike else t.spell("java_regex(a)", java)
 
 
-def _matches(t: "Translator", text: Value, pattern: Value) -> tree.Node:
+def _matches(t: Translator, text: Value, pattern: Value) -> tree.Node:
     return t.spell("regex_fullmatch(a, b)", text, regex(t, pattern, whole=True))
 
 
 def replace_all(
-    t: "Translator", text: Value, pattern: Value, new: Value, first: bool = False
+    t: Translator, text: Value, pattern: Value, new: Value, first: bool = False
 ) -> tree.Node:
     if isinstance(new.constant, str):
         try:
@@ -58,7 +55,7 @@ def replace_all(
     return t.spell(template, text, regex(t, pattern), replacement)
 
 
-def _split(t: "Translator", text: Value, pattern: Value, *limit: Value) -> tree.Node:
+def _split(t: Translator, text: Value, pattern: Value, *limit: Value) -> tree.Node:
     mark = plain_text(pattern.constant)
     if mark and limit and limit[0].constant == -1:
         return nodes.method(text, "split", mark)
@@ -66,7 +63,7 @@ def _split(t: "Translator", text: Value, pattern: Value, *limit: Value) -> tree.
     return t.spell(template, text, regex(t, pattern), *limit)
 
 
-def _quote(t: "Translator", text: Value) -> tree.Node:
+def _quote(t: Translator, text: Value) -> tree.Node:
     if isinstance(text.constant, str):
         return nodes.node(re.escape(text.constant))
     return t.spell("re.escape(a)" if t.python else "regex_escape(a)", text)
@@ -79,7 +76,7 @@ def _held(matcher: Value) -> list[Value]:
     return [Value(it, "String") for it in reversed(matcher.node.items)]
 
 
-def _find(t: "Translator", text: Value, pattern: Value) -> tree.Node:
+def _find(t: Translator, text: Value, pattern: Value) -> tree.Node:
     return t.spell("regex_search(a, b)", text, regex(t, pattern))
 
 

@@ -1,7 +1,6 @@
 """Talend's system routines, dates aside, and Apache's StringUtils, which it ships."""
 
 import math
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import notes, operators, texts
 from tjc.importer.java.conversions import literal
@@ -12,15 +11,13 @@ from tjc.importer.java.spelling import is_repeatable
 from tjc.importer.java.table import Method, Spelling
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 
 def _or_else(usual: str, default: object) -> Spelling:
     """The spelling of a method that gives `default` for a null argument."""
 
-    def rule(t: "Translator", *values: Value) -> tree.Node:
+    def rule(t: Translator, *values: Value) -> tree.Node:
         nulls = [f"{place} is None" for place, it in zip("abc", values) if it.optional]
         if not nulls:
             return t.spell(usual, *values)
@@ -31,7 +28,7 @@ def _or_else(usual: str, default: object) -> Spelling:
     return rule
 
 
-def _change(t: "Translator", text: Value, pattern: Value, new: Value) -> tree.Node:
+def _change(t: Translator, text: Value, pattern: Value, new: Value) -> tree.Node:
     """With no pattern or no replacement, the text stays."""
     changed = replace_all(t, text, pattern, new)
     nulls = [nodes.compare(it, "is", None) for it in (pattern, new) if it.optional]
@@ -40,20 +37,20 @@ def _change(t: "Translator", text: Value, pattern: Value, new: Value) -> tree.No
     return t.spell("a if b else c", text, nodes.logic("or", nulls), changed)
 
 
-def _sequence(t: "Translator", name: Value, start: Value, step: Value) -> tree.Node:
+def _sequence(t: Translator, name: Value, start: Value, step: Value) -> tree.Node:
     given = [name, start, step]
     while given[1:] and given[-1].constant == 1:
         given.pop()
     return _in_job(t, nodes.call("sequence", *given))
 
 
-def _in_job(t: "Translator", call: tree.Node) -> tree.Node:
+def _in_job(t: Translator, call: tree.Node) -> tree.Node:
     if t.python and not t.is_in_job:
         raise Untranslatable("a sequence in a routine")
     return call
 
 
-def _implied(t: "Translator", layout: Value, digits: Value) -> tree.Node:
+def _implied(t: Translator, layout: Value, digits: Value) -> tree.Node:
     if not isinstance(layout.constant, str):
         raise Untranslatable("an implied decimal format that is computed")
     number = "java.parse_big_decimal(a)" if t.python else "decimal(a)"
@@ -61,14 +58,14 @@ def _implied(t: "Translator", layout: Value, digits: Value) -> tree.Node:
     return t.spell(f"exact_quotient({number}, b)", digits, 10**places)
 
 
-def _talend_trim(t: "Translator", text: Value, mark: Value, side: Value) -> tree.Node:
+def _talend_trim(t: Translator, text: Value, mark: Value, side: Value) -> tree.Node:
     if not isinstance(side.constant, int):
         raise Untranslatable("talendTrim with a computed side")
     name = "lstrip" if side.constant > 0 else "rstrip" if side.constant else "strip"
     return nodes.method(text, name, mark)
 
 
-def _decode(t: "Translator", value: Value, default: Value, *pairs: Value) -> Value:
+def _decode(t: Translator, value: Value, default: Value, *pairs: Value) -> Value:
     """Of equal keys the last counts."""
     if not is_repeatable(value.node):
         raise Untranslatable("DECODE of a call that has an effect")
@@ -82,7 +79,7 @@ def _decode(t: "Translator", value: Value, default: Value, *pairs: Value) -> Val
     return default
 
 
-def _union(t: "Translator", separator: Value, *values: Value) -> Value:
+def _union(t: Translator, separator: Value, *values: Value) -> Value:
     return texts.joined(
         [it for value in values for it in (separator, value)][1:], t.python
     )

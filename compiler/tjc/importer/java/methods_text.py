@@ -2,7 +2,6 @@
 
 import re
 import string
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes, texts
 from tjc.importer.java.java_types import boxed
@@ -10,23 +9,21 @@ from tjc.importer.java.spelling import python_text, spelt
 from tjc.importer.java.table import Method
 from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 
-def is_empty(t: "Translator", text: Value) -> tree.Node:
+def is_empty(t: Translator, text: Value) -> tree.Node:
     """Our checker warns of `== ""` on what may be None."""
     return spelt("len(a) == 0" if text.optional and not t.python else "a == ''", text)
 
 
-def _array_length(t: "Translator", array: Value) -> tree.Node:
+def _array_length(t: Translator, array: Value) -> tree.Node:
     if array.is_object:
         raise Untranslatable("the length of an array that is kept as an object")
     return spelt("len(a)", array)
 
 
-def equals(t: "Translator", first: Value, second: Value) -> tree.Node:
+def equals(t: Translator, first: Value, second: Value) -> tree.Node:
     kinds = boxed(first.type), boxed(second.type)
     if "null" in kinds or not t.table.related(*kinds):
         return nodes.node(False)
@@ -39,7 +36,7 @@ def equals(t: "Translator", first: Value, second: Value) -> tree.Node:
     return nodes.compare(first, "==", second)
 
 
-def _same_but_for_case(t: "Translator", *pair: Value) -> tree.Node:
+def _same_but_for_case(t: Translator, *pair: Value) -> tree.Node:
     def lowered(value: Value, may_be_null: bool) -> object:
         if isinstance(value.constant, str):
             return value.constant.lower()
@@ -51,30 +48,30 @@ def _same_but_for_case(t: "Translator", *pair: Value) -> tree.Node:
     return nodes.compare(lowered(pair[0], False), "==", lowered(pair[1], True))
 
 
-def to_string(t: "Translator", value: Value) -> Value:
+def to_string(t: Translator, value: Value) -> Value:
     return texts.printed(value, t.python)
 
 
-def _value_of(t: "Translator", value: Value) -> Value:
+def _value_of(t: Translator, value: Value) -> Value:
     if value.type == "char[]":
         return Value(spelt("''.join(a)", value), "String")
     return texts.text_of(value, t.python)
 
 
-def _concat(t: "Translator", first: Value, second: Value) -> tree.Node:
+def _concat(t: Translator, first: Value, second: Value) -> tree.Node:
     if t.python:
         return nodes.binary(first, "+", second)
     return texts.f_string([first.node, second.node])
 
 
-def _find_from(t: "Translator", text: Value, part: Value, start: Value) -> tree.Node:
+def _find_from(t: Translator, text: Value, part: Value, start: Value) -> tree.Node:
     """Java takes a negative position as 0, where Python counts from the end."""
     is_natural = isinstance(start.constant, int) and start.constant >= 0
     template = "a.find(b, c)" if is_natural else "a.find(b, max(c, 0))"
     return spelt(template, text, part, start)
 
 
-def _item(t: "Translator", items: Value, at: Value) -> Value:
+def _item(t: Translator, items: Value, at: Value) -> Value:
     kind = java_types.type_arguments(items.type)[0]
     if t.python:
         is_piece = kind == "String" and python_text(items.node).startswith(
@@ -100,11 +97,11 @@ def plain_text(pattern: object) -> str | None:
     return re.sub(r"(?s)\\(.)", lambda it: controls.get(it[1], it[1]), pattern)
 
 
-def _join(t: "Translator", separator: Value, *values: Value) -> tree.Node:
+def _join(t: Translator, separator: Value, *values: Value) -> tree.Node:
     return spelt("a.join(b)", separator, [texts.text_of(it, t.python) for it in values])
 
 
-def _property(t: "Translator", key: Value, default: Value | None = None) -> Value:
+def _property(t: Translator, key: Value, default: Value | None = None) -> Value:
     spellings = _PROPERTIES.get(str(key.constant))
     if not spellings:
         raise Untranslatable("a system property of Java's")

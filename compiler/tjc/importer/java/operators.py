@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tjc.importer.java import java_types, notes, texts
 from tjc.importer.java.conversions import cast, literal, revealed, typed
@@ -12,16 +11,14 @@ from tjc.importer.values import Untranslatable, Value
 from tjc.syntax import nodes, tree
 from tjc.syntax.nodes import NOWHERE
 from tjc.syntax.printer import format_expression
-
-if TYPE_CHECKING:
-    from tjc.importer.java.translator import Translator
+lazy from tjc.importer.java.translator import Translator
 
 _COMPARING = ("==", "!=", "<", "<=", ">", ">=")
 _BITWISE = {"&": "bit_and(a, b)", "|": "bit_or(a, b)", "^": "bit_xor(a, b)"}
 _BY_VALUE = ("String", "Date", "BigDecimal", "Object", *java_types.BOXES.values())
 
 
-def operate(t: "Translator", sign: str, left: Value, right: Value) -> Value:
+def operate(t: Translator, sign: str, left: Value, right: Value) -> Value:
     """Any binary operator but `&&` and `||`."""
     kinds = unboxed(left.type), unboxed(right.type)
     if sign in _COMPARING and right.constant == 0 and left.node in t.orderings:
@@ -50,7 +47,7 @@ def operate(t: "Translator", sign: str, left: Value, right: Value) -> Value:
     return Value(node, kind, not t.python and (left.optional or right.optional))
 
 
-def _eager_logic(t: "Translator", sign: str, left: Value, right: Value) -> tree.Node:
+def _eager_logic(t: Translator, sign: str, left: Value, right: Value) -> tree.Node:
     if sign == "^":
         return nodes.compare(left, "!=", right)
     if t.python:
@@ -60,14 +57,14 @@ def _eager_logic(t: "Translator", sign: str, left: Value, right: Value) -> tree.
     return nodes.logic("and" if sign == "&" else "or", [left, right])
 
 
-def _comparable(t: "Translator", left: Value, right: Value) -> tuple[Value, Value]:
+def _comparable(t: Translator, left: Value, right: Value) -> tuple[Value, Value]:
     if unboxed(left.type) == unboxed(right.type):
         return left, right
     kind = java_types.promoted(left.type, right.type)
     return _promoted(t, left, kind), _promoted(t, right, kind)
 
 
-def _promoted(t: "Translator", value: Value, kind: str) -> Value:
+def _promoted(t: Translator, value: Value, kind: str) -> Value:
     """Beside a float, an int is converted anyway."""
     if kind == "double" and unboxed(value.type) in WHOLE:
         return value
@@ -75,7 +72,7 @@ def _promoted(t: "Translator", value: Value, kind: str) -> Value:
     return value if is_small else cast(t, value, kind)
 
 
-def _equality(t: "Translator", left: Value, right: Value) -> tree.Node:
+def _equality(t: Translator, left: Value, right: Value) -> tree.Node:
     if left.type == "null":
         left, right = right, left
     if right.type == "null":
@@ -106,7 +103,7 @@ def _equality(t: "Translator", left: Value, right: Value) -> tree.Node:
 
 
 def _float_arithmetic(
-    t: "Translator", sign: str, left: Value, right: Value, kind: str
+    t: Translator, sign: str, left: Value, right: Value, kind: str
 ) -> tree.Node:
     if sign not in "+-*/%":
         raise Untranslatable(f"`{sign}` on a {kind}")
@@ -119,9 +116,7 @@ def _float_arithmetic(
     return t.spell("float32(a)", node) if kind == "float" else node
 
 
-def _whole_arithmetic(
-    t: "Translator", sign: str, left: Value, right: Value
-) -> tree.Node:
+def _whole_arithmetic(t: Translator, sign: str, left: Value, right: Value) -> tree.Node:
     if sign in _BITWISE:
         return spelt(f"a {sign} b" if t.python else _BITWISE[sign], left, right)
     is_step = sign != "*" and right.constant in range(256)
@@ -149,7 +144,7 @@ def _is_natural(node: tree.Node) -> bool:
     return False
 
 
-def _shift(t: "Translator", sign: str, left: Value, right: Value) -> tree.Node:
+def _shift(t: Translator, sign: str, left: Value, right: Value) -> tree.Node:
     bits = BITS[left.type]
     if isinstance(right.constant, int):
         factor = nodes.node(2 ** (right.constant % bits))
@@ -163,7 +158,7 @@ def _shift(t: "Translator", sign: str, left: Value, right: Value) -> tree.Node:
     return t.spell(template, left, factor, bits)
 
 
-def unary(t: "Translator", sign: str, value: Value) -> Value:
+def unary(t: Translator, sign: str, value: Value) -> Value:
     value = t.operand(value)
     if sign == "!":
         return Value(negated(condition(t, value).node), "boolean")
@@ -179,13 +174,13 @@ def unary(t: "Translator", sign: str, value: Value) -> Value:
     return replace(value, node=tree.Unary(NOWHERE, "-", value.node))
 
 
-def condition(t: "Translator", value: Value) -> Value:
+def condition(t: Translator, value: Value) -> Value:
     if unboxed(value.type) not in ("boolean", "Object"):
         raise Untranslatable(f"a Java {value.type} as a condition")
     return t.operand(cast(t, value, "boolean"))
 
 
-def choice(t: "Translator", test: Value, then: Value, otherwise: Value) -> Value:
+def choice(t: Translator, test: Value, then: Value, otherwise: Value) -> Value:
     kind = _common_type(t, then, otherwise)
     if kind != "Object":
         then, otherwise = cast(t, then, kind), cast(t, otherwise, kind)
@@ -206,7 +201,7 @@ def choice(t: "Translator", test: Value, then: Value, otherwise: Value) -> Value
 
 
 def _defaulted(
-    t: "Translator", test: tree.Node, then: tree.Node, otherwise: tree.Node
+    t: Translator, test: tree.Node, then: tree.Node, otherwise: tree.Node
 ) -> tree.Node | None:
     """`x == null ? y : x` is `coalesce(x, y)`."""
     match test:
@@ -230,7 +225,7 @@ def _with_own_scale(value: Value) -> Value:
     )
 
 
-def _common_type(t: "Translator", first: Value, second: Value) -> str:
+def _common_type(t: Translator, first: Value, second: Value) -> str:
     kinds = unboxed(first.type), unboxed(second.type)
     if first.type == second.type:
         return first.type

@@ -104,7 +104,7 @@ class Table:
         self,
         methods: Iterable[Method],
         supertypes: Mapping[str, Sequence[str]] | None = None,
-    ) -> "Table":
+    ) -> Table:
         added: dict[tuple[str, str], list[Overload]] = {}
         for method in methods:
             for key, overload in _overloads(method):

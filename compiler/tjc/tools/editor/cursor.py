@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TypeVar
 
 from tjc.analysis.graph import Node
 from tjc.analysis.job import JobChecker
@@ -16,7 +15,6 @@ from tjc.syntax.finishing import draft_at
 from tjc.syntax.layout import RESERVED
 from tjc.tools.editor.workspace import Analysis, Workspace
 
-Found = TypeVar("Found", bound=tree.Node)
 _WORD = re.compile(r"`[^`]*`|(?:\w|[^\x00-\x7f\s])+")
 _STAND_IN = "_"
 
@@ -30,7 +28,7 @@ class Cursor:
     def leaf(self) -> tree.Node:
         return self.path[0]
 
-    def inside(self, kind: type[Found]) -> Found | None:
+    def inside[Found: tree.Node](self, kind: type[Found]) -> Found | None:
         return next((it for it in self.path if isinstance(it, kind)), None)
 
     @cached_property

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from tjc.analysis.job import JobChecker
 from tjc.analysis.observations import Observations
-from tjc.analysis.program import Defined
 from tjc.analysis.versions import rank_of
 from tjc.api import check_with
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors
@@ -34,7 +33,9 @@ class Analysis:
         named = (it for it in self.definitions(tree.Job) if it.name.text == name)
         return next((self.observed.jobs.get(it.span) for it in named), None)
 
-    def definitions(self, kind: type[Defined]) -> list[Defined]:
+    def definitions[Defined: tree.Definition](
+        self, kind: type[Defined]
+    ) -> list[Defined]:
         """Those that the file can see. Of a job's versions, the latest comes first."""
         modules = [it.module for it in self.unit.reachable() if it.module]
         found = [it for each in modules for it in each.items if isinstance(it, kind)]

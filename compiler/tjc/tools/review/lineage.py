@@ -26,7 +26,7 @@ _ERRORS = {it.name for it in (*ops.ERROR_COLUMNS, ops.LINE_COLUMN)}
 
 
 class Lineage:
-    def __init__(self, job: Job, known: "dict[Job, Lineage]") -> None:
+    def __init__(self, job: Job, known: dict[Job, Lineage]) -> None:
         self.job, self.known = job, known
         known[job] = self
         flows = [step.work for step in job.steps if isinstance(step.work, Flow)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Number, Operator, String, is_token_subtype
+from pygments.token import Comment, Keyword, Number, Operator, String
 
 from tjc.ir.jobs import Job
 from tjc.source import SourceFile, Span
@@ -117,9 +117,7 @@ def _marked(text: str, keys: Sequence[str], words: Collection[str]) -> list[Mark
     """Each line, coloured by syntax, with the key that each character has."""
     classes = [""] * len(text)
     for at, token, word in PythonLexer().get_tokens_unprocessed(text + "\n"):
-        name = next(
-            (name for kind, name in _CLASSES if is_token_subtype(token, kind)), ""
-        )
+        name = next((name for kind, name in _CLASSES if token in kind), "")
         is_keyword = word in words and text.startswith(" ", at + len(word))
         classes[at : at + len(word)] = [name or "k" * is_keyword] * len(word)
     lines, start = [], 0

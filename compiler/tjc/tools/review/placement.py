@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+lazy import pygraphviz  # The other formats do without it.
+
 from tjc.tools.review.diagram import Box, Edge
 
 Point = complex  # x + yj, in pixels from the top left, so that moving is adding.
@@ -28,7 +30,7 @@ class Area:
     def centre(self) -> Point:
         return self.corner + self.size / 2
 
-    def moved(self, by: Point) -> "Area":
+    def moved(self, by: Point) -> Area:
         return Area(self.corner + by, self.size)
 
 
@@ -37,7 +39,7 @@ class Route:
     curve: Sequence[Point]  # Its start, then three points for each cubic piece.
     label: Area | None
 
-    def moved(self, by: Point) -> "Route":
+    def moved(self, by: Point) -> Route:
         return Route(
             [it + by for it in self.curve], self.label and self.label.moved(by)
         )
@@ -50,7 +52,7 @@ class Placement:
     routes: dict[Edge, Route] = field(default_factory=dict)
     boxes: dict[Box, Area] = field(default_factory=dict)
 
-    def take(self, other: "Placement", at: Point) -> None:
+    def take(self, other: Placement, at: Point) -> None:
         self.nodes |= {key: it.moved(at) for key, it in other.nodes.items()}
         self.routes |= {key: it.moved(at) for key, it in other.routes.items()}
         self.boxes |= {key: it.moved(at) for key, it in other.boxes.items()}
@@ -91,8 +93,6 @@ def run_dot(
     sizes: dict[str, Point],
     links: dict[Edge, str],
 ) -> Placement:
-    import pygraphviz  # The other formats do without it.
-
     statements = [
         f"graph [{settings}] node [shape=box] edge [dir=none]",
         *(f"{key} [{attributes}]" for key, attributes in nodes.items()),

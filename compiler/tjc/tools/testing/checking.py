@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from tjc.analysis.program import Program
 from tjc.analysis.scope import Scope
@@ -22,7 +21,6 @@ from tjc.tools.testing import treatment
 from tjc.tools.testing.cases import Case, ExpectedRows, ExpectedText
 from tjc.tools.testing.rows import WrittenRows, cells_of, typed
 
-Plain = TypeVar("Plain", int, str)
 _OUTCOMES = ("exit_code", "printed", "logged")
 
 
@@ -45,7 +43,9 @@ def checked_tests(program: Program, units: Sequence[Unit]) -> list[Case]:
     return cases
 
 
-def _plain(node: tree.Node, kind: type[Plain], program: Program) -> Plain | None:
+def _plain[Plain: (int, str)](
+    node: tree.Node, kind: type[Plain], program: Program
+) -> Plain | None:
     value = node.value if isinstance(node, tree.String | tree.Constant) else None
     if isinstance(value, kind) and not isinstance(value, bool):
         return value

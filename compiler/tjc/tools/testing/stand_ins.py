@@ -98,7 +98,7 @@ class _Rebuilder:
         return replace(step, work=work, iterated=iterated)
 
 
-def _flow(flow: Flow, scripts: dict[Site, Script], stand_ins: list["_StandIn"]) -> Flow:
+def _flow(flow: Flow, scripts: dict[Site, Script], stand_ins: list[_StandIn]) -> Flow:
     watchers = [
         ops.Keep(
             f"seen {key}",
