@@ -117,7 +117,7 @@ def _marked(text: str, keys: Sequence[str], words: Collection[str]) -> list[Mark
     """Each line, coloured by syntax, with the key that each character has."""
     classes = [""] * len(text)
     for at, token, word in PythonLexer().get_tokens_unprocessed(text + "\n"):
-        name = next((name for kind, name in _CLASSES if token in kind), "")
+        name = next((name for kind, name in _CLASSES if token[: len(kind)] == kind), "")
         is_keyword = word in words and text.startswith(" ", at + len(word))
         classes[at : at + len(word)] = [name or "k" * is_keyword] * len(word)
     lines, start = [], 0
