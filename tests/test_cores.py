@@ -68,6 +68,12 @@ job Numbered {
     tPostjob().on_component_ok -> tWarn(message=f"next: {sequence('up')}")
 }
 
+job Coded {
+    tFileInputDelimited(file="in.csv", schema=Sale)
+        -> tPythonRow(code="out.note = row.note.title(); out.price /= row.id")
+        -> tFileOutputDelimited(file="out/coded.csv")
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -189,6 +195,14 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, least_share):
     status, log, _, files, share = same_on_cores(shop, "Totals")
     assert (status, len(files)) == (0, 2), log
     assert least_share < share < least_share + 0.5
+
+
+@pytest.mark.parametrize(("last", "expected"), [("7", 0), ("0", 1)])
+def test_stateless_code_gives_the_same_rows_or_failure(shop, last, expected):
+    shop.write("in.csv", sales(3) + f"{last},last,1,1.00\n")
+    status, log, _, files, share = same_on_cores(shop, "Coded")
+    assert status == expected and share < 0.9
+    assert "line 10001" in log if status else b"7,Last,1,0.14\n" in files["coded.csv"]
 
 
 @pytest.mark.parametrize("dropped", [0, 1, 2000])

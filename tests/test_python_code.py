@@ -2,6 +2,8 @@
 
 import pytest
 
+from tjc.ir.operators import Script
+
 ROWS = "tFixedFlowInput(rows=[{n = 1, s = 'a'}, {n = 2, s = 'b'}])"
 
 
@@ -77,6 +79,8 @@ def test_out_is_a_copy_of_row(project):
         ("out.n = 1 // (row.n - 2)", "ZeroDivisionError"),
         ("out.s = row.s if row.n == 1 else 5", "s: 5 is not of type str"),
         ("if row.n == 2: out['typo'] = 1", "typo"),
+        ("out.n = 2**61 * row.n**2", "too large for an int"),
+        ("out.n = row.n == 2 or 1", "n: True is not of type int"),
     ],
 )
 def test_a_failing_row_is_named(project, code, said):
@@ -101,3 +105,69 @@ def test_a_value_that_code_leaves_alone_must_fit_its_new_type(project):
     """)
     assert (done.returncode, done.stdout) == (1, "")
     assert "word: 'a' is not of type int" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "code, assigned, is_stateless",
+    [
+        ("out.s = ''.join(c for c in row['s'] if c != context.mark)", "s", True),
+        ("import re; out.s = re.sub('a', jobName, row.s); out.n += 1", "n s", True),
+        ("from math import floor; out.n = floor(row.n)", "n", True),
+        ("print(row.s)", "", False),
+        ("globalMap['k'] = row.n", "", False),
+        ("context.mark = row.s", "", False),
+        ("context.seen.append(row.n)", "", False),
+        ("row.held.append(1)", "", False),
+        ("out.n = sequence('s')", "n", False),
+        ("out.s = str(datetime.now())", "s", False),
+        ("import random; out.n = random.randrange(9)", "n", False),
+        ("import re; re.count = out.n = 1", "n", False),
+        ("import re; other = re; other.enum.sys.exit()", "", False),
+        ("import decimal; decimal.DefaultContext.clear_traps()", "", False),
+        ("setattr(out, 'n', 1)", None, False),
+        ("out[row.s] = 1", None, False),
+        ("del out.n", None, False),
+        ("out.n = eval('row.n')", None, False),
+        ("out.n = (lambda row: row.n)(out)", None, False),
+        ("globalMap['later'] = lambda: row.n", None, False),
+    ],
+)
+def test_what_is_proved_about_code(project, code, assigned, is_stateless):
+    compiled = project.compile(
+        f"""job Test {{
+            context {{ mark: str = "-", seen: object }}
+            tFixedFlowInput(schema={{n: int, s: str, held: object}}, rows=[])
+                -> tPythonRow(code="{code}") -> tLogRow()
+        }}""",
+    )
+    job = compiled.jobs["Test"]
+    (script,) = (it for it in job.steps[0].work.operators if isinstance(it, Script))
+    found = script.touched and " ".join(sorted(script.touched.assigned))
+    assert (found, script.is_stateless) == (assigned, is_stateless)
+
+
+@pytest.mark.parametrize("extra", ["", "; vars(row)"])
+def test_columns_that_code_does_not_name_are_checked_and_pass_by(project, extra):
+    rows = "".join(f"0{n},1/2/2024,1.5,a\n" for n in range(3))
+    project.write("in.csv", f"n,day,price,my s\n{rows}4,30/2/2024,1,b\n")
+    printed = project.output(f"""
+        rows = tFileInputDelimited(file="in.csv", schema={{
+            n: int, day: date @format("d/M/yyyy"), price: decimal(5, 2), `my s`: str
+        }})
+        rows -> tPythonRow(
+            schema={{n: int, day: date @format("d/M/yyyy"), price: decimal(5, 0),
+                `my s`: str, odd: bool?, none: int?}},
+            code="out['my s'] *= row.n{extra}",
+        ) -> tPythonFlex(main="if row.n == 1: out.odd = True{extra}")
+            -> tFileOutputDelimited(file="/dev/stdout", header=False)
+        rows.reject -> tFileOutputDelimited(file="bad.csv")
+    """)
+    assert printed == "0,1/2/2024,2,,,\n1,1/2/2024,2,a,true,\n2,1/2/2024,2,aa,,\n"
+    assert "30/2/2024" in project.read("bad.csv")
+
+
+def test_code_may_keep_its_rows(project):
+    printed = project.output(f"""{ROWS} -> tPythonFlex(
+        start="kept = []", main="kept.append(row)", end="print([it.n for it in kept])"
+    )""")
+    assert printed == "[1, 2]\n"

@@ -40,13 +40,18 @@ def run_python(code: Callable[..., Any], *arguments: Any) -> Any:
     try:
         # In a new context, decimals round as in plain Python, not as in the job.
         return contextvars.Context().run(code, *arguments)
-    except SystemExit as stop:
-        status = stop.code if isinstance(stop.code, int) and 0 < stop.code < 256 else 0
-        raise JobFailure(f"the code called exit({stop.code!r})", code=status) from stop
     except JobFailure:
         raise
-    except Exception as error:
-        raise BadValue(f"{type(error).__name__}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise code_failure(error) from error
+
+
+def code_failure(error: BaseException) -> Exception:
+    if isinstance(error, SystemExit):
+        code = error.code
+        status = code if isinstance(code, int) and 0 < code < 256 else 0
+        return JobFailure(f"the code called exit({code!r})", code=status)
+    return BadValue(f"{type(error).__name__}: {error}")
 
 
 LOADING_LOCK = threading.RLock()
@@ -129,17 +134,31 @@ def check_globals(run: JobRun, types: Mapping[str, ValueType]) -> None:
 
 
 class RowCode:
-    """Calls tPythonRow's code with `row` and `out`, and gives the new row's values."""
+    """tPythonRow's code, with the `row` and `out` that its next call is given."""
+
+    def __init__(self, run: JobRun, code: Callable[..., Any]) -> None:
+        self.run, self.code, self.row, self.out = run, code, Record(), Record()
+
+    def call(self) -> None:
+        try:  # As `run_python` does, in a third of its time.
+            contextvars.Context().run(self.code, self.run, self.row, self.out)
+        except JobFailure:
+            raise
+        except (Exception, SystemExit) as error:
+            raise code_failure(error) from error
+
+
+class WholeRows:
+    """For code that may reach any column, or keep its rows: each call has new ones."""
 
     def __init__(
         self,
-        run: JobRun,
-        code: Callable[..., Any],
+        code: RowCode,
         names: Sequence[str],
         columns: dict[str, ValueType],
         retyped: Sequence[str] = (),
     ) -> None:
-        self.run, self.code, self.names, self.columns = run, code, names, columns
+        self.code, self.names, self.columns = code, names, columns
         self.dynamic = [it for it in columns if columns[it].name == "dynamic"]
         self.is_copy = list(columns) == list(names)
         # A value that the code leaves alone needs no check, if it keeps its type.
@@ -153,7 +172,8 @@ class RowCode:
         for name in self.dynamic:  # Other branches hold the same dictionary.
             out[name] = dict(given.get(name) or ())
             given[name] = dict(out[name])
-        run_python(self.code, self.run, Record(**given), out)
+        self.code.row, self.code.out = Record(**given), out
+        self.code.call()
         held = vars(out)
         if held.keys() != self.columns.keys():
             odd = ", ".join(sorted(held.keys() ^ self.columns.keys()))

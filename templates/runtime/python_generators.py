@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from itertools import count
 from typing import Any
 
-from .failure import BadValue
-from .python_code import Record, RowCode, accepted, run_python
+from .failure import BadValue, JobFailure
+from .python_code import RowCode, accepted, code_failure, run_python
 from .run import JobRun
 from .values import ValueType, object_text
 
@@ -17,20 +17,19 @@ from .values import ValueType, object_text
 class FlexCode(RowCode):
     """Runs the start code at once, and the main code for each call."""
 
-    def __init__(
-        self,
-        run: JobRun,
-        code: Callable[..., Any],
-        names: Sequence[str],
-        columns: dict[str, ValueType],
-        retyped: Sequence[str] = (),
-    ) -> None:
-        super().__init__(run, self.run_main, names, columns, retyped)
+    def __init__(self, run: JobRun, code: Callable[..., Any]) -> None:
+        super().__init__(run, code)
         self.parts, self.settings = code(run), contextvars.Context()
+        self.send = self.parts.send
         self.run_next_part()
 
-    def run_main(self, _: JobRun, row: Record, out: Record) -> None:
-        self.settings.run(self.parts.send, (row, out))
+    def call(self) -> None:
+        try:
+            self.settings.run(self.send, (self.row, self.out))
+        except JobFailure:
+            raise
+        except (Exception, SystemExit) as error:
+            raise code_failure(error) from error
 
     def run_end(self) -> None:
         self.run_next_part()

@@ -199,7 +199,7 @@ class _CodeChecker:
     def free_names(self) -> dict[str, list[ast.Name]]:
         free = {
             symbol.get_name()
-            for table in _tables(self.top)
+            for table in symbol_tables(self.top)
             for symbol in table.get_symbols()
             if symbol.is_global() and symbol.is_referenced()
         } - self.bound
@@ -264,7 +264,7 @@ class _CodeChecker:
         )
 
 
-def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
+def symbol_tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
     yield table
     for child in table.get_children():
-        yield from _tables(child)
+        yield from symbol_tables(child)

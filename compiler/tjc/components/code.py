@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tjc.analysis.python_code import NO_CODE, check_flex, check_generator
+from tjc.analysis.row_code import script_of
 from tjc.components.declaration import (
     REQUIRED,
     SCHEMA,
@@ -13,14 +14,21 @@ from tjc.components.declaration import (
     counter,
 )
 from tjc.components.formats import add_raw_rejects
-from tjc.ir.operators import MAIN, REJECT, Generate, Script
+from tjc.ir.actions import PythonCode
+from tjc.ir.operators import MAIN, REJECT, Generate
+from tjc.ir.types import Schema
 lazy from tjc.analysis.site import Site
+
+
+def _add_script(site: Site, code: PythonCode, schema: Schema) -> None:
+    context = {name: it.type for name, it in site.job.context.variables.items()}
+    site.add(script_of(site.name, site.source, code, schema, context), schema)
 
 
 def _row_code(site: Site) -> None:
     schema = site.schema() if "schema" in site.nodes else site.source.schema
     code = site.code({"row": site.source.schema, "out": schema})
-    site.add(Script(site.name, site.name, site.source, code, schema), schema)
+    _add_script(site, code, schema)
 
 
 def _flex_code(site: Site) -> None:
@@ -30,7 +38,7 @@ def _flex_code(site: Site) -> None:
     if site.is_fed:
         schema = site.schema() if "schema" in site.nodes else site.source.schema
         code = check_flex(parts, site.job, {"row": site.source.schema, "out": schema})
-        site.add(Script(site.name, site.name, site.source, code, schema), schema)
+        _add_script(site, code, schema)
     elif node := site.nodes.get("schema"):
         hint = "to make rows from nothing, use `tPythonInput`"
         site.report.error(node.span, "a schema needs incoming rows", hint)

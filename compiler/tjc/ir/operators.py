@@ -1,6 +1,7 @@
 """The operators that components lower to. Engines implement these, never components."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from tjc.ir.actions import Action, Arguments, Invoke, PythonCode
@@ -353,12 +354,40 @@ class Each(Consumer):
         return self.action.expressions
 
 
+@dataclass(frozen=True)
+class Touched:
+    """The columns that code names, if it has no other way to reach any."""
+
+    of_row: frozenset[str]
+    of_out: frozenset[str]
+    assigned: frozenset[str]  # Among those of `out`.
+
+
 @dataclass(frozen=True, eq=False)
 class Script(Consumer):
     """Python code that makes one row from each."""
 
     code: PythonCode
     schema: Schema
+    touched: Touched | None = None
+    # It has no effect, and its result depends only on its row, the context and the
+    # names of the job and its environment. So rows may go to any process.
+    is_stateless: bool = False
+
+    @cached_property
+    def retyped(self) -> tuple[str, ...]:
+        before = {it.name: it.type for it in self.source.schema}
+        return tuple(
+            it.name for it in self.schema if before.get(it.name, it.type) != it.type
+        )
+
+    @cached_property
+    def passed(self) -> frozenset[str]:
+        """The columns that are known to go on as they came."""
+        if not self.touched:
+            return frozenset()
+        kept = {it.name for it in self.schema} & {it.name for it in self.source.schema}
+        return frozenset(kept - self.touched.assigned - set(self.retyped))
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

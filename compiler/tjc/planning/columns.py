@@ -81,6 +81,11 @@ class Columns:
         if isinstance(operator, Gather) and operator.port in self.needs:
             unread = {column.name: False for column in source.schema}
             self._need(source, unread | self.needs[operator.port])
+        elif isinstance(operator, Script) and (touched := operator.touched):
+            later = self.needs.get(Port(operator.id, MAIN, ()), {})
+            self._need(source, {k: v for k, v in later.items() if k in operator.passed})
+            named = {*touched.of_row, *touched.of_out, *operator.retyped}
+            self._need(source, {c.name: True for c in source.schema if c.name in named})
         elif not isinstance(operator, Keyed | Aggregate | Each):
             as_text = operator.as_text if isinstance(operator, Sink) else ()
             self._need(source, {c.name: c.name not in as_text for c in source.schema})
@@ -148,6 +153,9 @@ class Columns:
             )
         elif isinstance(operator, Gather):
             self.written[operator.port] = self.written[operator.source]
+        elif isinstance(operator, Script):
+            text = self.written[operator.source] & operator.passed
+            self.written[Port(operator.id, MAIN, operator.schema)] = text
         elif isinstance(operator, Union):
             self.written[operator.port] = self.written[operator.sources[0]]
         elif isinstance(operator, Select):

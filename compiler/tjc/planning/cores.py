@@ -64,6 +64,9 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
             yield "is not a delimited file with declared columns"
         if "parts" in dict(operator.options):
             yield "writes its file in parts"
+    elif isinstance(operator, ops.Script):
+        if not operator.is_stateless:
+            yield "has code that may keep state, or act outside its row"
     elif not isinstance(operator, ops.Scan):
         yield "needs all its rows in one process"
 

@@ -5,18 +5,18 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, cores, loads, lookups, spilling, unions
+from tjc.emit.python import blocking, cores, loads, lookups, scripts, spilling, unions
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.scope import JobScope
 from tjc.ir import operators as ops
-from tjc.ir.actions import FlexCode, Invoke
+from tjc.ir.actions import Invoke
 from tjc.ir.expressions import ROW, Expr, Field
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Join, Port
 from tjc.ir.types import Schema
-from tjc.planning.loops import feeding_loop, starts_loop
+from tjc.planning.loops import starts_loop
 from tjc.planning.plan import FlowPlan
 
 # The local variable that holds each column of a row.
@@ -45,18 +45,7 @@ class PythonFlow(FlowBody):
             cores.offer_split(self, operator)
         with self.code.outer_loop():
             self.give_all(operator)
-        self.end_scripts(operator)
-
-    def end_scripts(self, loop: ops.Operator) -> None:
-        for script in self.plan.operators:
-            if (
-                isinstance(script, ops.Script)
-                and isinstance(script.code, FlexCode)
-                and feeding_loop(script, self.plan.operators) is loop
-            ):
-                self.code.working_on(script.component)
-                self.code.line(f"{self.handles[script]}.run_end()")
-                self.check_writes(script.code)
+        scripts.end_scripts(self, operator)
 
     def give_all(self, operator: ops.Operator) -> None:
         if isinstance(operator, ops.Scan):
@@ -103,7 +92,7 @@ class PythonFlow(FlowBody):
         elif isinstance(operator, ops.Distinct):
             name, value = f"{name}_seen", spilling.holder("SeenKeys", name)
         elif isinstance(operator, ops.Script):
-            self.prepare_script(operator)
+            scripts.prepare(self, operator)
         elif isinstance(operator, ops.Iterate):
             self.code.line(f"globalMap[{quote(f'{name}_CURRENT_ITERATION')}] = 0")
             self.handles[operator] = self.code.names.fresh(f"{name}_iteration")
@@ -111,30 +100,6 @@ class PythonFlow(FlowBody):
         if value:
             self.handles[operator] = self.code.names.fresh(name)
             self.code.line(f"{self.handles[operator]} = {value}")
-
-    def prepare_script(self, script: ops.Script) -> None:
-        name, python = script.component, script.code
-        if isinstance(python, FlexCode):
-            kind = "FlexCode"
-            function = self.code_function(
-                name, python, result="Generator[None, Any, None]"
-            )
-            self.code.working_on(name)
-        else:
-            kind = "RowCode"
-            function = self.code_function(name, python, ", row: Record, out: Record")
-        given = ", ".join(quote(column.name) for column in script.source.schema)
-        arguments = f"run, {function}, [{given}], {runtime_schema(script.schema)}"
-        before = {it.name: it.type for it in script.source.schema}
-        retyped = [
-            it.name for it in script.schema if before.get(it.name, it.type) != it.type
-        ]
-        if retyped:
-            arguments += f", retyped=[{', '.join(map(quote, retyped))}]"
-        self.handles[script] = self.code.names.fresh(name)
-        self.code.line(f"{self.handles[script]} = {kind}({arguments})")
-        if isinstance(python, FlexCode):
-            self.check_writes(python)
 
     def generate(self, source: ops.Generate) -> None:
         code, name, port = self.code, source.component, self.main_port(source)
@@ -290,11 +255,7 @@ class PythonFlow(FlowBody):
                 code.line(f"{handle}()")
                 code.at = None
             case ops.Script():
-                self.describe(name)
-                code.working_on(name)
-                row = self.new_row(operator.schema, name)
-                code.line(f"{targets(row.values())} = {handle}({', '.join(whole)})")
-                self.check_writes(operator.code)
+                row = scripts.run_code(self, operator, row)
             case ops.Each(action=Invoke() as call, expands=tuple() as schema):
                 self.describe(name)
                 code.working_on(name)
