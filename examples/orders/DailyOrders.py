@@ -1585,16 +1585,22 @@ class DelimitedWriter:
         flow.counters[component] = lambda: self.row_count
 
     def flush(self) -> None:
-        cells, width = self.cells, len(self.columns)
-        if not cells:
-            return
+        if cells := self.cells:
+            rows = len(cells) // len(self.columns)
+            self.file.write(self.encoded_rows(cells))
+            self.row_count += rows
+            cells.clear()
+
+    def encoded_rows(self, cells: list[Any]) -> bytes:
+        """Their lines, as the file holds them. It may change the cells."""
+        width = len(self.columns)
         for index, (name, kind) in enumerate(self.columns.items()):
             if kind.optional or kind.name != "str":
                 try:
                     cells[index::width] = kind.texts(cells[index::width])
                 except BadValue as error:
                     raise JobFailure(f"{name}: {error}", self.component) from None
-        text, rows = self.lines(cells), len(cells) // width
+        text = self.lines(cells)
         if self.quotes and (
             '"' in text
             or "\r" in text
@@ -1603,9 +1609,7 @@ class DelimitedWriter:
             or (width == 1 and not all(cells))
         ):
             text = self.quoted_lines(cells)
-        self.file.write(self.encode(text))
-        self.row_count += rows
-        cells.clear()
+        return self.encode(text)
 
     def lines(self, cells: list[str]) -> str:
         parts, stride = [self.separator] * (2 * len(cells)), 2 * len(self.columns)
