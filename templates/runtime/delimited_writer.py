@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from .failure import BadValue, JobFailure
@@ -26,8 +26,24 @@ def check_encoding(component: str, encoding: str) -> None:
         raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
+def quoted_fields(texts: Sequence[str], mark: str) -> Sequence[str]:
+    joined = "".join(texts)
+    if not any(special in joined for special in (mark, '"', "\n", "\r")):
+        return texts
+    return [
+        (
+            '"' + text.replace('"', '""') + '"'
+            if mark in text or '"' in text or "\n" in text or "\r" in text
+            else text
+        )
+        for text in texts
+    ]
+
+
 class DelimitedWriter:
     """Gathers rows by `add`, and formats them a batch at a time, column by column."""
+
+    ready: Collection[str] = ()  # The columns that come with their quotes.
 
     def __init__(
         self,
@@ -44,8 +60,8 @@ class DelimitedWriter:
         check_encoding(component, encoding)
         self.component, self.columns, self.separator = component, columns, separator
         self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
-        # Without these bytes, a text that needs no quotes has one left for each cell.
-        self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
+        self.field_count = len(columns)
+        self.spelt = {k: it for k, it in columns.items() if it.name != "str"}
         self.quotes = quoting != "raw"
         self.cells: list[Any] = []
         self.add, self.row_count = self.cells.extend, 0
@@ -65,23 +81,31 @@ class DelimitedWriter:
 
     def encoded_rows(self, cells: list[Any]) -> bytes:
         """Their lines, as the file holds them. It may change the cells."""
-        width = len(self.columns)
-        for index, (name, kind) in enumerate(self.columns.items()):
-            if kind.optional or kind.name != "str":
-                try:
-                    cells[index::width] = kind.texts(cells[index::width])
-                except BadValue as error:
-                    raise JobFailure(f"{name}: {error}", self.component) from None
-        text = self.lines(cells)
+        self.spell(self.spelt)
+        try:
+            text = self.lines(cells)
+        except TypeError:  # A text is None. From now on, look for them beforehand.
+            self.spell({k: it for k, it in self.columns.items() if k not in self.spelt})
+            self.spelt |= {k: it for k, it in self.columns.items() if it.optional}
+            text = self.lines(cells)
+        rows = len(cells) // len(self.columns)
         if self.quotes and (
             '"' in text
             or "\r" in text
-            or len(text.encode(errors="replace").translate(None, self.ordinary))
-            != len(cells)
-            or (width == 1 and not all(cells))
+            or text.count(self.separator) + text.count("\n") != rows * self.field_count
+            or (self.field_count == 1 and not all(cells))
         ):
             text = self.quoted_lines(cells)
         return self.encode(text)
+
+    def spell(self, columns: dict[str, ValueType]) -> None:
+        cells, width = self.cells, len(self.columns)
+        for index, name in enumerate(self.columns):
+            if name in columns:
+                try:
+                    cells[index::width] = columns[name].texts(cells[index::width])
+                except BadValue as error:
+                    raise JobFailure(f"{name}: {error}", self.component) from None
 
     def lines(self, cells: list[str]) -> str:
         parts, stride = [self.separator] * (2 * len(cells)), 2 * len(self.columns)
@@ -90,25 +114,13 @@ class DelimitedWriter:
         return "".join(parts)
 
     def quoted_lines(self, cells: list[str]) -> str:
-        width = len(self.columns) if self.quotes else 0
-        for index in range(width):
-            cells[index::width] = self.quoted(cells[index::width])
-        if width == 1:  # A bare empty line would not count as a row.
+        width = len(self.columns)
+        for index, name in enumerate(self.columns):
+            if self.quotes and name not in self.ready:
+                cells[index::width] = quoted_fields(cells[index::width], self.separator)
+        if self.quotes and self.field_count == 1:  # An empty line would be no row.
             cells = [cell or '""' for cell in cells]
         return self.lines(cells)
-
-    def quoted(self, texts: Sequence[str]) -> Sequence[str]:
-        mark, joined = self.separator, "".join(texts)
-        if not any(special in joined for special in (mark, '"', "\n", "\r")):
-            return texts
-        return [
-            (
-                '"' + text.replace('"', '""') + '"'
-                if mark in text or '"' in text or "\n" in text or "\r" in text
-                else text
-            )
-            for text in texts
-        ]
 
     def encode(self, text: str) -> bytes:
         try:

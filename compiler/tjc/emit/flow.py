@@ -21,7 +21,7 @@ from tjc.ir.operators import (
     Writer,
 )
 from tjc.ir.types import Schema, has_dynamic
-from tjc.planning.plan import FlowPlan
+from tjc.planning.plan import FlowPlan, Spans
 
 
 def _reader_of(port: Port, name: str, operators: Mapping[str, Operator]) -> Scan | None:
@@ -39,6 +39,11 @@ def _reader_of(port: Port, name: str, operators: Mapping[str, Operator]) -> Scan
             lookups = {join.alias: join.lookup for join in operator.joins}
             port, name = lookups.get(value.scope, port), value.name
     return operator if isinstance(operator, Scan) else None
+
+
+def _spans_argument(spans: Spans) -> str:
+    pairs = (f"{quote(first)}: {quote(last)}" for first, last in spans.ends.items())
+    return f"spans={{{', '.join(pairs)}}}"
 
 
 class FlowBody(Body):
@@ -128,9 +133,13 @@ class FlowBody(Body):
             arguments.append(
                 f"numbers=NumberMarks({', '.join(self.python.keywords(marks))})"
             )
-        self.open(
-            scan, scan.reader, arguments + self.python.keywords(tuple(options.items()))
-        )
+        arguments += self.python.keywords(tuple(options.items()))
+        if spans := self.plan.spans.get(self.main_port(scan)):
+            arguments.append(_spans_argument(spans))
+            if spans.separator != ",":
+                arguments.append(f"joined_by={quote(spans.separator)}")
+            arguments += ["quotes=False"] * (not spans.quotes)
+        self.open(scan, "SpanReader" if spans else scan.reader, arguments)
 
     def open_writer(self, writer: Writer) -> None:
         options = dict(writer.options)
@@ -153,7 +162,10 @@ class FlowBody(Body):
             arguments.append(
                 f"opener=AppendedFile if ({self.python.text(append)}) else OutputFile"
             )
-        self.open(writer, writer.writer, arguments + self.dynamic_readers(writer))
+        if spans := self.plan.spans.get(source):
+            arguments.append(_spans_argument(spans))
+        kind = "SpanWriter" if spans else writer.writer
+        self.open(writer, kind, arguments + self.dynamic_readers(writer))
 
     def dynamic_readers(self, writer: Writer) -> list[str]:
         """With no rows, a writer must know which reader found each dynamic column."""

@@ -18,6 +18,15 @@ class Use:
 
 
 @dataclass(frozen=True)
+class Spans:
+    """Neighbouring columns that a port carries as one text, ready to write."""
+
+    ends: Mapping[str, str]  # Each one's last column, by its first.
+    separator: str
+    quotes: bool
+
+
+@dataclass(frozen=True)
 class FlowPlan:
     engine: str
     operators: tuple[Operator, ...]
@@ -31,6 +40,7 @@ class FlowPlan:
     # The loop that a union runs when it comes to an input. Its other inputs are held.
     pulled: Mapping[tuple[Union, int], Operator] = field(default_factory=dict)
     reloaded: Mapping[Join, FlowPlan] = field(default_factory=dict)
+    spans: Mapping[Port, Spans] = field(default_factory=dict)
 
     def is_pulled(self, use: Use) -> bool:
         return (use.operator, use.position) in self.pulled

@@ -26,6 +26,7 @@ from tjc.planning.engines import FRAME_TWINS, polars_obstacle
 from tjc.planning.gathered import linked_flows
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
+from tjc.planning.spans import with_spans
 
 Scopes = dict[Join | None, tuple[list[Operator], list[Operator]]]
 
@@ -75,7 +76,7 @@ def plan_flow(
         )
         if join:
             plans[join] = plan
-    return plan
+    return with_spans(plan, columns) if engine == "python" else plan
 
 
 def _scopes(operators: list[Operator], join: Join | None) -> Scopes:

@@ -1,6 +1,6 @@
 """A flow as plain loops, in which each column is a local variable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
@@ -131,6 +131,10 @@ class PythonFlow(FlowBody):
         port, reader = self.main_port(scan), self.handles[scan]
         names = self.column_names(port)
         rejects = [it for it in self.plan.carried if it == Port(scan.id, REJECT, ())]
+        if port in self.plan.spans:
+            self.code.comment(
+                "Columns that only pass through stay together, as one text."
+            )
         if not rejects:
             self.each_row(port, self.carried(port), f"{reader}.rows({names})")
             return
@@ -143,10 +147,12 @@ class PythonFlow(FlowBody):
             self.each_row(port, self.carried(port), good)
             self.each_row(rejects[0], rejects[0].schema, bad, "raw")
 
-    def new_row(self, columns: Schema, owner: str) -> Row:
-        return {
-            column.name: self.code.names.fresh(column.name, owner) for column in columns
-        }
+    def new_row(
+        self, columns: Schema, owner: str, span_ends: Mapping[str, str] = frozendict()
+    ) -> Row:
+        wishes = {it.name: it.name for it in columns}
+        wishes |= {first: f"{first}_to_{last}" for first, last in span_ends.items()}
+        return {it: self.code.names.fresh(wish, owner) for it, wish in wishes.items()}
 
     @contextmanager
     def loop(self, names: str, rows: str) -> Iterator[None]:
@@ -163,7 +169,8 @@ class PythonFlow(FlowBody):
             with self.loop(whole := self.code.names.fresh("row"), rows):
                 self.code.line(f"{writer}.add({whole})")
             return
-        row = self.new_row(columns, owner or port.operator)
+        ends = spans.ends if (spans := self.plan.spans.get(port)) else {}
+        row = self.new_row(columns, owner or port.operator, ends)
         with self.loop(targets(row.values()), rows):
             self.give(port, row, True)
 
@@ -241,7 +248,8 @@ class PythonFlow(FlowBody):
             case ops.Load(reject=Port()):
                 return loads.add_row(self, operator, row, last)
             case ops.Writer():
-                code.line(f"{handle}.add({tuple_of(whole)})")
+                # A span stands for all its columns.
+                code.line(f"{handle}.add({tuple_of(filter(None, whole))})")
             case ops.Keep():
                 code.line(f"{handle}.append({tuple_of(whole)})")
             case ops.Buffer():

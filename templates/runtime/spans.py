@@ -1,0 +1,174 @@
+"""Neighbouring columns that go from file to file as one text, checked but not cut up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .column_parser import ColumnParser
+from .delimited_reader import BLOCK_CHARACTERS, DelimitedReader
+from .delimited_writer import DelimitedWriter, quoted_fields
+from .table_reader import BadRow, Block
+from .values import ValueType
+
+BLOCKS_AFTER_A_MISS = 8  # That are split with no attempt to match them.
+
+
+def span_members(names: list[str], spans: dict[str, str]) -> dict[str, list[str]]:
+    return {
+        first: names[names.index(first) : names.index(last) + 1]
+        for first, last in spans.items()
+    }
+
+
+def written_pattern(kind: ValueType) -> str | None:
+    """For a number that is valid and spelt as it would be written."""
+    scale = getattr(kind, "scale", 0)
+    digits = getattr(kind, "precision", 0) - scale
+    if kind.name == "int":
+        pattern = "[1-9][0-9]{0,17}|0|-[1-9][0-9]{0,17}"
+    elif scale and digits:
+        whole = rf"-?[1-9][0-9]{{0,{digits - 1}}}|0|-0(?=\.0*[1-9])"
+        pattern = rf"(?:{whole})\.[0-9]{{{scale}}}"
+    else:
+        return None
+    return f"(?:{pattern}{'|' * kind.optional})"
+
+
+class SpanReader(DelimitedReader):
+    """Gives each of `spans`, from a first column to a last, ready to write.
+
+    A block whose lines all match one pattern is cut only around the spans. Any other
+    is read as usual, and its spans are put together.
+    """
+
+    def __init__(
+        self,
+        *arguments: Any,
+        spans: dict[str, str],
+        joined_by: str = ",",
+        quotes: bool = True,
+        **options: Any,
+    ) -> None:
+        super().__init__(*arguments, **options)
+        self.spans = span_members(list(self.columns), spans)
+        self.spanned = {name for names in self.spans.values() for name in names}
+        self.mark, self.quotes = joined_by, quotes
+        file: Any = self.file
+        places = dict(zip(self.columns, file.positions))
+        self.is_in_order = all(
+            places[name] == places[first] + at
+            for first, names in self.spans.items()
+            for at, name in enumerate(names)
+        )
+        self.split_whole, file.split = file.split, self.split
+        self.pattern: re.Pattern[str] | None = None
+        self.matched = ""  # The text of the current block, if it matched.
+        self.pause = 0
+
+    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
+        self.given = names
+        self.checkers = super().parsers([it for it in names if it not in self.spans])
+        return self.checkers
+
+    def line_pattern(self) -> re.Pattern[str]:
+        """Its groups are those of `captured`: a name, and whether it is a span's."""
+        named = dict(zip(self.file.positions, self.columns))
+        lasts = {names[-1] for names in self.spans.values()}
+        self.captured: list[tuple[str, bool]] = []
+        parts = []
+        for at in range(self.file.width):
+            # Without the line end in it, `re` finds the end of a field much faster.
+            part = (
+                f"[^{self.mark}\n]*"
+                if at == self.file.width - 1
+                else f"[^{self.mark}]*"
+            )
+            name = named.get(at, "")
+            self.captured += [(name, True)] * (name in self.spans)
+            is_alone = name in self.given and name not in self.spanned
+            if name and not is_alone and (exact := written_pattern(self.columns[name])):
+                part = exact
+            elif is_alone or (name and self.columns[name].name != "str"):
+                self.captured.append((name, False))
+                part = f"({part})"
+            parts.append("(" * (name in self.spans) + part + ")" * (name in lasts))
+        # The first line that fails takes all the rest with it.
+        return re.compile(re.escape(self.mark).join(parts) + "\n|(?s:.+)")
+
+    def can_match(self, text: str) -> bool:
+        file = self.file
+        return (
+            not (file.trim or file.padded or '"' in text or "\r" in text)
+            and getattr(file, "is_csv", True)
+            and (file.separator == self.mark or self.mark not in text)
+            and f"\n{file.separator * (file.width - 1)}\n" not in f"\n{text}"
+            and self.is_in_order
+        )
+
+    def matched_values(self, text: str) -> dict[str, Sequence[Any]] | None:
+        self.pattern = self.pattern or self.line_pattern()
+        found = self.pattern.split(text.replace(self.file.separator, self.mark))
+        stride = len(self.captured) + 1
+        if found[-2] is None or len(found) // stride != text.count("\n"):
+            return None
+        values: dict[str, Sequence[Any]] = {}
+        for at, (name, is_span) in enumerate(self.captured, 1):
+            texts = found[at::stride]
+            if is_span:
+                values[name] = texts
+                continue
+            parsed, faults = self.checkers[name].parse_column(texts)
+            if faults or (name in self.spanned and list(parsed) != texts):
+                return None
+            values.setdefault(name, parsed)
+        return values
+
+    def split(self, text: str) -> Block:
+        self.matched, self.pause = "", self.pause - 1
+        if self.pause < 0 and len(text) >= BLOCK_CHARACTERS:
+            plain = text.replace("\r\n", "\n") if "\r" in text else text
+            if values := self.can_match(plain) and self.matched_values(plain):
+                self.matched, self.values = plain, values
+                first = self.file.lines_read + 1
+                self.file.lines_read += len(values[self.captured[0][0]])
+                return [], range(first, self.file.lines_read + 1), []
+            self.pause = BLOCKS_AFTER_A_MISS
+        block: Block = self.split_whole(text)
+        return block
+
+    def parse_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+    ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
+        if self.matched:
+            return self.values, {}
+        values, bad = super().parse_block(parsers, fields, lines)
+        for first, names in self.spans.items():
+            columns = [values[name] for name in names]
+            if bad:
+                columns = [[text or "" for text in texts] for texts in columns]
+            if self.quotes:
+                columns = [quoted_fields(texts, self.mark) for texts in columns]
+            values[first] = list(map(self.mark.join, zip(*columns)))
+        return values, bad
+
+    def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
+        if not self.matched:
+            return super().row_at(fields, at)
+        texts = self.matched[:-1].split("\n")[at].split(self.file.separator)
+        return [texts[position] for position in self.file.positions]
+
+
+class SpanWriter(DelimitedWriter):
+    """Takes each of `spans` as one text, from a `SpanReader`."""
+
+    def __init__(self, *arguments: Any, spans: dict[str, str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        members = span_members(list(self.columns), spans)
+        inside = {name for names in members.values() for name in names[1:]}
+        self.columns = {k: it for k, it in self.columns.items() if k not in inside}
+        self.ready = spans
