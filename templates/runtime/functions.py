@@ -40,9 +40,11 @@ def fill_character(text: str) -> str:
 
 
 def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> int:
-    if name not in run.sequences:
-        run.sequences.setdefault(name, count(start, step))  # Atomic among branches.
-    return int(next(run.sequences[name]))
+    try:
+        number: int = next(run.sequences[name])
+    except KeyError:  # `setdefault` is atomic among branches.
+        number = next(run.sequences.setdefault(name, count(start, step)))
+    return number
 
 
 def reset_sequence(run: JobRun, name: str, *start_and_step: int) -> bool:

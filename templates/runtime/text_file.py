@@ -22,8 +22,8 @@ class TextFile:
 
     def open_text(self, flow: FlowScope, skip: int, opener: Any) -> None:
         check_encoding(self.component, self.encoding)
-        stream = opener(self.name, encoding=self.encoding, newline="")
-        self.stream = flow.cleanup.enter_context(stream)
+        self.stream = opener(self.name, encoding=self.encoding, newline="")
+        flow.cleanup.callback(self.stream.close)  # `enter_context` imports `inspect`.
         self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
         if self.ahead.read(1) != "\ufeff":
             self.ahead.seek(0)

@@ -22,10 +22,7 @@ class ChunkStream:
     def __init__(self, chunks: Iterator[str]) -> None:
         self.chunks, self.chunk = filter(None, chunks), io.StringIO()
 
-    def __enter__(self) -> ChunkStream:  # noqa: PYI034
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.chunk.close()
 
     def read(self, size: int) -> str:
