@@ -1184,11 +1184,14 @@ class TableReader:
             values[name], faults = parser.parse_column(texts)
             for at, fault in faults.items():
                 if at not in bad:
-                    row = [column[at] for column in fields]
+                    row = self.row_at(fields, at)
                     bad[at] = BadRow(
                         lines[at], row, "BAD_VALUE", f"{name}: {fault}", name
                     )
         return values, bad
+
+    def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
+        return [column[at] for column in fields]
 
     def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
         """An iterator whose progress tells the failing row, at little cost per row."""
@@ -1198,8 +1201,7 @@ class TableReader:
             at = ~cursor.__length_hint__()
             if -at > len(lines):
                 return ""
-            row = row_text(column[at] for column in fields)
-            return f"{row} ({self.place(lines[at])})"
+            return f"{row_text(self.row_at(fields, at))} ({self.place(lines[at])})"
 
         self.flow.describe_row = describe_row
         return cursor
@@ -1388,8 +1390,8 @@ class TextFile:
 
     def open_text(self, flow: FlowScope, skip: int, opener: Any) -> None:
         check_encoding(self.component, self.encoding)
-        stream = opener(self.name, encoding=self.encoding, newline="")
-        self.stream = flow.cleanup.enter_context(stream)
+        self.stream = opener(self.name, encoding=self.encoding, newline="")
+        flow.cleanup.callback(self.stream.close)  # `enter_context` imports `inspect`.
         self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
         if self.ahead.read(1) != "\ufeff":
             self.ahead.seek(0)

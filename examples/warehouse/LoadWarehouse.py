@@ -2323,8 +2323,24 @@ def check_encoding(component: str, encoding: str) -> None:
         raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
+def quoted_fields(texts: Sequence[str], mark: str) -> Sequence[str]:
+    joined = "".join(texts)
+    if not any(special in joined for special in (mark, '"', "\n", "\r")):
+        return texts
+    return [
+        (
+            '"' + text.replace('"', '""') + '"'
+            if mark in text or '"' in text or "\n" in text or "\r" in text
+            else text
+        )
+        for text in texts
+    ]
+
+
 class DelimitedWriter:
     """Gathers rows by `add`, and formats them a batch at a time, column by column."""
+
+    ready: Collection[str] = ()  # The columns that come with their quotes.
 
     def __init__(
         self,
@@ -2341,8 +2357,8 @@ class DelimitedWriter:
         check_encoding(component, encoding)
         self.component, self.columns, self.separator = component, columns, separator
         self.encoding, self.encoder = encoding, codecs.getincrementalencoder(encoding)()
-        # Without these bytes, a text that needs no quotes has one left for each cell.
-        self.ordinary = bytes(set(range(256)) - {10, separator.encode()[0]})
+        self.field_count = len(columns)
+        self.spelt = {k: it for k, it in columns.items() if it.name != "str"}
         self.quotes = quoting != "raw"
         self.cells: list[Any] = []
         self.add, self.row_count = self.cells.extend, 0
@@ -2362,23 +2378,31 @@ class DelimitedWriter:
 
     def encoded_rows(self, cells: list[Any]) -> bytes:
         """Their lines, as the file holds them. It may change the cells."""
-        width = len(self.columns)
-        for index, (name, kind) in enumerate(self.columns.items()):
-            if kind.optional or kind.name != "str":
-                try:
-                    cells[index::width] = kind.texts(cells[index::width])
-                except BadValue as error:
-                    raise JobFailure(f"{name}: {error}", self.component) from None
-        text = self.lines(cells)
+        self.spell(self.spelt)
+        try:
+            text = self.lines(cells)
+        except TypeError:  # A text is None. From now on, look for them beforehand.
+            self.spell({k: it for k, it in self.columns.items() if k not in self.spelt})
+            self.spelt |= {k: it for k, it in self.columns.items() if it.optional}
+            text = self.lines(cells)
+        rows = len(cells) // len(self.columns)
         if self.quotes and (
             '"' in text
             or "\r" in text
-            or len(text.encode(errors="replace").translate(None, self.ordinary))
-            != len(cells)
-            or (width == 1 and not all(cells))
+            or text.count(self.separator) + text.count("\n") != rows * self.field_count
+            or (self.field_count == 1 and not all(cells))
         ):
             text = self.quoted_lines(cells)
         return self.encode(text)
+
+    def spell(self, columns: dict[str, ValueType]) -> None:
+        cells, width = self.cells, len(self.columns)
+        for index, name in enumerate(self.columns):
+            if name in columns:
+                try:
+                    cells[index::width] = columns[name].texts(cells[index::width])
+                except BadValue as error:
+                    raise JobFailure(f"{name}: {error}", self.component) from None
 
     def lines(self, cells: list[str]) -> str:
         parts, stride = [self.separator] * (2 * len(cells)), 2 * len(self.columns)
@@ -2387,25 +2411,13 @@ class DelimitedWriter:
         return "".join(parts)
 
     def quoted_lines(self, cells: list[str]) -> str:
-        width = len(self.columns) if self.quotes else 0
-        for index in range(width):
-            cells[index::width] = self.quoted(cells[index::width])
-        if width == 1:  # A bare empty line would not count as a row.
+        width = len(self.columns)
+        for index, name in enumerate(self.columns):
+            if self.quotes and name not in self.ready:
+                cells[index::width] = quoted_fields(cells[index::width], self.separator)
+        if self.quotes and self.field_count == 1:  # An empty line would be no row.
             cells = [cell or '""' for cell in cells]
         return self.lines(cells)
-
-    def quoted(self, texts: Sequence[str]) -> Sequence[str]:
-        mark, joined = self.separator, "".join(texts)
-        if not any(special in joined for special in (mark, '"', "\n", "\r")):
-            return texts
-        return [
-            (
-                '"' + text.replace('"', '""') + '"'
-                if mark in text or '"' in text or "\n" in text or "\r" in text
-                else text
-            )
-            for text in texts
-        ]
 
     def encode(self, text: str) -> bytes:
         try:
@@ -2586,11 +2598,14 @@ class TableReader:
             values[name], faults = parser.parse_column(texts)
             for at, fault in faults.items():
                 if at not in bad:
-                    row = [column[at] for column in fields]
+                    row = self.row_at(fields, at)
                     bad[at] = BadRow(
                         lines[at], row, "BAD_VALUE", f"{name}: {fault}", name
                     )
         return values, bad
+
+    def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
+        return [column[at] for column in fields]
 
     def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
         """An iterator whose progress tells the failing row, at little cost per row."""
@@ -2600,8 +2615,7 @@ class TableReader:
             at = ~cursor.__length_hint__()
             if -at > len(lines):
                 return ""
-            row = row_text(column[at] for column in fields)
-            return f"{row} ({self.place(lines[at])})"
+            return f"{row_text(self.row_at(fields, at))} ({self.place(lines[at])})"
 
         self.flow.describe_row = describe_row
         return cursor
@@ -2625,8 +2639,8 @@ class TextFile:
 
     def open_text(self, flow: FlowScope, skip: int, opener: Any) -> None:
         check_encoding(self.component, self.encoding)
-        stream = opener(self.name, encoding=self.encoding, newline="")
-        self.stream = flow.cleanup.enter_context(stream)
+        self.stream = opener(self.name, encoding=self.encoding, newline="")
+        flow.cleanup.callback(self.stream.close)  # `enter_context` imports `inspect`.
         self.ahead = io.StringIO(self.stream.readline(LONGEST_LINE), newline="")
         if self.ahead.read(1) != "\ufeff":
             self.ahead.seek(0)
