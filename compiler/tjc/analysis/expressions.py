@@ -246,10 +246,13 @@ def _slice(node: tree.Slice, scope: Scope) -> Expr:
     names = iter("bcd")
     python = ":".join(next(names) if bound else "" for bound in bounds).rstrip(":")
     start, stop = (b.value if isinstance(b, Literal) else b for b in bounds[:2])
-    polars = None
+    polars = spark = None
     if not step and isinstance(start or 0, int) and isinstance(stop or 0, int):
         polars = f"text_slice(a, {start}, {stop})"
-    spelling = Spelling(f"a[{python if ':' in python else python + ':'}]", polars)
+        spark = f"text_between(a, {start}, {stop})"
+    spelling = Spelling(
+        f"a[{python if ':' in python else python + ':'}]", polars, spark=spark
+    )
     return call(spelling, value.type.never_none(), value, *filter(None, bounds))
 
 

@@ -28,29 +28,44 @@ WIDENINGS = {
     (Kind.DECIMAL, Kind.FLOAT),
 }
 
-SAME = Spelling("a", "a", on_none=OnNone.CALLED)  # Only the type changes.
-TO_FLOAT = Spelling("float(a)", "exact.to_float(a)")
+SAME = Spelling("a", "a", on_none=OnNone.CALLED, spark="a")  # A new type only.
+TO_FLOAT = Spelling("float(a)", "exact.to_float(a)", spark="a.cast(dtype)")
 DECIMAL_TO_FLOAT = replace(TO_FLOAT, python="float(a or 0)")  # -0.00 is just 0.
 WIDE_TO_FLOAT = replace(TO_FLOAT, fails=True)
 INT_TO_DECIMAL = Spelling("Decimal(a)", "a.cast(dtype)")
 FLOAT_TO_DECIMAL = Spelling("fit_any_scale(float_to_decimal(a))", fails=True)
 FLOAT_TO_SCALE = Spelling("fit_decimal(float_to_decimal(a), b, c)", fails=True)
-RESCALE = Spelling("round_half_up(a, b)", "rescaled(a, dtype)")
-FIT_DECIMAL = Spelling("fit_decimal", "exact.fit_decimal(a, b, c)", fails=True)
-FIT_INT = Spelling("fit_int", "exact.fit_int(a)", fails=True)
-FIT_FLOAT = Spelling("fit_float", "exact.fit_float(a)", fails=True)
+RESCALE = Spelling("round_half_up(a, b)", "rescaled(a, dtype)", spark="a.cast(dtype)")
+FIT_DECIMAL = Spelling(
+    "fit_decimal",
+    "exact.fit_decimal(a, b, c)",
+    fails=True,
+    spark="checks.fit_decimal(a, b, c)",
+)
+FIT_INT = Spelling("fit_int", "exact.fit_int(a)", fails=True, spark="checks.fit_int(a)")
+FIT_FLOAT = Spelling(
+    "fit_float", "exact.fit_float(a)", fails=True, spark="checks.fit_float(a)"
+)
 FLOAT32 = Spelling(
     "float32", "exact.fit_float(a.cast(pl.Float32).cast(dtype))", fails=True
 )
-MIDNIGHT = Spelling("midnight", "a.cast(dtype)")
-REQUIRED = Spelling("required", "exact.required(a)", fails=True, on_none=OnNone.CALLED)
+MIDNIGHT = Spelling("midnight", "a.cast(dtype)", spark="a.cast(dtype)")
+REQUIRED = Spelling(
+    "required",
+    "exact.required(a)",
+    fails=True,
+    on_none=OnNone.CALLED,
+    spark="checks.required(a)",
+)
 ACCEPT = Spelling("a.accept(b)", fails=True, on_none=OnNone.CALLED)
 AS_TEXT = {
-    Kind.INT: Spelling("str(a)", "a.cast(pl.String)"),
+    Kind.INT: Spelling("str(a)", "a.cast(pl.String)", spark="a.cast(dtype)"),
     Kind.FLOAT: Spelling("str(a)", "float_texts(a)"),
-    Kind.BOOL: Spelling("'true' if a else 'false'", "a.cast(pl.String)"),
-    Kind.DECIMAL: Spelling("decimal_text", "a.cast(pl.String)"),
-    Kind.DATE: Spelling("a.isoformat()"),
+    Kind.BOOL: Spelling(
+        "'true' if a else 'false'", "a.cast(pl.String)", spark="a.cast(dtype)"
+    ),
+    Kind.DECIMAL: Spelling("decimal_text", "a.cast(pl.String)", spark="a.cast(dtype)"),
+    Kind.DATE: Spelling("a.isoformat()", spark="a.cast(dtype)"),
     Kind.DATETIME: Spelling("a.isoformat()"),
     Kind.BYTES: Spelling("bytes_text", fails=True),
     Kind.OBJECT: Spelling("object_text"),

@@ -17,7 +17,8 @@ _TIME = {"hour": INT, "minute": INT, "second": INT}
 
 
 def _part(name: str) -> Spelling:
-    return Spelling(f"a.{name}", f"a.dt.{name}().cast(dtype)")
+    spark = None if name == "microsecond" else f"F.{name}(a).cast(dtype)"
+    return Spelling(f"a.{name}", f"a.dt.{name}().cast(dtype)", spark=spark)
 
 
 # What `x.year` and the like mean, by the type of x.
@@ -26,7 +27,9 @@ PARTS = {
     for owner, names in ((DATE, [*_DAY]), (DATETIME, [*_DAY, *_TIME, "microsecond"]))
 }
 
-DAYS_SINCE = Spelling("(a - b).days", "(a - b).dt.total_days()")
+DAYS_SINCE = Spelling(
+    "(a - b).days", "(a - b).dt.total_days()", spark="F.datediff(a, b).cast(dtype)"
+)
 
 
 def has_hour(pattern: Expr) -> bool:
@@ -38,6 +41,14 @@ def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
     if has_hour(pattern):
         return call(failing("parse_datetime"), DATETIME, text, pattern)
     return call(failing("parse_date"), DATE, text, pattern)
+
+
+def _formatted(moment: Expr, pattern: Expr) -> Expr:
+    """Spark writes plain numbers as we do. Names and quotes are left to Python."""
+    written = str(pattern.value) if isinstance(pattern, Literal) else ""
+    is_plain = re.fullmatch(r"(?:(yyyy|MM|dd|HH|mm|ss)(?!\1)|[-/.: ])+", written)
+    spark = f"F.date_format(a, {written!r})" if is_plain else None
+    return call(Spelling("format_date", fails=True, spark=spark), STR, moment, pattern)
 
 
 def _translated(python: str, result: Type, *arguments: Expr) -> Expr:
@@ -84,12 +95,10 @@ FUNCTIONS = (
         "format_date",
         {"x": DATE, "pattern": PATTERN},
         STR,
-        failing("format_date"),
+        _formatted,
         "Writes a date or datetime by a Java pattern.",
     ),
-    Function(
-        "format_date", {"x": DATETIME, "pattern": PATTERN}, STR, failing("format_date")
-    ),
+    Function("format_date", {"x": DATETIME, "pattern": PATTERN}, STR, _formatted),
     Function(
         "parse_date",
         {"text": STR, **_IN_LANGUAGE},
@@ -127,18 +136,30 @@ FUNCTIONS = (
         "days_between",
         {"start": DATE, "end": DATE},
         SMALL_INT,
-        Spelling("-(a - b).days", "-(a - b).dt.total_days()"),
+        Spelling(
+            "-(a - b).days",
+            "-(a - b).dt.total_days()",
+            spark="F.datediff(b, a).cast(dtype)",
+        ),
         "The days from `start` to `end`.",
     ),
     Function(
-        ".date", {"x": DATETIME}, DATE, Spelling("a.date()", "a.dt.date()"), "Its day."
+        ".date",
+        {"x": DATETIME},
+        DATE,
+        Spelling("a.date()", "a.dt.date()", spark="a.cast(dtype)"),
+        "Its day.",
     ),
     *(
         Function(
             ".weekday",
             {"x": kind},
             SMALL_INT,
-            Spelling("a.weekday()", "a.dt.weekday().cast(dtype) - 1"),
+            Spelling(
+                "a.weekday()",
+                "a.dt.weekday().cast(dtype) - 1",
+                spark="F.weekday(a).cast(dtype)",
+            ),
             "The day of the week, from 0 for Monday.",
         )
         for kind in (DATE, DATETIME)

@@ -48,7 +48,8 @@ def _null_if(value: Expr, unwanted: Expr) -> Expr:
     polars = (
         "pl.when(a != b).then(a)" if is_text and not unwanted.type.optional else None
     )
-    spelling = Spelling("none_if_equal", polars, on_none=OnNone.CALLED)
+    spark = "F.nullif(a, b)" if is_text else None
+    spelling = Spelling("none_if_equal", polars, on_none=OnNone.CALLED, spark=spark)
     return call(spelling, value.type.or_none(), value, unwanted)
 
 

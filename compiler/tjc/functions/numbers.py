@@ -34,13 +34,15 @@ def _same(value: Expr) -> Expr:
 
 
 def _absolute(value: Expr) -> Expr:
-    return sign_change(Spelling("abs(a)", "a.abs()"), value)
+    return sign_change(Spelling("abs(a)", "a.abs()", spark="F.abs(a)"), value)
 
 
 def whole_part(value: Expr) -> Expr:
     bits = value.type.whole_digits * 10 // 3 + 2
     polars = "a.cast(dtype)" if value.type.scale == 0 else "a.truncate(0).cast(dtype)"
-    return call(Spelling("int(a)", polars), replace(INT, bits=bits), value)
+    # Spark cuts the fraction off for a long, but rounds it for a wider type.
+    spark = "a.cast(dtype)" if bits <= 64 or value.type.scale == 0 else None
+    return call(Spelling("int(a)", polars, spark=spark), replace(INT, bits=bits), value)
 
 
 def _round(value: Expr, digits: Expr | None = None) -> Expr:
@@ -96,7 +98,12 @@ FUNCTIONS = (
     Function("int", {"x": INT}, INT, _same),
     Function("int", {"x": DECIMAL}, INT, whole_part),
     Function("int", {"x": FLOAT}, WIDE_INT, failing("int(fit_float(a))")),
-    Function("int", {"x": BOOL}, INT, Spelling("int(a)", "a.cast(dtype)")),
+    Function(
+        "int",
+        {"x": BOOL},
+        INT,
+        Spelling("int(a)", "a.cast(dtype)", spark="a.cast(dtype)"),
+    ),
     Function("int", {"x": OBJECT}, INT, failing("parse_int(object_text(a))")),
     Function(
         "float", {"x": STR}, FLOAT, failing("parse_float"), "Converts to a float."

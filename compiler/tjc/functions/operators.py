@@ -1,5 +1,6 @@
 """The types and spellings of arithmetic and comparisons."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -14,18 +15,28 @@ from tjc.ir import types
 from tjc.ir.expressions import POISON, Expr, Items, Literal, OnNone, Spelling, call
 from tjc.ir.types import BOOL, MOST_DIGITS, Kind, Type
 
-NOT = Spelling("not a", "~a", on_none=OnNone.CALLED)
-IS_TRUE = Spelling("a", "a.fill_null(False)", on_none=OnNone.FALSE)
-IS_NONE = Spelling("a is None", "a.is_null()", on_none=OnNone.CALLED)
-IS_NOT_NONE = Spelling("a is not None", "a.is_not_null()", on_none=OnNone.CALLED)
-EQUALS = Spelling("a == b", "a.eq_missing(b)", on_none=OnNone.CALLED)
-DIFFERS = Spelling("a != b", "a.ne_missing(b)", on_none=OnNone.CALLED)
-CONCATENATE = Spelling("a + b", "a + b")
-CONTAINS = Spelling("a in b", "is_part_of(a, b)")
+NOT = Spelling("not a", "~a", on_none=OnNone.CALLED, spark="~a")
+IS_TRUE = Spelling("a", "a.fill_null(False)", on_none=OnNone.FALSE, spark="surely")
+IS_NONE = Spelling(
+    "a is None", "a.is_null()", on_none=OnNone.CALLED, spark="a.isNull()"
+)
+IS_NOT_NONE = Spelling(
+    "a is not None", "a.is_not_null()", on_none=OnNone.CALLED, spark="a.isNotNull()"
+)
+EQUALS = Spelling(
+    "a == b", "a.eq_missing(b)", on_none=OnNone.CALLED, spark="a.eqNullSafe(b)"
+)
+DIFFERS = Spelling(
+    "a != b", "a.ne_missing(b)", on_none=OnNone.CALLED, spark="~a.eqNullSafe(b)"
+)
+CONCATENATE = Spelling("a + b", "a + b", spark="F.concat(a, b)")
+CONTAINS = Spelling("a in b", "is_part_of(a, b)", spark="b.contains(a)")
 AMONG = Spelling("a in b", "a.is_in(b, nulls_equal=True)", on_none=OnNone.CALLED)
 COMPUTED_FLOAT = replace(types.FLOAT, bits=65)
 QUOTIENT_PLACES = 10
 WIDEST_NATIVE_INT = 127
+SPARK_SIGN_DIGITS = 34  # Scala rounds a longer decimal when it changes its sign.
+_SPARK_TRIES = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
 
 
 def arithmetic(operator: str, left: Expr, right: Expr) -> Expr:
@@ -70,12 +81,15 @@ def _int_arithmetic(operator: str, left: Expr, right: Expr) -> Expr:
         method = "floor_divide" if operator == "//" else "remainder"
         polars = f"exact.{method}(a, b, dtype)"
         spelling = Spelling(f"a {operator} b", polars, fails=_may_be_zero(right))
+        if operator == "%" and positive and not spelling.fails and first <= 64:
+            spelling = replace(spelling, spark="F.pmod(a, b)" if second <= 63 else None)
     else:
         bits = min(first + second if operator == "*" else max(first, second) + 1, 1000)
         polars = f"a.cast(dtype) {operator} b"
         if bits > WIDEST_NATIVE_INT:
             polars = f"checked_int(as_decimal(a) {operator} as_decimal(b))"
-        spelling = Spelling(f"a {operator} b", polars)
+        spark = f"a{'.cast(dtype)' * (bits > 64)} {operator} b"
+        spelling = Spelling(f"a {operator} b", polars, spark=spark)
     return call(spelling, replace(types.INT, bits=bits), left, right)
 
 
@@ -88,10 +102,18 @@ def _float_arithmetic(operator: str, left: Expr, right: Expr) -> Expr:
         left, right = widened(left, types.FLOAT), widened(right, types.FLOAT)
     python = f"a {operator} b"
     if operator in "+-*":
-        return call(Spelling(python, python), COMPUTED_FLOAT, left, right)
+        return call(Spelling(python, python, spark=python), COMPUTED_FLOAT, left, right)
     polars = "exact.divide(a, b)" if operator == "/" else None
     fails = _may_be_zero(right) or left.type.bits >= 1000
-    return call(Spelling(python, polars, fails), COMPUTED_FLOAT, left, right)
+    # Python divides two ints exactly, where Spark would round each to a float first.
+    is_exact = all(
+        it.type.kind is Kind.FLOAT or it.type.bits <= 54 for it in (left, right)
+    )
+    spark = "checks.divide(a, b)" if fails else python
+    spelling = Spelling(
+        python, polars, fails, spark=spark if polars and is_exact else None
+    )
+    return call(spelling, COMPUTED_FLOAT, left, right)
 
 
 def _scale(kind: Type) -> int | None:
@@ -119,7 +141,11 @@ def _decimal_arithmetic(operator: str, left: Expr, right: Expr) -> Expr:
         )
     # Polars rounds a product to the scale of its widest factor.
     polars = "a.cast(dtype) * b" if operator == "*" else f"a {operator} b"
-    return call(Spelling(f"a {operator} b", polars, fails), result, left, right)
+    spark = f"(a {operator} b).cast(dtype)"
+    if fails:
+        spark = f"checks.within_digits(F.{_SPARK_TRIES[operator]}, a, b).cast(dtype)"
+    spelling = Spelling(f"a {operator} b", polars, fails, spark=spark)
+    return call(spelling, result, left, right)
 
 
 def _decimal_quotient(left: Expr, right: Expr, scale: int | None) -> Expr:
@@ -162,15 +188,21 @@ def negation(value: Expr) -> Expr:
     if isinstance(value, Literal) and isinstance(value.value, int | float):
         return literal(-value.value)
     polars = "a * -1" if value.type.kind is Kind.INT else "-a"
-    return sign_change(Spelling("-a", polars), value)
+    return sign_change(Spelling("-a", polars, spark="-a"), value)
 
 
 def sign_change(spelling: Spelling, value: Expr) -> Expr:
     result = value.type.never_none()
     if result.kind is Kind.INT:  # The lowest int has no positive twin in 64 bits.
         wide = (spelling.polars or "").replace("a", "a.cast(dtype)", 1)
-        spelling = replace(spelling, polars=wide)
+        spark = spelling.spark and re.sub(r"\ba\b", "a.cast(dtype)", spelling.spark)
+        spelling = replace(spelling, polars=wide, spark=spark)
         result = replace(result, bits=result.bits + 1)
+    if (
+        result.kind is not Kind.FLOAT
+        and result.whole_digits + (result.scale or 0) > SPARK_SIGN_DIGITS
+    ):
+        spelling = replace(spelling, spark=None)
     return call(spelling, result, value)
 
 
@@ -202,18 +234,21 @@ def comparison(operator: str, left: Expr, right: Expr) -> Expr:
     left, right = comparable(operator, left, right)
     if operator in ("==", "!="):
         spelling = EQUALS if operator == "==" else DIFFERS
+        if not (left.type.optional or right.type.optional):
+            spelling = replace(spelling, spark=spelling.python)
     elif Kind.OBJECT in (left.type.kind, right.type.kind):
         raise Misuse(f"`{operator}` cannot order an object", _advice(Kind.OBJECT))
     else:
         python = f"a {operator} b"
         optional = left.type.optional or right.type.optional
         polars = f"({python}).fill_null(False)" if optional else python
-        spelling = Spelling(python, polars, on_none=OnNone.FALSE)
-    # Polars orders NaN; Python not.
+        spark = f"surely({python})" if optional else python
+        spelling = Spelling(python, polars, on_none=OnNone.FALSE, spark=spark)
+    # Polars and Spark order NaN; Python not.
     if may_be_infinite(left) or may_be_infinite(right):
         guarded = (spelling.polars or "").replace("(b)", "(not_nan(b))")
         guarded = guarded.replace(" b", " not_nan(b)").replace("a", "not_nan(a)", 1)
-        spelling = replace(spelling, polars=guarded)
+        spelling = replace(spelling, polars=guarded, spark=None)
     return call(spelling, BOOL, left, right)
 
 
@@ -236,6 +271,8 @@ def _membership(value: Expr, holder: Expr) -> Expr:
         )
         constant = items and not any(item.fields or item.fails for item in items)
         spelling = AMONG if native and constant else replace(AMONG, polars=None)
+        if spelling is AMONG and value.type.kind is not Kind.DATE:
+            spelling = replace(spelling, spark="is_among")
         return call(spelling, BOOL, value, Items(holder.type, tuple(items)))
     if holder.type.kind is Kind.LIST and value.type.kind is Kind.STR:
         return call(Spelling("a in b"), BOOL, value, holder)
@@ -267,7 +304,9 @@ def truth(value: Expr) -> Expr:
     if not value.type.numeric and value.type.kind is not Kind.STR:
         return condition(value)
     polars = f"(a != {0 if value.type.numeric else repr('')}).fill_null(False)"
-    return call(Spelling("bool(a)", polars, on_none=OnNone.CALLED), BOOL, value)
+    spark = f"surely(a != {0 if value.type.numeric else repr('')})"
+    spelling = Spelling("bool(a)", polars, on_none=OnNone.CALLED, spark=spark)
+    return call(spelling, BOOL, value)
 
 
 def unless_empty(value: Expr) -> Expr:
@@ -279,5 +318,6 @@ def unless_empty(value: Expr) -> Expr:
         "a or None",
         f"pl.when(a != {empty}).then(a)" if empty else None,
         on_none=OnNone.CALLED,
+        spark=f"F.when(a != {empty}, a)" if empty else None,
     )
     return call(spelling, value.type.or_none(), value)

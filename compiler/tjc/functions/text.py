@@ -17,18 +17,27 @@ def _method(
     doc: str = "",
     polars: str | None = None,
     python: str | None = None,
+    spark: str | None = None,
     **parameters: Type,
 ) -> Function:
     """`python` is given where the plain method needs a check around it."""
     plain = f"a.{name}({', '.join('bcd'[: len(parameters)])})"
-    spelling = Spelling(python or plain, polars, fails=python is not None)
+    spelling = Spelling(python or plain, polars, fails=python is not None, spark=spark)
     return Function(f".{name}", {"text": STR, **parameters}, result, spelling, doc)
 
 
 def _trimming(name: str, polars: str, doc: str) -> tuple[Function, ...]:
+    trim = f"F.{name.replace('strip', 'trim')}"
+    spaces = f"{trim}(a, F.lit(WHITESPACE))"
     return (
-        _method(name, STR, doc, f"a.str.{polars}(WHITESPACE)"),
-        _method(name, STR, polars=f"a.str.{polars}(b)", characters=STR),
+        _method(name, STR, doc, f"a.str.{polars}(WHITESPACE)", spark=spaces),
+        _method(
+            name,
+            STR,
+            polars=f"a.str.{polars}(b)",
+            spark=f"{trim}(a, b)",
+            characters=STR,
+        ),
     )
 
 
@@ -46,13 +55,15 @@ FUNCTIONS = (
         "len",
         {"x": STR},
         POSITION,
-        Spelling("len(a)", "a.str.len_chars().cast(dtype)"),
+        Spelling(
+            "len(a)", "a.str.len_chars().cast(dtype)", spark="F.length(a).cast(dtype)"
+        ),
         "How many characters, bytes or items.",
     ),
     Function("len", {"x": BYTES}, POSITION, Spelling("len(a)")),
     Function("len", {"x": TEXTS}, POSITION, Spelling("len(a)")),
-    _method("upper", STR, "In capitals.", "exact.upper(a)"),
-    _method("lower", STR, "In small letters.", "exact.lower(a)"),
+    _method("upper", STR, "In capitals.", "exact.upper(a)", spark="F.upper(a)"),
+    _method("lower", STR, "In small letters.", "exact.lower(a)", spark="F.lower(a)"),
     _method("title", STR, "With each word capitalised."),
     _method("capitalize", STR, "With only its first letter a capital."),
     _method("casefold", STR, "For comparing without regard to case."),
@@ -63,9 +74,21 @@ FUNCTIONS = (
     *_trimming("lstrip", "strip_chars_start", "As `strip`, at the start only."),
     *_trimming("rstrip", "strip_chars_end", "As `strip`, at the end only."),
     _method(
-        "startswith", BOOL, "Whether it starts so.", "a.str.starts_with(b)", prefix=STR
+        "startswith",
+        BOOL,
+        "Whether it starts so.",
+        "a.str.starts_with(b)",
+        spark="a.startswith(b)",
+        prefix=STR,
     ),
-    _method("endswith", BOOL, "Whether it ends so.", "a.str.ends_with(b)", suffix=STR),
+    _method(
+        "endswith",
+        BOOL,
+        "Whether it ends so.",
+        "a.str.ends_with(b)",
+        spark="a.endswith(b)",
+        suffix=STR,
+    ),
     _method(
         "removeprefix", STR, "Without this start.", "a.str.strip_prefix(b)", prefix=STR
     ),
@@ -77,11 +100,18 @@ FUNCTIONS = (
         STR,
         "With each `old`, or the first `count`, replaced.",
         "exact.replace(a, b, c)",
+        spark="with_replaced(a, b, c)",
         old=STR,
         new=STR,
     ),
     _method("replace", STR, old=STR, new=STR, count=INT),
-    _method("find", POSITION, "Where the part first is, from 0, or -1.", part=STR),
+    _method(
+        "find",
+        POSITION,
+        "Where the part first is, from 0, or -1.",
+        spark="F.instr(a, b).cast(dtype) - 1",
+        part=STR,
+    ),
     _method("find", POSITION, part=STR, start=INT),
     _method("rfind", POSITION, "Where the part last is, or -1.", part=STR),
     _method("count", POSITION, "How often the part occurs.", part=STR),

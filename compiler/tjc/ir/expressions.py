@@ -28,7 +28,8 @@ class Spelling:
     """A function on each engine, as an expression over the arguments a, b, c, ...
 
     A bare name is called with all the arguments. With no `polars` spelling, Polars
-    calls the Python one once for each distinct row.
+    calls the Python one once for each distinct row. With no `spark` spelling, the
+    executors run the whole expression in Python.
     """
 
     python: str
@@ -37,6 +38,7 @@ class Spelling:
     impure: bool = False
     on_none: OnNone = OnNone.NONE
     takes_none: tuple[int, ...] = ()
+    spark: str | None = None
 
 
 @dataclass(frozen=True)
