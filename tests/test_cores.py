@@ -74,6 +74,27 @@ job Coded {
         -> tFileOutputDelimited(file="out/coded.csv")
 }
 
+job Ordered {
+    sales = tFileInputDelimited(file="in.csv", schema=Sale)
+    sales.reject -> tFileOutputDelimited(file="out/bad.csv")
+    sales -> tSortRow(by=[desc(row.note), row.shop])
+        -> tFileOutputDelimited(file="out/sorted.csv")
+}
+
+job Unique {
+    sales = tFileInputDelimited(file="in.csv", schema=Sale)
+    prices = tUniqRow(by=[row.price])
+    pairs = tUniqRow(by=[row.note, row.id % 3000])
+    repeats = tFileOutputDelimited(file="out/repeats.csv")
+    sales -> prices -> tFileOutputDelimited(file="out/prices.csv")
+    prices.duplicates -> repeats
+    sales -> pairs -> tMap { output { row.id, row.note, next = row.shop + 1 } }
+        -> tFileOutputDelimited(file="out/pairs.csv", quoting="raw")
+    tPostjob().on_component_ok -> tWarn(
+        message=f"{prices.NB_UNIQUES} {prices.NB_DUPLICATES} {repeats.NB_LINE} {pairs.NB_UNIQUES} {pairs.NB_DUPLICATES}"
+    )
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -205,6 +226,17 @@ def test_stateless_code_gives_the_same_rows_or_failure(shop, last, expected):
     assert "line 10001" in log if status else b"7,Last,1,0.14\n" in files["coded.csv"]
 
 
+@pytest.mark.parametrize(("job", "outputs"), [("Ordered", 2), ("Unique", 3)])
+@pytest.mark.parametrize("odd", ['"c, ""d"""', '"e\nf"'])
+def test_sorted_and_unique_rows_are_the_same(shop, job, outputs, odd):
+    notes = ["a", "é"] * 1000 + [odd]
+    shop.write("in.csv", sales(3, notes, bad=0.01 * (job == "Ordered")))
+    status, log, _, files, share = same_on_cores(shop, job)
+    assert (status, len(files)) == (0, outputs), log
+    assert share < 0.9
+    assert all(it.count(b"\n") > 50 for it in files.values())
+
+
 @pytest.mark.parametrize("dropped", [0, 1, 2000])
 def test_sequences_number_rows_as_on_one_core(shop, dropped):
     shop.write(
@@ -220,7 +252,7 @@ def test_sequences_number_rows_as_on_one_core(shop, dropped):
 
 def test_a_lookup_on_disk_is_not_shared(shop):
     module = shop.read("build/Sales.py")
-    heavy = module.replace("ENTRY_OVERHEAD = ", "ENTRY_OVERHEAD = 2**30 + ")
+    heavy = module.replace("ENTRY_OVERHEAD = ", "ENTRY_OVERHEAD = 2**50 + ")
     shop.write("build/Sales.py", heavy)
     shop.write("in.csv", sales(1, rows=5000))
     status, *_, share = same_on_cores(shop)
@@ -251,7 +283,11 @@ def test_encodings_and_the_memory_budget_decide(shop, encoding, flag, splits):
         ("tMap { output { twice = row.a * 2 } }", True),
         ('tMap { output { n = sequence(f"n{row.a}") } }', False),
         ('tMap { output { n = sequence("n", 1, random_int(1, 5)) } }', False),
-        ("tUniqRow(by=[row.a])", False),
+        ("tUniqRow(by=[row.a])", True),
+        ("tUniqRow(by=[row.a]) -> tFilterRow(where=row.a > 1)", False),
+        ('tUniqRow(by=[row.a]) -> tMap { output { n = sequence("n") } }', False),
+        ("tSortRow(by=[row.a])", True),
+        ("tSortRow(by=[row.a]) -> tFilterRow(where=row.a > 1)", False),
         ("tLogRow()", False),
         ("tAggregateRow(values={total = sum(row.a)})", True),
         ("tAggregateRow(values={total = sum(row.a / 2)})", False),

@@ -35,6 +35,7 @@ JOINS = {
     "tested": "o.key == row.key and o.id > row.id @first",
     "with_none": "o.key == row.key and o.word == row.word @last @match_none",
 }
+MEASURED = "tMap { output { size = len(row.text) } }"
 OTHERS = ROWS.replace("rows =", "others =")
 
 
@@ -86,6 +87,61 @@ def test_every_budget_gives_the_same_bytes(project):
     assert not spilled[0] and spilled[1] and spilled[2] == set(steps)
 
 
+EDGES = {
+    "int": ["0", "-1", "+7", "007", str(2**63 - 1), str(-(2**63))],
+    "decimal(6, 2)": ["0", "-0.00", "-0.01", "0.1", "9999.99", "-9999.99"],
+    "float": ["0", "-0.0", "5e-324", "-1.5", "-2", "1.7e308", "-1.7e308"],
+    "bool": ["true", "no"],
+    "date": ["0001-01-01", "2024-02-29", "9999-12-31"],
+    "datetime": ["0001-01-01", "0001-01-01T00:00:00.000001", "9999-12-31T23:59:59"],
+    "str": ["a", "a\x01", "ab", "B", "é", "\uffff", "😀", '"a\nb"', '"\r"', '","""'],
+}
+
+
+def test_finished_lines_sort_as_rows_do(project):
+    chance, names = random.Random(1), [f"c{at}" for at in range(len(EDGES))]
+    lines = (
+        ",".join([str(at), *(chance.choice(["", *it]) for it in EDGES.values())])
+        for at in range(6000)
+    )
+    project.write("rows.csv", "\n".join([",".join(["id", *names]), *lines]))
+    schema = ", ".join(f"{name}: {kind}?" for name, kind in zip(names, EDGES))
+    orders = [chance.sample([f"row.{it}" for it in names], 7) for _ in range(2)]
+    orders += [[f"desc({it})" for it in reversed(keys)] for keys in orders]
+    orders += [
+        ["desc(row.c0)", "row.c1", "desc(row.c2)", "row.c3", "desc(row.c4)", "row.c5"],
+        ["row.c3", "desc(row.c1)", "row.c0"],
+        ["row.id % 3", "desc(row.id * 0.5 - 900)"],
+        ["desc(row.c6)"],
+    ]
+    flows = []
+    for at, keys in enumerate(orders):
+        sort = f"rows -> tSortRow(by=[{', '.join(keys)}])"
+        quoting = f'quoting="{"raw" if at % 2 else "needed"}"'
+        flows.append(f'{sort} -> tFileOutputDelimited(file="lines{at}", {quoting})')
+        flows.append(
+            f"{sort} -> tFilterRow(where=row.id >= 0)"
+            f' -> tFileOutputDelimited(file="rows{at}", {quoting})'
+        )
+    source = (
+        f'rows = tFileInputDelimited(file="rows.csv", schema={{id: int, {schema}}})'
+    )
+    # Keys stay text only where no other component needs their values.
+    jobs = {"Rows": flows[1::2], "Lines": flows[::2]}
+    project.compile(
+        "\n".join(
+            f"job {name} {{\n{source}\n{'\n'.join(it)}\n}}" for name, it in jobs.items()
+        )
+    )
+    assert project.read("build/Lines.py").count("= SortedLines(") == len(orders)
+    assert project.run("Rows").returncode == 0
+    for budget in ("1G", "1K"):
+        assert project.run("Lines", "--memory", budget).returncode == 0
+        for at in range(len(orders)):
+            found, wanted = (project.folder / f"{it}{at}" for it in ("lines", "rows"))
+            assert found.read_bytes() == wanted.read_bytes(), orders[at]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_many_runs_merge_stably(seed):
     chance = random.Random(seed)
@@ -96,7 +152,7 @@ def test_many_runs_merge_stably(seed):
     with flow.cleanup:
         held = sorting.SortedRows(flow, "sort", *keys)
         for row in rows:
-            held.append(row)
+            held.add(row)
             if chance.random() < 0.05:
                 flow.flush()
         assert held.sorted_runs
@@ -132,7 +188,7 @@ def test_rows_with_no_columns_are_kept():
     with flow.cleanup:
         held = sorting.SortedRows(flow, "waiting")
         for _ in range(3):
-            held.append(())
+            held.add(())
             flow.flush()
         assert (len(held.sorted_runs), list(held)) == (3, [()] * 3)
 
@@ -163,7 +219,14 @@ def test_objects_stay_in_memory(project):
     assert project.read("out.csv").split()[1:] == list(map(str, range(1999, -1, -1)))
 
 
-@pytest.mark.parametrize("step", ["tSortRow(by=[row.id])", "tUniqRow(by=[row.text])"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "tSortRow(by=[row.id])",
+        f"tSortRow(by=[row.id]) -> {MEASURED}",
+        f"tUniqRow(by=[row.text]) -> {MEASURED}",
+    ],
+)
 def test_a_full_disk_is_explained(project, step):
     # More than SQLite's cache takes.
     project.write("rows.csv", "id\n" + "".join(f"{at}\n" for at in range(2500)))
@@ -171,7 +234,6 @@ def test_a_full_disk_is_explained(project, step):
     done = project.job(
         f"""tFileInputDelimited(file="rows.csv", schema={{id: int}})
         -> tMap {{ output {{ row.id, text = f"{{row.id}}".ljust(9000) }} }} -> {step}
-        -> tMap {{ output {{ size = len(row.text) }} }}
         -> tFileOutputDelimited(file="out.csv")""",
         "--memory=1M",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
@@ -208,19 +270,32 @@ def test_temporary_files_are_private_and_outlive_no_kill(project):
 @pytest.mark.parametrize(
     ("files", "cores", "megabytes"),
     [
-        ({}, 8, 256),
-        ({"cpu.max": "max 100000", "memory.max": "max"}, 8, 256),
+        ({}, 8, 1024),
+        ({"meminfo": ""}, 8, 256),
+        ({"cpu.max": "max 100000", "memory.max": "max"}, 8, 1024),
         ({"cpu.max": "250000 100000", "memory.max": str(512 << 20)}, 2, 128),
-        ({"cpu.max": "50000 100000", "memory.max": str(8 << 30)}, 1, 256),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 8, 256),
-        ({"cpu/cpu.cfs_quota_us": "300", "cpu/cpu.cfs_period_us": "100"}, 3, 256),
+        ({"cpu.max": "50000 100000", "memory.max": str(8 << 30)}, 1, 1024),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 8, 1024),
+        ({"cpu/cpu.cfs_quota_us": "300", "cpu/cpu.cfs_period_us": "100"}, 3, 1024),
         ({"memory/memory.limit_in_bytes": str(256 << 20)}, 8, 64),
+        ({"self/limits": f"Max data size  {400 << 20}  unlimited  bytes"}, 8, 100),
+        (
+            {
+                "self/cgroup": "0::/batch/job",
+                "batch/job/memory.max": "max",
+                "batch/memory.max": str(900 << 20),
+                "batch/memory.stat": f"anon {100 << 20}\nfile {700 << 20}",
+            },
+            8,
+            200,
+        ),
     ],
 )
 def test_limits_follow_the_container(project, monkeypatch, files, cores, megabytes):
-    for name, text in files.items():
+    for name, text in ({"meminfo": f"MemAvailable:   {4 << 20} kB"} | files).items():
         project.write(name, f"{text}\n")
-    monkeypatch.setattr(limits, "CONTROL_GROUP", str(project.folder))
+    for root in ("CONTROL_GROUP", "PROCESS_FILES"):
+        monkeypatch.setattr(limits, root, str(project.folder))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     unset, given = (SimpleNamespace(workers=it, memory=it) for it in (0, 5))
     assert limits.worker_count(unset) == cores

@@ -20,9 +20,33 @@ MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
 
 def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
     """Let other processes run the loop that follows, over parts of a large file."""
-    # Groups are merged after each piece, so fewer pieces are better.
-    if pieces := cut_into_pieces(reader.file, 4 if "groups" in options else 1):
+    size = min((it.piece_size for it in options.get("merged", ())), default=1)
+    if pieces := cut_into_pieces(reader.file, size):
         reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
+
+
+class MergedParts:
+    """What a loop holds, when forks make it in parts: one for each of their pieces."""
+
+    piece_size = 1  # The most, in units of PIECE_BYTES.
+    fork_size = 0  # The memory that a fork needs for it, in the same units.
+
+    def begin_in_fork(self) -> None:
+        self.take_part()
+
+    def has_room(self) -> bool:
+        """In a fork, after each block. If not, the job's process does the piece."""
+        raise NotImplementedError
+
+    def is_worth_sharing(self, rows: int) -> bool:
+        """In the job's process, before each piece; it has so many rows by then."""
+        return True
+
+    def take_part(self) -> Any:
+        raise NotImplementedError
+
+    def merge_part(self, part: Any) -> None:
+        raise NotImplementedError
 
 
 class SplitLoop:
@@ -38,14 +62,14 @@ class SplitLoop:
         reader: Any,
         writers: Sequence[Any],
         skipped: Sequence[Any] = (),  # Each is a SkippedRows.
-        groups: Sequence[Any] = (),  # Each is a MergedGroups.
+        merged: Sequence[MergedParts] = (),
         sequences: Sequence[Any] = (),  # A GuessedSequences, if any are used.
         counters: Sequence[str] = (),  # Keys of globalMap.
         numbered: bool = False,  # Whether rows' lines show in an output.
     ) -> None:
         self.pieces, self.reader, self.writers = pieces, reader, writers
         self.flow, self.file = reader.flow, reader.file
-        self.skipped, self.groups, self.sequences = skipped, groups, sequences
+        self.skipped, self.merged, self.sequences = skipped, merged, sequences
         self.numbered = numbered or bool(sequences)
         self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
         self.tallies += [(self.flow.run.globalMap, key) for key in counters]
@@ -66,7 +90,7 @@ class SplitLoop:
                 self.end_forks(pieces.count)
             self.end_forks(index)
             for later in self.pieces_to_offer(index):
-                if spare_forks:
+                if spare_forks and self.process_count() > 1:  # It may have grown.
                     spare_forks -= 1
                     if (link := self.fork_for(later)) is not None:
                         yield from self.serve_pieces(later, link)
@@ -105,14 +129,15 @@ class SplitLoop:
             or not all(has_plain_lines(it.encoding) for it in self.writers)
         ):
             return 1
-        copies = memory_budget(run) // (1024 * int(alone[1]) + PIECE_BYTES)
+        own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
+        copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
         count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
         return max(count, 1)
 
     def is_shareable(self) -> bool:
         on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
         rows = self.reader.row_count
-        return not on_disk and all(it.can_merge(rows) for it in self.groups)
+        return not on_disk and all(it.is_worth_sharing(rows) for it in self.merged)
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
@@ -160,9 +185,9 @@ class SplitLoop:
             yield from self.rest_of_piece()
             if sender:
                 sender.join()
-            if pieces.index != index or not self.is_shareable():
+            if pieces.index != index:
                 break
-            found = [it.take_groups() for it in self.groups]
+            found = [it.take_part() for it in self.merged]
             outcome = before, guess, self.written, self.counts(), self.numbers(), found
             # The next piece is begun while this one waits to be taken.
             sender = threading.Thread(target=send, args=[pickle.dumps(outcome)])
@@ -178,15 +203,19 @@ class SplitLoop:
             if self.room < 0:
                 end_fork()
 
-        self.flow.flushers = [it.flush for it in self.writers]
+        def keep_parts() -> None:
+            if not all(it.has_room() for it in self.merged):
+                end_fork()
+
+        self.flow.flushers = [*(it.flush for it in self.writers), keep_parts]
         for at, writer in enumerate(self.writers):
             writer.open_next = end_fork
             if writer.file:
                 writer.file.write = partial(keep, at)
         for skipped in self.skipped:
             skipped.warn = end_fork
-        for groups in self.groups:
-            groups.take_groups()
+        for merged in self.merged:
+            merged.begin_in_fork()
 
     def take_piece(self, index: int) -> bool:
         """Write and count a piece as a fork made it, if one did."""
@@ -210,8 +239,8 @@ class SplitLoop:
         self.set_counts(after, offsets)
         for sequences, positions in zip(self.sequences, numbers):
             sequences.stand_at(positions)
-        for groups, taken in zip(self.groups, found):
-            groups.merge_groups(taken)
+        for merged, part in zip(self.merged, found):
+            merged.merge_part(part)
         self.pieces.index = index
         self.flow.flush()
         return True

@@ -11,6 +11,7 @@ from .flow import FlowScope
 from .limits import memory_budget
 
 ENTRY_OVERHEAD = 110  # Bytes, for a place in a hash table and a key while sorting.
+REVIEW_BYTES = 32 << 20
 
 
 def deep_size(value: Any) -> int:
@@ -26,7 +27,7 @@ class RowHolder:
 
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
-        self.weight = self.weighed = self.budget = 0
+        self.weight = self.weighed = self.budget = self.next_review = 0
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -51,9 +52,15 @@ class RowHolder:
         sizes = list(map(deep_size, self.sampled(1 + fresh // 300)))
         self.weight += fresh * (sum(sizes) // len(sizes) + ENTRY_OVERHEAD)
         self.weighed += fresh
-        self.budget = self.budget or memory_budget(self.flow.run)
+        self.keep_to_budget()
+
+    def keep_to_budget(self) -> None:
         holders = self.flow.holders
-        if sum(it.weight for it in holders) > self.budget:
+        held = sum(it.weight for it in holders)
+        if held >= self.next_review:  # Other flows and programs take memory too.
+            self.budget = memory_budget(self.flow.run, held)
+            self.next_review = held + REVIEW_BYTES
+        if held > self.budget:
             # What cannot move may fill the budget; the rest still need some room.
             least = self.budget // (4 * len(holders))
             if able := [it for it in holders if it.can_spill and it.weight > least]:
@@ -66,6 +73,7 @@ class RowHolder:
         except Exception as error:
             raise self.disk_failure(error) from error
         self.release()
+        self.next_review = 0
 
     def disk_failure(self, error: Exception) -> JobFailure:
         return JobFailure(

@@ -15,16 +15,32 @@ from .flow import FlowScope
 from .holding import RowHolder
 
 
-class SeenKeys(RowHolder, set):  # type: ignore[type-arg]
+class KeyedHolder(RowHolder):
+    disk: Any = None  # A DiskIndex, once it has spilled.
+
+    def spilled_class(self) -> Any:
+        return type(self)
+
+    def spill(self) -> None:
+        if not self.disk:
+            self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
+        self.store_on_disk()
+
+    def store_on_disk(self: Any) -> None:
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class SeenKeys(KeyedHolder, set):  # type: ignore[type-arg]
     def sampled(self, size: int) -> Iterable[Any]:
         # Unlike iter, pop goes on from where it was, past a table's empty stretches.
         keys = [self.pop() for _ in range(size)]
         self.update(keys)
         return keys
 
-    def spill(self) -> None:
-        if type(self) is SeenKeys:
-            self.disk, self.__class__ = DiskIndex(self), SpilledKeys
+    def spilled_class(self) -> Any:
+        return SpilledKeys
+
+    def store_on_disk(self) -> None:
         self.disk.store_entries(self, lambda key: None)
 
 
@@ -33,7 +49,7 @@ class SpilledKeys(SeenKeys):
         return set.__contains__(self, key) or bool(self.disk.entries_of(key))
 
 
-class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+class HeldByKey(KeyedHolder, dict):  # type: ignore[type-arg]
     def sampled(self, size: int) -> Iterable[Any]:
         return islice(reversed(dict.items(self)), size)
 
@@ -41,10 +57,8 @@ class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
 class LookupRows(HeldByKey):
     """One row for each key."""
 
-    def spill(self) -> None:
-        if type(self) is LookupRows:
-            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
-        self.disk.store_entries(self, self.__getitem__)
+    def spilled_class(self) -> Any:
+        return SpilledLookup
 
 
 class SpilledLookup(LookupRows):
@@ -82,10 +96,8 @@ class LookupLists(HeldByKey):
         super().release()
         self.match_count = 0
 
-    def spill(self) -> None:
-        if type(self) is LookupLists:
-            self.disk, self.__class__ = DiskIndex(self), SpilledLists
-        self.disk.store_entries(self, self.__getitem__)
+    def spilled_class(self) -> Any:
+        return SpilledLists
 
 
 class SpilledLists(LookupLists):
@@ -102,7 +114,6 @@ class GroupFigures(HeldByKey):
     ) -> None:
         super().__init__(flow, component)
         self.blank = blank
-        self.disk: DiskIndex | None = None
         self.recalled: dict[Any, int] = {}  # The number that each has on disk.
 
     def __missing__(self, key: Any) -> Any:
@@ -114,8 +125,7 @@ class GroupFigures(HeldByKey):
         self[key] = figures
         return figures
 
-    def spill(self) -> None:
-        self.disk = self.disk or DiskIndex(self)
+    def store_on_disk(self) -> None:
         self.disk.store_entries(self, self.__getitem__, self.recalled)
         self.recalled.clear()
 

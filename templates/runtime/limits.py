@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from .run import JobRun
 
-DEFAULT_MEMORY = 256 << 20
+LEAST_MEMORY = 8 << 20
+MODEST_MEMORY = 256 << 20
 CONTROL_GROUP = "/sys/fs/cgroup"
+PROCESS_FILES = "/proc"
 
 
 def positive_number(text: str) -> int:
@@ -46,11 +49,36 @@ def worker_count(run: JobRun) -> int:
     return min(cores, max(quota[0] // quota[1], 1)) if quota else cores
 
 
-def memory_budget(run: JobRun) -> int:
-    """The bytes that a flow's rows may take before they go to disk."""
+def system_figures(path: str, pattern: str) -> list[str]:
+    with suppress(OSError), open(path, encoding="latin-1") as file:
+        return re.findall(pattern, file.read(), re.MULTILINE)
+    return []
+
+
+def room_in_control_groups() -> Iterator[int]:
+    """Under the limit of the job's group, and of each that holds it."""
+    own = system_figures(f"{PROCESS_FILES}/self/cgroup", r"^\d+:(?:memory)?:/(.+)")
+    for path in own or [""]:
+        parts = path.split("/")
+        for group in ("/".join(parts[:at]) for at in range(len(parts) + 1)):
+            for folder, name in (group, "max"), (f"memory/{group}", "limit_in_bytes"):
+                for limit in container_limit(f"{folder}/memory.{name}"):
+                    # Cached files give way, so they do not count.
+                    taken = r"^(?:anon|shmem|total_rss|total_shmem) (\d+)"
+                    used = system_figures(
+                        f"{CONTROL_GROUP}/{folder}/memory.stat", taken
+                    )
+                    yield limit - sum(map(int, used))
+
+
+def memory_budget(run: JobRun, held: int = 0) -> int:
+    """The bytes that a flow's rows may take before they go to disk; they take `held`."""
     if run.memory:
         return run.memory
-    caps = container_limit("memory.max") + container_limit(
-        "memory/memory.limit_in_bytes"
-    )
-    return min([DEFAULT_MEMORY, *(cap // 4 for cap in caps)])
+    free = system_figures(f"{PROCESS_FILES}/meminfo", r"^MemAvailable: +(\d+)")
+    if not free:
+        return MODEST_MEMORY
+    room = min([int(free[0]) << 10, *room_in_control_groups()])
+    limits = r"^Max (?:data size|address space) +(\d+)"
+    caps = system_figures(f"{PROCESS_FILES}/self/limits", limits)
+    return max(min([room + held, *map(int, caps)]) // 4, LEAST_MEMORY)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 from .flow import BATCH_ROWS, FlowScope
-from .holding import RowHolder
+from .sorted_runs import RunHolder
 
 MERGED_RUNS = 50  # At once. More take another pass.
 
@@ -56,10 +55,8 @@ class SortBound:
         return self.leads
 
 
-class SortedRows(RowHolder):
+class SortedRows(RunHolder):
     """Takes rows, then gives them once. Those with equal keys keep their order."""
-
-    spills_cheaply = True
 
     def __init__(
         self, flow: FlowScope, component: str, *keys: SortKey, spills: bool = True
@@ -67,9 +64,7 @@ class SortedRows(RowHolder):
         super().__init__(flow, component)
         self.keys, self.can_spill = keys, spills
         self.rows: list[Any] = []
-        self.append, self.clear = self.rows.append, self.rows.clear
-        self.sorted_runs: list[list[int]] = []  # Where each one's batches start.
-        self.file: Any = None
+        self.add, self.clear = self.rows.append, self.rows.clear
         self.batch_rows = BATCH_ROWS
 
     def __len__(self) -> int:
@@ -84,46 +79,32 @@ class SortedRows(RowHolder):
         return rows
 
     def spill(self) -> None:
-        from tempfile import TemporaryFile
-
-        if not self.file:
-            self.file = TemporaryFile()  # noqa: SIM115
-            self.flow.cleanup.callback(self.drop_runs)
         if self.weight:
             # A merge holds up to two batches of each run: a quarter of the budget.
             fitting = self.budget // (8 * MERGED_RUNS) * self.weighed // self.weight
             self.batch_rows = min(fitting + 1, self.batch_rows)
-        self.sorted_runs.append(self.written_run([self.in_order(self.rows)]))
+        if run := list(map(self.stored, self.packed(self.in_order(self.rows)))):
+            self.sorted_runs.append(run)
+            self.file.flush()
 
-    def drop_runs(self) -> None:
-        with suppress(OSError):  # Closing tries a failed write again.
-            self.file.close()
-
-    def written_run(self, pieces: Iterable[list[Any]]) -> list[int]:
+    def packed(self, rows: Any) -> Iterator[bytes]:
         import pickle
 
-        starts = []
-        for rows in pieces:
-            self.flow.run.check_stop()
-            for at in range(0, len(rows), self.batch_rows):
-                starts.append(self.file.seek(0, 2))
-                batch = rows[at : at + self.batch_rows]
-                # Columns pickle faster than rows.
-                pickle.dump((len(batch), list(zip(*batch))), self.file)
-        self.file.flush()
-        return starts
+        for at in range(0, len(rows), self.batch_rows):
+            batch = rows[at : at + self.batch_rows]
+            # Columns pickle faster than rows.
+            yield pickle.dumps((len(batch), list(zip(*batch))))
 
-    def merged(self, runs: list[list[int]]) -> Iterator[list[Any]]:
+    def merged(self, runs: list[list[Any]]) -> Iterator[list[Any]]:
         """Each round sorts the loaded rows that no row still on disk can precede."""
         import pickle
 
-        heads: list[tuple[list[Any], list[int]]] = [([], it[::-1]) for it in runs]
+        heads: list[tuple[list[Any], list[Any]]] = [([], it[::-1]) for it in runs]
         while heads := [it for it in heads if any(it)]:
             last, limiting = None, 0
-            for at, (rows, starts) in enumerate(heads):
-                if starts and len(rows) < self.batch_rows:
-                    self.file.seek(starts.pop())
-                    height, columns = pickle.load(self.file)
+            for at, (rows, batches) in enumerate(heads):
+                if batches and len(rows) < self.batch_rows:
+                    height, columns = pickle.loads(self.loaded(batches.pop()))
                     rows.extend(zip(*columns) if columns else [()] * height)
                 if last is None or SortBound(self.keys, rows[-1], False) < last:
                     last, limiting = rows[-1], at
@@ -137,21 +118,12 @@ class SortedRows(RowHolder):
 
     def pieces(self) -> Iterator[list[Any]]:
         self.can_spill = False
-        if not (runs := self.sorted_runs):
+        if self.sorted_runs:
+            self.move_to_disk()
+            yield from self.all_merged(MERGED_RUNS)
+        else:
             yield self.in_order(self.rows)
             self.release()
-            return
-        self.move_to_disk()
-        try:
-            while len(runs) > MERGED_RUNS:
-                runs = [
-                    self.written_run(self.merged(runs[at : at + MERGED_RUNS]))
-                    for at in range(0, len(runs), MERGED_RUNS)
-                ]
-            yield from self.merged(runs)
-        except OSError as error:
-            raise self.disk_failure(error) from error
-        self.drop_runs()
 
     def __iter__(self) -> Iterator[Any]:
         return chain.from_iterable(self.pieces())

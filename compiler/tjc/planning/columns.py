@@ -22,10 +22,12 @@ from tjc.ir.operators import (
     Script,
     Select,
     Sink,
+    Sort,
     Union,
     Unnest,
 )
 from tjc.ir.types import Column, Kind, Schema
+from tjc.planning.lines import Links, ranks_as_text
 from tjc.planning.plan import tested_outputs
 
 # For each column that is needed: whether its value is, or only its written form.
@@ -38,8 +40,10 @@ class Columns:
         operators: Sequence[Operator],
         counted: Iterable[Port],
         parsed: Collection[tuple[Union, str]] = (),
+        line_sorts: Collection[Sort] = (),
     ) -> None:
         """`parsed` has the columns that cannot pass through a union as text."""
+        self.line_sorts = line_sorts
         self.needs: dict[Port, Needs] = {port: {} for port in counted}
         self.lets: set[Let] = set()
         self.joined: dict[Join, Schema] = {}
@@ -75,9 +79,10 @@ class Columns:
 
     def _needs_of(self, operator: Consumer) -> None:
         source = operator.source
-        self._need(
-            source, {f.name: True for e in operator.expressions for f in e.fields}
-        )
+        for value in operator.expressions:
+            is_text = operator in self.line_sorts and isinstance(value, Field)
+            if not (is_text and ranks_as_text(value.type)):
+                self._need(source, {field.name: True for field in value.fields})
         if isinstance(operator, Gather) and operator.port in self.needs:
             unread = {column.name: False for column in source.schema}
             self._need(source, unread | self.needs[operator.port])
@@ -189,8 +194,10 @@ def columns_of_flow(
     every = [(union, column.name) for union in unions for column in union.schema]
     # Readers differ in which of a frame's columns they leave as text.
     parsed = set(every if engine == "polars" else ())
+    sorts = [it for it in operators if isinstance(it, Sort) and engine == "python"]
+    line_sorts = list(filter(Links(operators, counted).sorted_into, sorts))
     while True:
-        columns = Columns(operators, counted, parsed)
+        columns = Columns(operators, counted, parsed, line_sorts)
         mixed = {
             (union, name)
             for union, name in every

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tjc.ir import operators as ops
 from tjc.ir.expressions import Call, Expr, Global, Literal, Made, Once
 from tjc.ir.types import Kind, has_dynamic
+from tjc.planning.lines import Links
 from tjc.planning.loops import feeding_loop
 from tjc.planning.plan import FlowPlan
 
@@ -43,13 +44,18 @@ def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None
 
 def _is_result(operator: ops.Operator) -> bool:
     is_file = isinstance(operator, ops.Sink) and operator.writer != SKIPPED_ROWS
-    return is_file or isinstance(operator, ops.Aggregate)
+    return is_file or isinstance(operator, ops.Aggregate | ops.Sort)
 
 
 def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
     if isinstance(operator, ops.Aggregate):  # Its rows leave in a later loop.
         yield from _value_obstacles(operator, plan)
         yield from _merge_obstacles(operator, plan)
+        return
+    if isinstance(operator, ops.Sort) and operator.keys:
+        yield from _value_obstacles(operator, plan)
+        if not Links.of(plan).sorted_into(operator):
+            yield "sorts rows that do not go straight to one plain delimited file"
         return
     for port, uses in plan.uses.items():
         for use in uses if port.operator == operator.id else ():
@@ -67,6 +73,11 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
     elif isinstance(operator, ops.Script):
         if not operator.is_stateless:
             yield "has code that may keep state, or act outside its row"
+    elif isinstance(operator, ops.Distinct):
+        yield from _value_obstacles(operator, plan)
+        yield from _sending_obstacles(operator)
+        if not Links.of(plan).unique_into(operator):
+            yield "keeps rows that do not go straight to a plain delimited file"
     elif not isinstance(operator, ops.Scan):
         yield "needs all its rows in one process"
 
@@ -82,9 +93,13 @@ def _value_obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
             yield f"reads {part.name} while it is counted"
 
 
-def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
-    if any(it.type.kind in (Kind.OBJECT, Kind.LIST) for it in aggregate.expressions):
+def _sending_obstacles(operator: ops.Operator) -> Iterator[str]:
+    if any(it.type.kind in (Kind.OBJECT, Kind.LIST) for it in operator.expressions):
         yield "holds objects or lists"
+
+
+def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
+    yield from _sending_obstacles(aggregate)
     inside = fed_by(feeding_loop(aggregate, plan.operators), plan)
     repeats_rows = any(
         isinstance(step, ops.Unnest) or getattr(step, "match", "") == "all"

@@ -1,15 +1,13 @@
-"""Sort and Aggregate, which take in every row before they give any."""
+"""Aggregate, which takes in every row before it gives any."""
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.python.spilling import can_spill, holder
 from tjc.emit.quoting import printable, quote
-from tjc.ir.expressions import ROW, Field
-from tjc.ir.operators import MAIN, Aggregate, Measure, Port, Sort
-from tjc.ir.types import Column, Kind, Schema
+from tjc.ir.expressions import ROW
+from tjc.ir.operators import MAIN, Aggregate, Measure, Port
+from tjc.ir.types import Kind
 lazy from tjc.emit.python.flow import PythonFlow, Row
 
-# Decimals of up to so many digits keep their order as floats, which compare faster.
-EXACT_FLOAT_DIGITS = 15
 _STARTS = {
     "count_distinct": "set()",
     "join": "[]",
@@ -17,57 +15,6 @@ _STARTS = {
     "first_row": "()",
     "std_dev": "RunningDeviation()",
 }
-
-
-def _held(flow: PythonFlow, sort: Sort) -> tuple[Schema, list[int]]:
-    """The columns of a held row, and the position of each key among them."""
-    columns = list(flow.carried(Port(sort.id, MAIN, ())))
-    positions = []
-    for at, key in enumerate(sort.keys):
-        name = key.name if isinstance(key, Field) else f"#key {at}"
-        if all(column.name != name for column in columns):
-            columns.append(Column(name, key.type))
-        positions.append([column.name for column in columns].index(name))
-    return tuple(columns), positions
-
-
-def hold_row(flow: PythonFlow, sort: Sort, row: Row) -> None:
-    columns, positions = _held(flow, sort)
-    held = dict(row)
-    for key, position in zip(sort.keys, positions):
-        held[columns[position].name] = flow.local(
-            sort.component, "key", key, flow.fields(row)
-        )
-    flow.code.line(
-        f"{flow.handles[sort]}.append({tuple_of(held[c.name] for c in columns)})"
-    )
-
-
-def empty_sort(flow: PythonFlow, sort: Sort) -> str:
-    columns, positions = _held(flow, sort)
-    arguments = []
-    for key, position, descending in zip(sort.keys, positions, sort.descending):
-        as_float = (
-            key.type.scale is not None and key.type.precision <= EXACT_FLOAT_DIGITS
-        )
-        options = {
-            "descending=True": descending,
-            "optional=True": key.type.optional,
-            "by=float": as_float,
-        }
-        chosen = (option for option, wanted in options.items() if wanted)
-        arguments.append(f"SortKey({', '.join([str(position), *chosen])})")
-    if not can_spill(column.type for column in columns):
-        arguments.append("spills=False")
-    return holder("SortedRows", sort.component, *arguments)
-
-
-def give_sorted(flow: PythonFlow, sort: Sort) -> None:
-    columns, _ = _held(flow, sort)
-    if sort.keys:
-        flow.describe(sort.component)
-    rows = f"flow.paced({flow.handles[sort]})"
-    flow.each_row(Port(sort.id, MAIN, ()), columns, rows, "sorted")
 
 
 def _spills(aggregate: Aggregate) -> bool:

@@ -5,7 +5,16 @@ from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
 from tjc.emit.flow import FlowBody
-from tjc.emit.python import blocking, cores, loads, lookups, scripts, spilling, unions
+from tjc.emit.python import (
+    blocking,
+    cores,
+    loads,
+    lookups,
+    scripts,
+    sorts,
+    spilling,
+    unions,
+)
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.quoting import quote
@@ -71,7 +80,7 @@ class PythonFlow(FlowBody):
         elif isinstance(operator, ops.Load):
             loads.give_settled(self, operator)
         elif isinstance(operator, ops.Sort):
-            blocking.give_sorted(self, operator)
+            sorts.give_sorted(self, operator)
         elif isinstance(operator, ops.Aggregate):
             blocking.give_groups(self, operator)
 
@@ -86,7 +95,7 @@ class PythonFlow(FlowBody):
             name = f"{name}_kept"
             value = f"{self.invocation(operator.keeper, None, 'flow')}.rows"
         elif isinstance(operator, ops.Sort):
-            name, value = f"{name}_rows", blocking.empty_sort(self, operator)
+            name, value = f"{name}_rows", sorts.empty_sort(self, operator)
         elif isinstance(operator, ops.Aggregate):
             name, value = f"{name}_groups", blocking.empty_groups(operator)
         elif isinstance(operator, ops.Distinct):
@@ -240,7 +249,7 @@ class PythonFlow(FlowBody):
             case ops.Select():
                 return SelectWriter(self, operator).write(row, last)
             case ops.Sort():
-                return blocking.hold_row(self, operator, row)
+                return sorts.hold_row(self, operator, row)
             case ops.Aggregate():
                 return blocking.add_to_group(self, operator, row)
             case ops.Distinct():
