@@ -81,11 +81,12 @@ class DelimitedWriter:
 
     def encoded_rows(self, cells: list[Any]) -> bytes:
         """Their lines, as the file holds them. It may change the cells."""
-        self.spell(self.spelt)
+        self.spell(cells, self.spelt)
         try:
             text = self.lines(cells)
         except TypeError:  # A text is None. From now on, look for them beforehand.
-            self.spell({k: it for k, it in self.columns.items() if k not in self.spelt})
+            rest = {k: it for k, it in self.columns.items() if k not in self.spelt}
+            self.spell(cells, rest)
             self.spelt |= {k: it for k, it in self.columns.items() if it.optional}
             text = self.lines(cells)
         rows = len(cells) // len(self.columns)
@@ -98,8 +99,8 @@ class DelimitedWriter:
             text = self.quoted_lines(cells)
         return self.encode(text)
 
-    def spell(self, columns: dict[str, ValueType]) -> None:
-        cells, width = self.cells, len(self.columns)
+    def spell(self, cells: list[Any], columns: dict[str, ValueType]) -> None:
+        width = len(self.columns)
         for index, name in enumerate(self.columns):
             if name in columns:
                 try:
