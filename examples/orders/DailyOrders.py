@@ -38,7 +38,7 @@ from decimal import (
 )
 from functools import partial
 from itertools import chain, compress, islice, repeat
-from operator import itemgetter, not_
+from operator import add, itemgetter, not_
 from time import monotonic, time
 
 TYPE_CHECKING = False
@@ -199,7 +199,7 @@ def orders_flow(run: JobRun) -> None:
             bad,
             orphans,
             sales,
-            groups=[MergedGroups(totals_groups, "count", "sum")],
+            merged=[MergedGroups(totals_groups, "count", "sum")],
             numbered=True,
         )
         for rows, rejects in orders.rows_and_rejects(
@@ -228,7 +228,7 @@ def orders_flow(run: JobRun) -> None:
                 bad.add(row)
 
         for country, (group_orders, revenue) in flow.paced(totals_groups.first_seen()):
-            ranking_rows.append((country, group_orders, revenue))
+            ranking_rows.add((country, group_orders, revenue))
 
         # ranking = tSortRow(by=[desc(row.revenue)])
         for row in flow.paced(ranking_rows):
@@ -300,49 +300,6 @@ HEADER_LINES = 20
 
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
-
-
-MOST_MERGED_GROUPS = 10_000  # With more, merging costs what a fork saves.
-# No sum of so many decimals of 29 digits overflows, in whatever order.
-MOST_MERGED_ROWS = 900_000_000
-FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
-    "count": lambda earlier, later: earlier + later,
-    "sum": lambda earlier, later: earlier + later,
-    "min": min,
-    "max": max,
-    "first": lambda earlier, later: earlier,
-    "last": lambda earlier, later: later,
-}
-
-
-class MergedGroups:
-    """`groups` has each key's figures; with no keys, it is the one list of figures."""
-
-    def __init__(self, groups: Any, *functions: str) -> None:
-        self.blank = list(groups) if isinstance(groups, list) else None
-        self.groups = groups if self.blank is None else {(): groups}
-        self.merges = [FIGURE_MERGES[name] for name in functions]
-
-    def can_merge(self, rows: int) -> bool:
-        return len(self.groups) <= MOST_MERGED_GROUPS and rows <= MOST_MERGED_ROWS
-
-    def take_groups(self) -> list[Any]:
-        """In first-seen order. They then start anew."""
-        if self.blank is None:
-            taken = list(self.groups.items())
-            self.groups.clear()
-        else:
-            taken = [((), list(self.groups[()]))]
-            self.groups[()][:] = self.blank
-        return taken
-
-    def merge_groups(self, taken: list[Any]) -> None:
-        for key, later in taken:
-            figures = self.groups[key]
-            figures[:] = [
-                new if old is None else old if new is None else merge(old, new)
-                for merge, old, new in zip(self.merges, figures, later)
-            ]
 
 
 WHICH_MATCH = "choose by `match=`, or in a tMap by @first, @last or @all"
@@ -655,8 +612,10 @@ def row_text(row: Iterable[object]) -> str:
     return f"\nin the row {values}"
 
 
-DEFAULT_MEMORY = 256 << 20
+LEAST_MEMORY = 8 << 20
+MODEST_MEMORY = 256 << 20
 CONTROL_GROUP = "/sys/fs/cgroup"
+PROCESS_FILES = "/proc"
 
 
 def positive_number(text: str) -> int:
@@ -693,14 +652,39 @@ def worker_count(run: JobRun) -> int:
     return min(cores, max(quota[0] // quota[1], 1)) if quota else cores
 
 
-def memory_budget(run: JobRun) -> int:
-    """The bytes that a flow's rows may take before they go to disk."""
+def system_figures(path: str, pattern: str) -> list[str]:
+    with suppress(OSError), open(path, encoding="latin-1") as file:
+        return re.findall(pattern, file.read(), re.MULTILINE)
+    return []
+
+
+def room_in_control_groups() -> Iterator[int]:
+    """Under the limit of the job's group, and of each that holds it."""
+    own = system_figures(f"{PROCESS_FILES}/self/cgroup", r"^\d+:(?:memory)?:/(.+)")
+    for path in own or [""]:
+        parts = path.split("/")
+        for group in ("/".join(parts[:at]) for at in range(len(parts) + 1)):
+            for folder, name in (group, "max"), (f"memory/{group}", "limit_in_bytes"):
+                for limit in container_limit(f"{folder}/memory.{name}"):
+                    # Cached files give way, so they do not count.
+                    taken = r"^(?:anon|shmem|total_rss|total_shmem) (\d+)"
+                    used = system_figures(
+                        f"{CONTROL_GROUP}/{folder}/memory.stat", taken
+                    )
+                    yield limit - sum(map(int, used))
+
+
+def memory_budget(run: JobRun, held: int = 0) -> int:
+    """The bytes that a flow's rows may take before they go to disk; they take `held`."""
     if run.memory:
         return run.memory
-    caps = container_limit("memory.max") + container_limit(
-        "memory/memory.limit_in_bytes"
-    )
-    return min([DEFAULT_MEMORY, *(cap // 4 for cap in caps)])
+    free = system_figures(f"{PROCESS_FILES}/meminfo", r"^MemAvailable: +(\d+)")
+    if not free:
+        return MODEST_MEMORY
+    room = min([int(free[0]) << 10, *room_in_control_groups()])
+    limits = r"^Max (?:data size|address space) +(\d+)"
+    caps = system_figures(f"{PROCESS_FILES}/self/limits", limits)
+    return max(min([room + held, *map(int, caps)]) // 4, LEAST_MEMORY)
 
 
 class UnsetVariable(JobFailure):
@@ -1075,6 +1059,7 @@ def show_progress(flow: FlowScope) -> None:
 
 
 ENTRY_OVERHEAD = 110  # Bytes, for a place in a hash table and a key while sorting.
+REVIEW_BYTES = 32 << 20
 
 
 def deep_size(value: Any) -> int:
@@ -1090,7 +1075,7 @@ class RowHolder:
 
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
-        self.weight = self.weighed = self.budget = 0
+        self.weight = self.weighed = self.budget = self.next_review = 0
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -1115,9 +1100,15 @@ class RowHolder:
         sizes = list(map(deep_size, self.sampled(1 + fresh // 300)))
         self.weight += fresh * (sum(sizes) // len(sizes) + ENTRY_OVERHEAD)
         self.weighed += fresh
-        self.budget = self.budget or memory_budget(self.flow.run)
+        self.keep_to_budget()
+
+    def keep_to_budget(self) -> None:
         holders = self.flow.holders
-        if sum(it.weight for it in holders) > self.budget:
+        held = sum(it.weight for it in holders)
+        if held >= self.next_review:  # Other flows and programs take memory too.
+            self.budget = memory_budget(self.flow.run, held)
+            self.next_review = held + REVIEW_BYTES
+        if held > self.budget:
             # What cannot move may fill the budget; the rest still need some room.
             least = self.budget // (4 * len(holders))
             if able := [it for it in holders if it.can_spill and it.weight > least]:
@@ -1130,6 +1121,7 @@ class RowHolder:
         except Exception as error:
             raise self.disk_failure(error) from error
         self.release()
+        self.next_review = 0
 
     def disk_failure(self, error: Exception) -> JobFailure:
         return JobFailure(
@@ -1609,11 +1601,12 @@ class DelimitedWriter:
 
     def encoded_rows(self, cells: list[Any]) -> bytes:
         """Their lines, as the file holds them. It may change the cells."""
-        self.spell(self.spelt)
+        self.spell(cells, self.spelt)
         try:
             text = self.lines(cells)
         except TypeError:  # A text is None. From now on, look for them beforehand.
-            self.spell({k: it for k, it in self.columns.items() if k not in self.spelt})
+            rest = {k: it for k, it in self.columns.items() if k not in self.spelt}
+            self.spell(cells, rest)
             self.spelt |= {k: it for k, it in self.columns.items() if it.optional}
             text = self.lines(cells)
         rows = len(cells) // len(self.columns)
@@ -1626,8 +1619,8 @@ class DelimitedWriter:
             text = self.quoted_lines(cells)
         return self.encode(text)
 
-    def spell(self, columns: dict[str, ValueType]) -> None:
-        cells, width = self.cells, len(self.columns)
+    def spell(self, cells: list[Any], columns: dict[str, ValueType]) -> None:
+        width = len(self.columns)
         for index, name in enumerate(self.columns):
             if name in columns:
                 try:
@@ -1731,149 +1724,59 @@ class DiskIndex:
             raise self.holder.disk_failure(error) from error
 
 
-MERGED_RUNS = 50  # At once. More take another pass.
-
-
-class SortKey:
-    """One position in a row. None is the smallest value, and `by` keeps the order."""
-
-    def __init__(
-        self,
-        position: int,
-        descending: bool = False,
-        optional: bool = False,
-        by: Callable[[Any], Any] | None = None,
-    ) -> None:
-        self.position, self.descending = position, descending
-        self.optional, self.by = optional, by
-
-    def sort(self, rows: list[Any]) -> None:
-        position, by = self.position, self.by
-        empty = [row for row in rows if row[position] is None] if self.optional else []
-        if empty:
-            rows[:] = [row for row in rows if row[position] is not None]
-        if by:
-            rows.sort(key=lambda row: by(row[position]), reverse=self.descending)
-        else:
-            rows.sort(key=itemgetter(position), reverse=self.descending)
-        at = len(rows) if self.descending else 0
-        rows[at:at] = empty
-
-
-class SortBound:
-    """Is less than the rows that sort after its own, and than ties if `leads`."""
-
-    def __init__(self, keys: Iterable[SortKey], row: Any, leads: bool) -> None:
-        self.keys, self.row, self.leads = keys, row, leads
-
-    def __lt__(self, row: Any) -> bool:
-        for key in self.keys:
-            own, other = self.row[key.position], row[key.position]
-            if own != other:
-                is_less = own is None or (other is not None and own < other)
-                return is_less != key.descending
-        return self.leads
-
-
-class SortedRows(RowHolder):
-    """Takes rows, then gives them once. Those with equal keys keep their order."""
+class RunHolder(RowHolder):
+    """A run is a list of batches in order: each as bytes, or as its place on disk."""
 
     spills_cheaply = True
 
-    def __init__(
-        self, flow: FlowScope, component: str, *keys: SortKey, spills: bool = True
-    ) -> None:
+    def __init__(self, flow: FlowScope, component: str) -> None:
         super().__init__(flow, component)
-        self.keys, self.can_spill = keys, spills
-        self.rows: list[Any] = []
-        self.append, self.clear = self.rows.append, self.rows.clear
-        self.sorted_runs: list[list[int]] = []  # Where each one's batches start.
+        self.sorted_runs: list[list[Any]] = []
         self.file: Any = None
-        self.batch_rows = BATCH_ROWS
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    def packed(self, rows: Any) -> Iterable[bytes]:
+        raise NotImplementedError
 
-    def sampled(self, size: int) -> Iterable[Any]:
-        return self.rows[-size:]
+    def merged(self, runs: list[list[Any]]) -> Iterator[Any]:
+        raise NotImplementedError
 
-    def in_order(self, rows: list[Any]) -> list[Any]:
-        for key in reversed(self.keys):
-            key.sort(rows)
-        return rows
-
-    def spill(self) -> None:
-        from tempfile import TemporaryFile
-
+    def stored(self, batch: bytes) -> tuple[int, int]:
         if not self.file:
+            from tempfile import TemporaryFile
+
             self.file = TemporaryFile()  # noqa: SIM115
             self.flow.cleanup.callback(self.drop_runs)
-        if self.weight:
-            # A merge holds up to two batches of each run: a quarter of the budget.
-            fitting = self.budget // (8 * MERGED_RUNS) * self.weighed // self.weight
-            self.batch_rows = min(fitting + 1, self.batch_rows)
-        self.sorted_runs.append(self.written_run([self.in_order(self.rows)]))
+        return self.file.seek(0, 2), self.file.write(batch)
+
+    def loaded(self, batch: Any) -> Any:
+        if isinstance(batch, bytes):
+            return batch
+        self.file.seek(batch[0])
+        return self.file.read(batch[1])
 
     def drop_runs(self) -> None:
-        with suppress(OSError):  # Closing tries a failed write again.
-            self.file.close()
+        self.sorted_runs.clear()
+        if self.file:
+            with suppress(OSError):  # Closing tries a failed write again.
+                self.file.close()
 
-    def written_run(self, pieces: Iterable[list[Any]]) -> list[int]:
-        import pickle
-
-        starts = []
-        for rows in pieces:
-            self.flow.run.check_stop()
-            for at in range(0, len(rows), self.batch_rows):
-                starts.append(self.file.seek(0, 2))
-                batch = rows[at : at + self.batch_rows]
-                # Columns pickle faster than rows.
-                pickle.dump((len(batch), list(zip(*batch))), self.file)
-        self.file.flush()
-        return starts
-
-    def merged(self, runs: list[list[int]]) -> Iterator[list[Any]]:
-        """Each round sorts the loaded rows that no row still on disk can precede."""
-        import pickle
-
-        heads: list[tuple[list[Any], list[int]]] = [([], it[::-1]) for it in runs]
-        while heads := [it for it in heads if any(it)]:
-            last, limiting = None, 0
-            for at, (rows, starts) in enumerate(heads):
-                if starts and len(rows) < self.batch_rows:
-                    self.file.seek(starts.pop())
-                    height, columns = pickle.load(self.file)
-                    rows.extend(zip(*columns) if columns else [()] * height)
-                if last is None or SortBound(self.keys, rows[-1], False) < last:
-                    last, limiting = rows[-1], at
-            ready = []
-            for at, (rows, _) in enumerate(heads):
-                bound: Any = SortBound(self.keys, last, at > limiting)
-                end = len(rows) if at == limiting else bisect(rows, bound)
-                ready += rows[:end]
-                del rows[:end]
-            yield self.in_order(ready)
-
-    def pieces(self) -> Iterator[list[Any]]:
-        self.can_spill = False
-        if not (runs := self.sorted_runs):
-            yield self.in_order(self.rows)
-            self.release()
-            return
-        self.move_to_disk()
+    def all_merged(self, at_once: int) -> Iterator[Any]:
+        runs = self.sorted_runs
         try:
-            while len(runs) > MERGED_RUNS:
-                runs = [
-                    self.written_run(self.merged(runs[at : at + MERGED_RUNS]))
-                    for at in range(0, len(runs), MERGED_RUNS)
-                ]
+            while len(runs) > at_once:
+                starts = range(0, len(runs), at_once)
+                runs = [self.one_run(runs[at : at + at_once]) for at in starts]
             yield from self.merged(runs)
         except OSError as error:
             raise self.disk_failure(error) from error
         self.drop_runs()
 
-    def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self.pieces())
+    def one_run(self, runs: list[list[Any]]) -> list[Any]:
+        run: list[Any] = []
+        for rows in self.merged(runs):
+            self.flow.run.check_stop()
+            run += map(self.stored, self.packed(rows))
+        return run
 
 
 REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
@@ -2223,7 +2126,22 @@ class TextFile:
             return text + next(self.lines(), "")
 
 
-class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+class KeyedHolder(RowHolder):
+    disk: Any = None  # A DiskIndex, once it has spilled.
+
+    def spilled_class(self) -> Any:
+        return type(self)
+
+    def spill(self) -> None:
+        if not self.disk:
+            self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
+        self.store_on_disk()
+
+    def store_on_disk(self: Any) -> None:
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class HeldByKey(KeyedHolder, dict):  # type: ignore[type-arg]
 
     def sampled(self, size: int) -> Iterable[Any]:
         return islice(reversed(dict.items(self)), size)
@@ -2232,10 +2150,8 @@ class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
 class LookupRows(HeldByKey):
     """One row for each key."""
 
-    def spill(self) -> None:
-        if type(self) is LookupRows:
-            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
-        self.disk.store_entries(self, self.__getitem__)
+    def spilled_class(self) -> Any:
+        return SpilledLookup
 
 
 class SpilledLookup(LookupRows):
@@ -2261,7 +2177,6 @@ class GroupFigures(HeldByKey):
     ) -> None:
         super().__init__(flow, component)
         self.blank = blank
-        self.disk: DiskIndex | None = None
         self.recalled: dict[Any, int] = {}  # The number that each has on disk.
 
     def __missing__(self, key: Any) -> Any:
@@ -2273,8 +2188,7 @@ class GroupFigures(HeldByKey):
         self[key] = figures
         return figures
 
-    def spill(self) -> None:
-        self.disk = self.disk or DiskIndex(self)
+    def store_on_disk(self) -> None:
         self.disk.store_entries(self, self.__getitem__, self.recalled)
         self.recalled.clear()
 
@@ -2285,6 +2199,124 @@ class GroupFigures(HeldByKey):
             self.move_to_disk()
         yield from self.disk.all_entries() if self.disk else self.items()
         self.release()
+
+
+MERGED_RUNS = 50  # At once. More take another pass.
+
+
+class SortKey:
+    """One position in a row. None is the smallest value, and `by` keeps the order."""
+
+    def __init__(
+        self,
+        position: int,
+        descending: bool = False,
+        optional: bool = False,
+        by: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.position, self.descending = position, descending
+        self.optional, self.by = optional, by
+
+    def sort(self, rows: list[Any]) -> None:
+        position, by = self.position, self.by
+        empty = [row for row in rows if row[position] is None] if self.optional else []
+        if empty:
+            rows[:] = [row for row in rows if row[position] is not None]
+        if by:
+            rows.sort(key=lambda row: by(row[position]), reverse=self.descending)
+        else:
+            rows.sort(key=itemgetter(position), reverse=self.descending)
+        at = len(rows) if self.descending else 0
+        rows[at:at] = empty
+
+
+class SortBound:
+    """Is less than the rows that sort after its own, and than ties if `leads`."""
+
+    def __init__(self, keys: Iterable[SortKey], row: Any, leads: bool) -> None:
+        self.keys, self.row, self.leads = keys, row, leads
+
+    def __lt__(self, row: Any) -> bool:
+        for key in self.keys:
+            own, other = self.row[key.position], row[key.position]
+            if own != other:
+                is_less = own is None or (other is not None and own < other)
+                return is_less != key.descending
+        return self.leads
+
+
+class SortedRows(RunHolder):
+    """Takes rows, then gives them once. Those with equal keys keep their order."""
+
+    def __init__(
+        self, flow: FlowScope, component: str, *keys: SortKey, spills: bool = True
+    ) -> None:
+        super().__init__(flow, component)
+        self.keys, self.can_spill = keys, spills
+        self.rows: list[Any] = []
+        self.add, self.clear = self.rows.append, self.rows.clear
+        self.batch_rows = BATCH_ROWS
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def sampled(self, size: int) -> Iterable[Any]:
+        return self.rows[-size:]
+
+    def in_order(self, rows: list[Any]) -> list[Any]:
+        for key in reversed(self.keys):
+            key.sort(rows)
+        return rows
+
+    def spill(self) -> None:
+        if self.weight:
+            # A merge holds up to two batches of each run: a quarter of the budget.
+            fitting = self.budget // (8 * MERGED_RUNS) * self.weighed // self.weight
+            self.batch_rows = min(fitting + 1, self.batch_rows)
+        if run := list(map(self.stored, self.packed(self.in_order(self.rows)))):
+            self.sorted_runs.append(run)
+            self.file.flush()
+
+    def packed(self, rows: Any) -> Iterator[bytes]:
+        import pickle
+
+        for at in range(0, len(rows), self.batch_rows):
+            batch = rows[at : at + self.batch_rows]
+            # Columns pickle faster than rows.
+            yield pickle.dumps((len(batch), list(zip(*batch))))
+
+    def merged(self, runs: list[list[Any]]) -> Iterator[list[Any]]:
+        """Each round sorts the loaded rows that no row still on disk can precede."""
+        import pickle
+
+        heads: list[tuple[list[Any], list[Any]]] = [([], it[::-1]) for it in runs]
+        while heads := [it for it in heads if any(it)]:
+            last, limiting = None, 0
+            for at, (rows, batches) in enumerate(heads):
+                if batches and len(rows) < self.batch_rows:
+                    height, columns = pickle.loads(self.loaded(batches.pop()))
+                    rows.extend(zip(*columns) if columns else [()] * height)
+                if last is None or SortBound(self.keys, rows[-1], False) < last:
+                    last, limiting = rows[-1], at
+            ready = []
+            for at, (rows, _) in enumerate(heads):
+                bound: Any = SortBound(self.keys, last, at > limiting)
+                end = len(rows) if at == limiting else bisect(rows, bound)
+                ready += rows[:end]
+                del rows[:end]
+            yield self.in_order(ready)
+
+    def pieces(self) -> Iterator[list[Any]]:
+        self.can_spill = False
+        if self.sorted_runs:
+            self.move_to_disk()
+            yield from self.all_merged(MERGED_RUNS)
+        else:
+            yield self.in_order(self.rows)
+            self.release()
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self.pieces())
 
 
 class DelimitedFile(TextFile):
@@ -2588,9 +2620,33 @@ MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
 
 def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
     """Let other processes run the loop that follows, over parts of a large file."""
-    # Groups are merged after each piece, so fewer pieces are better.
-    if pieces := cut_into_pieces(reader.file, 4 if "groups" in options else 1):
+    size = min((it.piece_size for it in options.get("merged", ())), default=1)
+    if pieces := cut_into_pieces(reader.file, size):
         reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
+
+
+class MergedParts:
+    """What a loop holds, when forks make it in parts: one for each of their pieces."""
+
+    piece_size = 1  # The most, in units of PIECE_BYTES.
+    fork_size = 0  # The memory that a fork needs for it, in the same units.
+
+    def begin_in_fork(self) -> None:
+        self.take_part()
+
+    def has_room(self) -> bool:
+        """In a fork, after each block. If not, the job's process does the piece."""
+        raise NotImplementedError
+
+    def is_worth_sharing(self, rows: int) -> bool:
+        """In the job's process, before each piece; it has so many rows by then."""
+        return True
+
+    def take_part(self) -> Any:
+        raise NotImplementedError
+
+    def merge_part(self, part: Any) -> None:
+        raise NotImplementedError
 
 
 class SplitLoop:
@@ -2606,14 +2662,14 @@ class SplitLoop:
         reader: Any,
         writers: Sequence[Any],
         skipped: Sequence[Any] = (),  # Each is a SkippedRows.
-        groups: Sequence[Any] = (),  # Each is a MergedGroups.
+        merged: Sequence[MergedParts] = (),
         sequences: Sequence[Any] = (),  # A GuessedSequences, if any are used.
         counters: Sequence[str] = (),  # Keys of globalMap.
         numbered: bool = False,  # Whether rows' lines show in an output.
     ) -> None:
         self.pieces, self.reader, self.writers = pieces, reader, writers
         self.flow, self.file = reader.flow, reader.file
-        self.skipped, self.groups, self.sequences = skipped, groups, sequences
+        self.skipped, self.merged, self.sequences = skipped, merged, sequences
         self.numbered = numbered or bool(sequences)
         self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
         self.tallies += [(self.flow.run.globalMap, key) for key in counters]
@@ -2634,7 +2690,7 @@ class SplitLoop:
                 self.end_forks(pieces.count)
             self.end_forks(index)
             for later in self.pieces_to_offer(index):
-                if spare_forks:
+                if spare_forks and self.process_count() > 1:  # It may have grown.
                     spare_forks -= 1
                     if (link := self.fork_for(later)) is not None:
                         yield from self.serve_pieces(later, link)
@@ -2673,14 +2729,15 @@ class SplitLoop:
             or not all(has_plain_lines(it.encoding) for it in self.writers)
         ):
             return 1
-        copies = memory_budget(run) // (1024 * int(alone[1]) + PIECE_BYTES)
+        own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
+        copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
         count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
         return max(count, 1)
 
     def is_shareable(self) -> bool:
         on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
         rows = self.reader.row_count
-        return not on_disk and all(it.can_merge(rows) for it in self.groups)
+        return not on_disk and all(it.is_worth_sharing(rows) for it in self.merged)
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
@@ -2728,9 +2785,9 @@ class SplitLoop:
             yield from self.rest_of_piece()
             if sender:
                 sender.join()
-            if pieces.index != index or not self.is_shareable():
+            if pieces.index != index:
                 break
-            found = [it.take_groups() for it in self.groups]
+            found = [it.take_part() for it in self.merged]
             outcome = before, guess, self.written, self.counts(), self.numbers(), found
             # The next piece is begun while this one waits to be taken.
             sender = threading.Thread(target=send, args=[pickle.dumps(outcome)])
@@ -2746,15 +2803,19 @@ class SplitLoop:
             if self.room < 0:
                 end_fork()
 
-        self.flow.flushers = [it.flush for it in self.writers]
+        def keep_parts() -> None:
+            if not all(it.has_room() for it in self.merged):
+                end_fork()
+
+        self.flow.flushers = [*(it.flush for it in self.writers), keep_parts]
         for at, writer in enumerate(self.writers):
             writer.open_next = end_fork
             if writer.file:
                 writer.file.write = partial(keep, at)
         for skipped in self.skipped:
             skipped.warn = end_fork
-        for groups in self.groups:
-            groups.take_groups()
+        for merged in self.merged:
+            merged.begin_in_fork()
 
     def take_piece(self, index: int) -> bool:
         """Write and count a piece as a fork made it, if one did."""
@@ -2778,8 +2839,8 @@ class SplitLoop:
         self.set_counts(after, offsets)
         for sequences, positions in zip(self.sequences, numbers):
             sequences.stand_at(positions)
-        for groups, taken in zip(self.groups, found):
-            groups.merge_groups(taken)
+        for merged, part in zip(self.merged, found):
+            merged.merge_part(part)
         self.pieces.index = index
         self.flow.flush()
         return True
@@ -2830,6 +2891,54 @@ def detach_fork(parent: int, *kept: int) -> None:
 
 def end_fork(*_: object) -> NoReturn:
     os._exit(0)
+
+
+FEW_GROUPS = 10_000
+# No sum of so many decimals of 29 digits overflows, in whatever order.
+MOST_MERGED_ROWS = 900_000_000
+FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
+    "count": add,
+    "sum": add,
+    "min": min,
+    "max": max,
+    "first": lambda earlier, later: earlier,
+    "last": lambda earlier, later: later,
+}
+
+
+class MergedGroups(MergedParts):
+    """`groups` has each key's figures; with no keys, it is the one list of figures."""
+
+    piece_size = 4
+
+    def __init__(self, groups: Any, *functions: str) -> None:
+        self.blank = list(groups) if isinstance(groups, list) else None
+        self.groups = groups if self.blank is None else {(): groups}
+        self.merges = [FIGURE_MERGES[name] for name in functions]
+
+    def has_room(self) -> bool:
+        return len(self.groups) <= FEW_GROUPS
+
+    def is_worth_sharing(self, rows: int) -> bool:
+        return len(self.groups) <= FEW_GROUPS and rows <= MOST_MERGED_ROWS
+
+    def take_part(self) -> list[Any]:
+        """In first-seen order. They then start anew."""
+        if self.blank is None:
+            taken = list(self.groups.items())
+            self.groups.clear()
+        else:
+            taken = [((), list(self.groups[()]))]
+            self.groups[()][:] = self.blank
+        return taken
+
+    def merge_part(self, taken: list[Any]) -> None:
+        for key, later in taken:
+            figures = self.groups[key]
+            figures[:] = [
+                new if old is None else old if new is None else merge(old, new)
+                for merge, old, new in zip(self.merges, figures, later)
+            ]
 
 
 if __name__ == "__main__":

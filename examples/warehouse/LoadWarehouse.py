@@ -1042,8 +1042,10 @@ def getenv(name: str, default: str | None = None) -> str | None:
     return os.environ.get(name, default)
 
 
-DEFAULT_MEMORY = 256 << 20
+LEAST_MEMORY = 8 << 20
+MODEST_MEMORY = 256 << 20
 CONTROL_GROUP = "/sys/fs/cgroup"
+PROCESS_FILES = "/proc"
 
 
 def positive_number(text: str) -> int:
@@ -1069,14 +1071,39 @@ def container_limit(*files: str) -> list[int]:
     return []
 
 
-def memory_budget(run: JobRun) -> int:
-    """The bytes that a flow's rows may take before they go to disk."""
+def system_figures(path: str, pattern: str) -> list[str]:
+    with suppress(OSError), open(path, encoding="latin-1") as file:
+        return re.findall(pattern, file.read(), re.MULTILINE)
+    return []
+
+
+def room_in_control_groups() -> Iterator[int]:
+    """Under the limit of the job's group, and of each that holds it."""
+    own = system_figures(f"{PROCESS_FILES}/self/cgroup", r"^\d+:(?:memory)?:/(.+)")
+    for path in own or [""]:
+        parts = path.split("/")
+        for group in ("/".join(parts[:at]) for at in range(len(parts) + 1)):
+            for folder, name in (group, "max"), (f"memory/{group}", "limit_in_bytes"):
+                for limit in container_limit(f"{folder}/memory.{name}"):
+                    # Cached files give way, so they do not count.
+                    taken = r"^(?:anon|shmem|total_rss|total_shmem) (\d+)"
+                    used = system_figures(
+                        f"{CONTROL_GROUP}/{folder}/memory.stat", taken
+                    )
+                    yield limit - sum(map(int, used))
+
+
+def memory_budget(run: JobRun, held: int = 0) -> int:
+    """The bytes that a flow's rows may take before they go to disk; they take `held`."""
     if run.memory:
         return run.memory
-    caps = container_limit("memory.max") + container_limit(
-        "memory/memory.limit_in_bytes"
-    )
-    return min([DEFAULT_MEMORY, *(cap // 4 for cap in caps)])
+    free = system_figures(f"{PROCESS_FILES}/meminfo", r"^MemAvailable: +(\d+)")
+    if not free:
+        return MODEST_MEMORY
+    room = min([int(free[0]) << 10, *room_in_control_groups()])
+    limits = r"^Max (?:data size|address space) +(\d+)"
+    caps = system_figures(f"{PROCESS_FILES}/self/limits", limits)
+    return max(min([room + held, *map(int, caps)]) // 4, LEAST_MEMORY)
 
 
 class UnsetVariable(JobFailure):
@@ -1659,6 +1686,7 @@ class TableWriter:
 
 
 ENTRY_OVERHEAD = 110  # Bytes, for a place in a hash table and a key while sorting.
+REVIEW_BYTES = 32 << 20
 
 
 def deep_size(value: Any) -> int:
@@ -1674,7 +1702,7 @@ class RowHolder:
 
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
-        self.weight = self.weighed = self.budget = 0
+        self.weight = self.weighed = self.budget = self.next_review = 0
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -1699,9 +1727,15 @@ class RowHolder:
         sizes = list(map(deep_size, self.sampled(1 + fresh // 300)))
         self.weight += fresh * (sum(sizes) // len(sizes) + ENTRY_OVERHEAD)
         self.weighed += fresh
-        self.budget = self.budget or memory_budget(self.flow.run)
+        self.keep_to_budget()
+
+    def keep_to_budget(self) -> None:
         holders = self.flow.holders
-        if sum(it.weight for it in holders) > self.budget:
+        held = sum(it.weight for it in holders)
+        if held >= self.next_review:  # Other flows and programs take memory too.
+            self.budget = memory_budget(self.flow.run, held)
+            self.next_review = held + REVIEW_BYTES
+        if held > self.budget:
             # What cannot move may fill the budget; the rest still need some room.
             least = self.budget // (4 * len(holders))
             if able := [it for it in holders if it.can_spill and it.weight > least]:
@@ -1714,6 +1748,7 @@ class RowHolder:
         except Exception as error:
             raise self.disk_failure(error) from error
         self.release()
+        self.next_review = 0
 
     def disk_failure(self, error: Exception) -> JobFailure:
         return JobFailure(
@@ -2378,11 +2413,12 @@ class DelimitedWriter:
 
     def encoded_rows(self, cells: list[Any]) -> bytes:
         """Their lines, as the file holds them. It may change the cells."""
-        self.spell(self.spelt)
+        self.spell(cells, self.spelt)
         try:
             text = self.lines(cells)
         except TypeError:  # A text is None. From now on, look for them beforehand.
-            self.spell({k: it for k, it in self.columns.items() if k not in self.spelt})
+            rest = {k: it for k, it in self.columns.items() if k not in self.spelt}
+            self.spell(cells, rest)
             self.spelt |= {k: it for k, it in self.columns.items() if it.optional}
             text = self.lines(cells)
         rows = len(cells) // len(self.columns)
@@ -2395,8 +2431,8 @@ class DelimitedWriter:
             text = self.quoted_lines(cells)
         return self.encode(text)
 
-    def spell(self, columns: dict[str, ValueType]) -> None:
-        cells, width = self.cells, len(self.columns)
+    def spell(self, cells: list[Any], columns: dict[str, ValueType]) -> None:
+        width = len(self.columns)
         for index, name in enumerate(self.columns):
             if name in columns:
                 try:
@@ -2674,7 +2710,22 @@ class TextFile:
             return text + next(self.lines(), "")
 
 
-class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
+class KeyedHolder(RowHolder):
+    disk: Any = None  # A DiskIndex, once it has spilled.
+
+    def spilled_class(self) -> Any:
+        return type(self)
+
+    def spill(self) -> None:
+        if not self.disk:
+            self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
+        self.store_on_disk()
+
+    def store_on_disk(self: Any) -> None:
+        self.disk.store_entries(self, self.__getitem__)
+
+
+class HeldByKey(KeyedHolder, dict):  # type: ignore[type-arg]
 
     def sampled(self, size: int) -> Iterable[Any]:
         return islice(reversed(dict.items(self)), size)
@@ -2683,10 +2734,8 @@ class HeldByKey(RowHolder, dict):  # type: ignore[type-arg]
 class LookupRows(HeldByKey):
     """One row for each key."""
 
-    def spill(self) -> None:
-        if type(self) is LookupRows:
-            self.disk, self.__class__ = DiskIndex(self), SpilledLookup
-        self.disk.store_entries(self, self.__getitem__)
+    def spilled_class(self) -> Any:
+        return SpilledLookup
 
 
 class SpilledLookup(LookupRows):
