@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from .column_parser import ColumnParser
@@ -148,9 +149,9 @@ class SpanReader(DelimitedReader):
             return self.values, {}
         values, bad = super().parse_block(parsers, fields, lines)
         for first, names in self.spans.items():
-            columns = [values[name] for name in names]
-            if bad:
-                columns = [[text or "" for text in texts] for texts in columns]
+            columns: list[Any] = [list(values[name]) for name in names]
+            for texts, at in product(columns, bad):
+                texts[at] = ""  # Or it might be None.
             if self.quotes:
                 columns = [quoted_fields(texts, self.mark) for texts in columns]
             values[first] = list(map(self.mark.join, zip(*columns)))
