@@ -20,6 +20,7 @@ BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
 class Project:
     folder: Path
     engine: str = "python"
+    uses_newest_python: bool = False
 
     def write(self, name, content):
         path = self.folder / name
@@ -42,7 +43,8 @@ class Project:
         # A module that declares no package must run without any.
         module = self.folder / f"build/{job}.py"
         has_packages = module.exists() and "# /// script" in module.read_text("utf-8")
-        python = [sys.executable] if has_packages and not bare else BARE_PYTHON
+        is_newest = has_packages or self.uses_newest_python
+        python = [sys.executable] if is_newest and not bare else BARE_PYTHON
         return [*python, f"build/{job}.py", *arguments]
 
     def run(self, job, *arguments, env=None, bare=False, **options):

@@ -113,7 +113,21 @@ def test_an_append_ends_an_unfinished_line(project):
     assert project.read("out/log.csv") == "a,b\n0,x\n1,é\n"
 
 
-def test_parallel_appends_lose_nothing(project):
+def test_a_new_appended_file_is_like_any_other_and_goes_if_its_flow_fails(project):
+    project.uses_newest_python = True
+    project.output(APPEND, umask=0o027)
+    assert stat.S_IMODE((project.folder / "out/log.csv").stat().st_mode) == 0o640
+    (project.folder / "out/log.csv").unlink()
+    in_the_way = "tPythonRow(code='import os; os.makedirs(\"out/z.csv/x\")')"
+    done = project.job(
+        f'{APPEND} -> tFileOutputDelimited(file="out/z.csv") -> {in_the_way}'
+    )
+    assert "cannot write out/z.csv" in done.stderr and listing(project) == ["z.csv"]
+
+
+@pytest.mark.parametrize("uses_newest_python", [False, True])
+def test_parallel_appends_lose_nothing(project, uses_newest_python):
+    project.uses_newest_python = uses_newest_python
     project.compile(f"""job Test {{
         fork = tParallelize()
         one = tLoop(stop=10)

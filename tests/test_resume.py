@@ -178,6 +178,7 @@ def test_a_finished_run_is_not_repeated_unless_started_anew(project):
 
 @pytest.mark.parametrize("call", ["fsync", "replace", "remove", "write"])
 def test_a_kill_at_each_step_of_a_commit(project, call):
+    project.uses_newest_python = True
     project.compile(f"""job Steps(resumable=True) {{
         tPrejob().on_component_ok -> tPython(code='''
             import os
@@ -198,10 +199,11 @@ def test_a_kill_at_each_step_of_a_commit(project, call):
     for calls in range(1, 30):
         for name in "abno":
             project.write(f"{name}.csv", "n\n1\n")
+        (project.folder / "a.csv").unlink()  # There, a new file is renamed into place.
         killed = project.run("Steps", *RECORD, env={"CALLS": str(calls)}).returncode
         assert project.run("Steps", *RESUME, env={"CALLS": "0"}).returncode == 0
         found = [project.read(f"{name}.csv") for name in "abno"]
-        assert found == ["n\n1\n2\n"] * 2 + ["n\n2\n"] * 2, calls
+        assert found == ["n\n2\n", "n\n1\n2\n", "n\n2\n", "n\n2\n"], calls
         assert not list(project.folder.glob(".*"))
         if not killed:
             break

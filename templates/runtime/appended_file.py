@@ -5,6 +5,8 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
+import stat
+import sys
 import tempfile
 import zlib
 from typing import IO
@@ -17,10 +19,12 @@ class AppendedFile(OutputFile):
     """Rows wait in a nameless file, and are appended under a lock at the end.
 
     A journal first notes the old length and the new bytes. With both, a later run
-    can tell a partial append from what another writer has added since.
+    can tell a partial append from what another writer has added since. A new file
+    needs neither: the nameless one becomes it.
     """
 
     appends = True
+    becomes_target = False
 
     def open_work_file(self, preamble: bytes, line_end: bytes) -> None:
         self.preamble, self.line_end = preamble, line_end
@@ -29,6 +33,10 @@ class AppendedFile(OutputFile):
         folder = os.path.dirname(self.path)
         self.stream = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self.flow.cleanup.callback(self.close)
+        self.stream.write(preamble)
+        self.held_preamble = preamble
+        if os.path.exists(self.path):
+            self.write_back_at = sys.maxsize  # Only copies of it must reach the disk.
 
     def prepare(self) -> None:
         # Of several appends to one file in a flow, the first writes for all.
@@ -40,18 +48,38 @@ class AppendedFile(OutputFile):
         self.cut_partial_append()
         self.flow.cleanup.callback(self.undo)
         self.old_length = length = self.target.seek(0, os.SEEK_END)
+        self.note = b""
+        is_whole = (
+            self.created and not group[1:] and self.preamble == self.held_preamble
+        )
+        if is_whole and self.stream.tell() and self.take_journals_name():
+            return
+        self.note = b"%d %d\n" % (length, os.stat(self.path).st_ino)
         self.target.seek(max(0, length - len(self.line_end)))
         with create_like(self.journal, self.path) as journal:
-            journal.write(b"%d %d\n" % (length, os.stat(self.path).st_ino))
+            journal.write(self.note)
             if not length:
                 journal.write(self.preamble)
             elif self.target.read() != self.line_end:
                 journal.write(self.line_end)
             for file in group:
-                file.stream.seek(0)
+                file.stream.seek(len(file.held_preamble))
                 shutil.copyfileobj(file.stream, journal)
             sync_file(journal)
         sync_folder(self.path)
+
+    def take_journals_name(self) -> bool:
+        """Only Linux can name a nameless file, and only if Python made it so."""
+        descriptor = self.stream.fileno()
+        try:
+            os.link(f"/proc/self/fd/{descriptor}", self.journal, src_dir_fd=descriptor)
+        except OSError:
+            return False
+        os.fchmod(descriptor, stat.S_IMODE(os.stat(self.path).st_mode))
+        fcntl.flock(descriptor, fcntl.LOCK_EX)  # Other appends wait until it is final.
+        sync_file(self.stream)
+        self.becomes_target = True
+        return True
 
     def lock(self) -> None:
         while True:
@@ -65,7 +93,9 @@ class AppendedFile(OutputFile):
                 return
 
     def commit(self) -> None:
-        if self.leads:
+        if self.becomes_target:
+            os.replace(self.journal, self.path)
+        elif self.leads:
             with open(self.journal, "rb") as journal, open(self.path, "ab") as target:
                 journal.readline()
                 shutil.copyfileobj(journal, target)
@@ -73,15 +103,19 @@ class AppendedFile(OutputFile):
 
     def release(self) -> None:
         if self.leads:
-            os.remove(self.journal)
+            if not self.becomes_target:
+                os.remove(self.journal)
+            self.becomes_target = False
             sync_folder(self.path)
 
     def undo(self) -> None:
-        if os.path.exists(self.journal):
-            with self.blamed():
+        with self.blamed():
+            if os.path.exists(self.journal):
                 self.cut_partial_append(also_whole=True)
                 if self.created and not os.path.getsize(self.path):
                     os.remove(self.path)
+            elif self.becomes_target:
+                os.remove(self.path)
 
     def cut_partial_append(self, also_whole: bool = False) -> None:
         if not os.path.exists(self.journal):

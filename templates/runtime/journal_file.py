@@ -140,7 +140,7 @@ def checksum(file: Any, size: int) -> int:
 
 def described_append(file: Any) -> dict[str, Any]:
     with open(file.journal, "rb") as journal:
-        size = os.path.getsize(file.journal) - len(journal.readline())
+        size = os.path.getsize(file.journal) - journal.seek(len(file.note))
         crc = checksum(journal, size)
     return {
         "path": file.path,
