@@ -1406,6 +1406,7 @@ class RowPrinter:
 
 
 WORK_SUFFIX = ".tjc-tmp"
+WRITE_BACK_BYTES = 8 << 20
 
 
 class OutputFile:
@@ -1413,6 +1414,7 @@ class OutputFile:
 
     appends = False
     stream: IO[bytes]
+    bytes_written, write_back_at = 0, WRITE_BACK_BYTES
 
     def __init__(self, flow: FlowScope, component: str, name: str) -> None:
         self.flow, self.component, self.name = flow, component, name
@@ -1481,6 +1483,16 @@ class OutputFile:
             self.stream.write(data)
             if self.direct:
                 self.stream.flush()
+        self.bytes_written += len(data)
+        if self.bytes_written > self.write_back_at:
+            self.start_write_back()
+
+    def start_write_back(self) -> None:
+        """This advice has Linux start on the latest part, so the last sync is short."""
+        start = self.write_back_at - WRITE_BACK_BYTES
+        self.write_back_at = self.bytes_written + WRITE_BACK_BYTES
+        with suppress(OSError, AttributeError):
+            os.posix_fadvise(self.stream.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
 
     def attempt(self, step: Callable[[], None]) -> None:
         with self.blamed():
