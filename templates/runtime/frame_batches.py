@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import polars as pl
@@ -31,14 +31,24 @@ def gathered_frames(
     flow: FlowScope, key: str, schema: dict[str, Any]
 ) -> Iterator[pl.DataFrame]:
     """Small passes are put together, as each frame has a cost of its own."""
-    frames, height = [frame_of([], schema)], 0
+    pending: list[Any] = []
+    height = 0
     for batch in gathered_batches(flow, key):
-        is_listed = isinstance(batch, list)
-        frames.append(frame_of(batch, schema) if is_listed else with_no_lines(batch))
+        pending.append(batch)
         height += len(batch)
         if height >= max(FRAME_ROWS, flow.longest_lookup):
-            yield pl.concat(frames)
+            yield as_one_frame(pending, schema)
             flow.flush()
-            del frames[1:]
-            height = 0
-    yield pl.concat(frames)
+            pending, height = [], 0
+    yield as_one_frame(pending, schema)
+
+
+def as_one_frame(batches: list[Any], schema: dict[str, Any]) -> pl.DataFrame:
+    """Each batch is a frame or a list of rows."""
+    frames = [frame_of([], schema)]
+    for kind, alike in groupby(batches, type):
+        if kind is list:
+            frames.append(frame_of(list(chain.from_iterable(alike)), schema))
+        else:
+            frames += map(with_no_lines, alike)
+    return pl.concat(frames)

@@ -32,33 +32,36 @@ def keyed(
 def sorted_frame(
     frame: pl.DataFrame, keys: Sequence[pl.Expr], descending: list[bool]
 ) -> pl.DataFrame:
-    frame, names = keyed(frame, keys)
+    frame, names = keyed(frame.rechunk(), keys)
+    ranks = packed_ranks(frame[names], descending)
+    if ranks is not None:
+        return frame.drop(names)[ranks.sort() % frame.height]
     return frame.sort(
         names, descending=descending, nulls_last=descending, maintain_order=True
     ).drop(names)
+
+
+def packed_ranks(keys: pl.DataFrame, descending: list[bool]) -> pl.Series | None:
+    """Each row's keys and position as the digits of one int, if they fit in it."""
+    packed, size = pl.int_range(keys.height), keys.height
+    for key, is_descending in reversed(list(zip(keys, descending))):
+        units: Any = key.to_physical()
+        if not units.dtype.is_integer() or not units.count():
+            return None
+        least, span = units.min(), units.max() - units.min() + 1
+        if size * (span + 1) >= 2**63:
+            return None
+        offset = pl.col(key.name).to_physical() - pl.lit(least, units.dtype)
+        rank = (offset.cast(pl.Int64) + 1).fill_null(0)
+        packed += (span - rank if is_descending else rank) * pl.lit(size, pl.Int64)
+        size *= span + 1
+    return keys.select(packed).to_series()
 
 
 def first_of_each(frame: pl.DataFrame, keys: Sequence[pl.Expr]) -> pl.Series:
     frame, names = keyed(frame, keys)
     key = pl.struct(names) if names[1:] else pl.col(names[0])
     return frame.select(key.is_first_distinct()).to_series()
-
-
-def grouped(
-    frame: pl.DataFrame, keys: dict[str, str], figures: dict[str, pl.Expr]
-) -> pl.DataFrame:
-    """`keys` gives the frame's column for each key's name."""
-    if not keys:
-        return with_no_lines(frame.select(it.alias(k) for k, it in figures.items()))
-    by = [pl.col(column).alias(f"#key {at}") for at, column in enumerate(keys.values())]
-    # A float key is its first row's, so that 0.0 and -0.0 keep their sign.
-    floats = {
-        k: pl.col(it).first() for k, it in keys.items() if frame[it].dtype.is_float()
-    }
-    groups = frame.group_by(by, maintain_order=True)
-    found = groups.agg(it.alias(name) for name, it in (floats | figures).items())
-    names = {f"#key {at}": name for at, name in enumerate(keys) if name not in floats}
-    return with_no_lines(found.rename(names).select(*keys, *figures))
 
 
 class FrameLookup:
@@ -83,27 +86,36 @@ class FrameLookup:
             rows = rows.filter(kept)
         self.rows, self.matches_none = rows.rechunk(), matches_none
         self.order: Any = "left_right" if match == "all" else "left"
-        flow.longest_lookup = max(flow.longest_lookup, rows.height)
+        self.places: pl.Series | None = None
+        if match != "all" and not names[1:]:
+            self.list_places(self.rows[names[0]])
+        if self.places is None:
+            flow.longest_lookup = max(flow.longest_lookup, rows.height)
+
+    def list_places(self, keys: Any) -> None:
+        """Whole numbers that lie close together need no hashing."""
+        if keys.dtype == pl.Int64 and len(keys) == keys.count() > 0:
+            self.span = keys.min(), keys.max()
+            size = self.span[1] - self.span[0] + 1
+            if size <= 4 * len(keys) + 1000:
+                places = pl.repeat(None, int(size), dtype=pl.UInt32, eager=True)
+                numbers = pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
+                self.places = places.scatter(keys - self.span[0], numbers)
 
     def join(self, rows: pl.DataFrame, keys: Sequence[pl.Expr]) -> pl.DataFrame:
         """A left join in the rows' order. MATCHED says which rows found one."""
         rows, names = keyed(rows.drop(MATCHED, strict=False), keys)
-        joined = rows.join(
-            self.rows,
-            on=names,
-            how="left",
-            maintain_order=self.order,
-            nulls_equal=self.matches_none,
-        )
+        if self.places is None:
+            joined = rows.join(
+                self.rows,
+                on=names,
+                how="left",
+                maintain_order=self.order,
+                nulls_equal=self.matches_none,
+            )
+        else:
+            key = pl.col(names[0])
+            offsets = pl.when(key.is_between(*self.span)).then(key - self.span[0])
+            places = self.places.gather(rows.select(offsets).to_series())
+            joined = rows.hstack([it.gather(places) for it in self.rows.drop(names)])
         return joined.drop(names).with_columns(pl.col(MATCHED).is_not_null())
-
-
-def require_summable(values: pl.Series) -> None:
-    """Polars lets a sum of decimals wrap around."""
-    if values.to_physical().cast(pl.Float64).abs().sum() >= 9e37:
-        raise OverflowError
-
-
-def first_extreme(values: pl.Expr, extreme: pl.Expr) -> pl.Expr:
-    """Of 0.0 and -0.0, Python's `min` and `max` keep the first."""
-    return values.filter(values == extreme).first()

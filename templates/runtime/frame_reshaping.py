@@ -12,7 +12,7 @@ import polars as pl
 
 from .column_parser import ColumnParser
 from .deviation import RunningDeviation
-from .frame_reader import native_values
+from .frame_parser import native_values
 from .values import ValueType
 
 

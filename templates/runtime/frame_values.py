@@ -29,6 +29,10 @@ def dtype_of(kind: ValueType) -> Any:
     }.get(kind.name, pl.String)
 
 
+def line_numbers(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).alias(LINE)
+
+
 def by_distinct(
     arguments: pl.DataFrame, function: Callable[..., Any], dtype: Any
 ) -> tuple[pl.Series, pl.Series]:
@@ -82,21 +86,6 @@ def float_texts(values: pl.Expr, kind: ValueType | None = None) -> pl.Expr:
         return plain.zip_with(~odd, spread(spelt, odd))
 
     return values.map_batches(texts, return_dtype=pl.String)
-
-
-def strftime_of(kind: ValueType) -> str | None:
-    """A datetime's pattern as Polars spells it, if it has only plain numbers."""
-    fields = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
-    parts = getattr(getattr(kind, "pattern", None), "parts", ())
-    used = sorted(field for field, _ in parts if field)
-    if kind.name != "datetime" or used not in (
-        sorted(fields),
-        sorted(fields)[:4] + ["yyyy"],
-    ):
-        return None
-    return "".join(
-        fields.get(field) or text.replace("%", "%%") for field, text in parts
-    )
 
 
 def rescaled(values: pl.Expr, dtype: pl.Decimal) -> pl.Expr:

@@ -8,19 +8,16 @@ from itertools import chain
 import polars as pl
 
 from .delimited_writer import DelimitedWriter
-from .frame_values import by_distinct, float_texts, strftime_of
+from .frame_dates import moment_texts, strftime_of
+from .frame_values import by_distinct, float_texts
 from .values import ValueType
 
 
 class FrameWriter(DelimitedWriter):
     def add_frame(self, frame: pl.DataFrame) -> None:
-        for part in frame.iter_slices(250_000):
-            self.write_fields(
-                part.select(
-                    written_form(part[name], kind).alias(name)
-                    for name, kind in self.columns.items()
-                )
-            )
+        for part in frame[list(self.columns)].iter_slices(250_000):
+            forms = map(written_form, part, self.columns.values())
+            self.write_fields(part.with_columns(it for it in forms if it is not None))
             self.row_count += part.height
 
     def write_fields(self, fields: pl.DataFrame) -> None:
@@ -44,20 +41,22 @@ class FrameWriter(DelimitedWriter):
             self.file.write(self.encode(data.getvalue().decode()))
 
 
-def written_form(column: pl.Series, kind: ValueType) -> pl.Expr:
+def written_form(column: pl.Series, kind: ValueType) -> pl.Expr | None:
+    """None if Polars writes the column rightly as it is."""
     values = pl.col(column.name)
     if column.dtype == pl.String:
-        return pl.when(values != "").then(values)
+        return pl.when(values != "").then(values) if (column == "").any() else None
     if column.dtype == pl.Float64:
         return float_texts(values, kind)
-    if not column.dtype.is_temporal() or (
-        kind.name == "date" and not hasattr(kind, "pattern")
-    ):
-        return values
-    if pattern := strftime_of(kind):
-        return values.dt.strftime(pattern)
-    if not hasattr(kind, "pattern"):
+    if not column.dtype.is_temporal():
+        return None
+    if not (pattern := getattr(kind, "pattern", None)):
+        if kind.name == "date":
+            return moment_texts(values, "%Y-%m-%d")
         return values.dt.strftime("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
-    return pl.lit(
-        by_distinct(column.to_frame(), lambda it: it and kind.text(it), pl.String)[0]
+    if spelling := strftime_of(pattern):
+        return moment_texts(values, spelling)
+    texts, _ = by_distinct(
+        column.to_frame(), lambda it: it and kind.text(it), pl.String
     )
+    return pl.lit(texts).alias(column.name)

@@ -16,6 +16,11 @@ _IN_LANGUAGE = {"pattern": PATTERN, "language": STR}
 _TIME = {"hour": INT, "minute": INT, "second": INT}
 
 
+def _parser(python: str) -> Spelling:
+    polars = f"exact.settle({python}, natively_parsed(b, dtype), a, b)"
+    return Spelling(python, polars, fails=True)
+
+
 def _part(name: str) -> Spelling:
     spark = None if name == "microsecond" else f"F.{name}(a).cast(dtype)"
     return Spelling(f"a.{name}", f"a.dt.{name}().cast(dtype)", spark=spark)
@@ -39,8 +44,8 @@ def has_hour(pattern: Expr) -> bool:
 
 def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
     if has_hour(pattern):
-        return call(failing("parse_datetime"), DATETIME, text, pattern)
-    return call(failing("parse_date"), DATE, text, pattern)
+        return call(_parser("parse_datetime"), DATETIME, text, pattern)
+    return call(_parser("parse_date"), DATE, text, pattern)
 
 
 def _formatted(moment: Expr, pattern: Expr) -> Expr:
@@ -48,7 +53,9 @@ def _formatted(moment: Expr, pattern: Expr) -> Expr:
     written = str(pattern.value) if isinstance(pattern, Literal) else ""
     is_plain = re.fullmatch(r"(?:(yyyy|MM|dd|HH|mm|ss)(?!\1)|[-/.: ])+", written)
     spark = f"F.date_format(a, {written!r})" if is_plain else None
-    return call(Spelling("format_date", fails=True, spark=spark), STR, moment, pattern)
+    polars = "exact.settle(format_date, natively_formatted(b), a, b)"
+    spelling = Spelling("format_date", polars, fails=True, spark=spark)
+    return call(spelling, STR, moment, pattern)
 
 
 def _translated(python: str, result: Type, *arguments: Expr) -> Expr:
@@ -87,7 +94,7 @@ FUNCTIONS = (
         "parse_datetime",
         {"text": STR, "pattern": PATTERN},
         DATETIME,
-        failing("parse_datetime"),
+        _parser("parse_datetime"),
         "As `parse_date`, with a time of day.",
     ),
     Function("parse_datetime", {"text": STR}, DATETIME, failing("parse_any_datetime")),

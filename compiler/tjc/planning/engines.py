@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from tjc.ir import operators as ops
 from tjc.ir.expressions import Expr, Once
+from tjc.ir.jobs import Job
 from tjc.ir.types import Kind, Type
+from tjc.planning.plan import FlowPlan
 
 # The readers and writers that have a twin for data frames. The others move rows.
 FRAME_TWINS = {"DelimitedReader": "FrameReader", "DelimitedWriter": "FrameWriter"}
@@ -15,6 +17,21 @@ def polars_holds(kind: Type) -> bool:
     if kind.kind is Kind.DECIMAL:
         return kind.scale is not None
     return kind.kind in _HELD or (kind.kind is Kind.INT and kind.bits < 1000)
+
+
+def small_readers(plan: FlowPlan, job: Job) -> list[ops.Scan]:
+    """If a loop repeats the flow, the readers that tell whether a pass is a small one."""
+    sources = [it for it in plan.operators if isinstance(it, ops.Source)]
+    scans = [it for it in sources if isinstance(it, ops.Scan)]
+    is_repeated = any(
+        sources[0].component in inner.components
+        for step in job.steps
+        for _, inner in step.iterated
+    )
+    is_sized = all(it.reader in FRAME_TWINS for it in scans) and all(
+        isinstance(it, ops.Scan | ops.Values) for it in sources
+    )
+    return scans if is_repeated and is_sized else []
 
 
 def polars_obstacle(operators: Sequence[ops.Operator]) -> tuple[str, str] | None:

@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from tjc.emit.flow import FlowBody
-from tjc.emit.polars.aggregate import aggregated
+from tjc.emit.polars.aggregate import FrameAggregate, goes_in_parts
 from tjc.emit.polars.expressions import Columns, PolarsExpressions, dtype
+from tjc.emit.polars.rows import ByRows
 from tjc.emit.polars.select import FrameSelect
 from tjc.emit.quoting import quote
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
 from tjc.ir.types import Schema
-from tjc.planning.engines import FRAME_TWINS
+from tjc.planning.engines import FRAME_TWINS, small_readers
 from tjc.planning.loops import starts_loop
 
 Selects = Mapping[ops.Consumer, FrameSelect]
@@ -28,7 +29,27 @@ class PolarsFlow(FlowBody):
     twins = FRAME_TWINS
 
     def move_rows(self) -> None:
+        readers = [self.handles[it] for it in small_readers(self.plan, self.scope.job)]
+        if not readers:
+            self.move_frames()
+            return
+        self.code.gap()
+        self.code.comment("Polars has a cost for each call, which a loop would add up.")
+        with self.code.block(
+            f"if {' and '.join(f'{it}.is_small()' for it in readers)}"
+        ):
+            ByRows(self).move_rows()
+        self.python.in_loop = False
+        with self.code.block("else"):
+            self.move_frames()
+
+    def move_frames(self) -> None:
         self.frames: dict[Port, str] = {}
+        self.aggregates: dict[ops.Operator, FrameAggregate] = {
+            it: FrameAggregate(self, it)
+            for it in self.plan.operators
+            if isinstance(it, ops.Aggregate)
+        }
         for keep in self.plan.operators:
             if isinstance(keep, ops.Keep):
                 self.handles[keep] = self.code.names.fresh(f"{keep.component}_kept")
@@ -145,6 +166,7 @@ class PolarsFlow(FlowBody):
         """Block by block; what needs a port's rows all at once gets them afterwards."""
         code, targets = self.code, ", ".join(names)
         is_gathered = not members and start not in self.plan.pulled.values()
+        is_gathered = is_gathered and not self.folding(start, members)
         # Telling a first row from a later one takes all the rows before it.
         waits = any(isinstance(it, ops.Distinct) for it in members)
         if not names[1:] and (waits or is_gathered):
@@ -155,6 +177,17 @@ class PolarsFlow(FlowBody):
             self.stream(f"for {targets} in {frames}", start, members, selects)
             return
         self.pass_through(start, members, selects)
+
+    def folding(
+        self, start: ops.Operator, members: list[ops.Consumer]
+    ) -> list[FrameAggregate]:
+        """The aggregates that take this loop's frames as they come."""
+        inside = {start.id, *(it.id for it in members)}
+        return [
+            it
+            for it in self.aggregates.values()
+            if goes_in_parts(it.aggregate) and it.aggregate.source.operator in inside
+        ]
 
     def stream(
         self,
@@ -171,12 +204,17 @@ class PolarsFlow(FlowBody):
             and any(
                 it.join or (starts_loop(it.operator) and not self.plan.is_pulled(it))
                 for it in uses
+                if not goes_in_parts(it.operator)
             )
         }
         for name in parts.values():
             code.line(f"{name} = []")
+        for aggregate in (folding := self.folding(start, members)):
+            aggregate.start_parts()
         with code.block(header):
             self.pass_through(start, members, selects)
+            for aggregate in folding:
+                aggregate.add_part()
             for port, name in parts.items():
                 code.line(f"{name}.append({self.frames[port]})")
         for port, name in parts.items():
@@ -246,9 +284,7 @@ class PolarsFlow(FlowBody):
             self.describe(name)
             code.line(f"run.buffer.extend({whole})")
         elif isinstance(operator, ops.Aggregate):
-            self.describe(name)
-            code.working_on(name)
-            value = aggregated(self, operator)
+            value = self.aggregates[operator].groups()
             code.line(f"{self.name_frame(port, f'{name}_groups')} = {value}")
         elif isinstance(operator, ops.Keyed) and operator.keys:
             self.describe(name)

@@ -36,7 +36,7 @@ def _merged(flow: PythonFlow, operator: Operator) -> str | None:
 
 def offer_split(flow: PythonFlow, loop: Operator) -> None:
     plan = flow.plan
-    if split_obstacle(loop, plan):
+    if plan.engine != "python" or split_obstacle(loop, plan):
         return
     inside = fed_by(loop, plan)
     sinks = [it for it in inside if isinstance(it, Sink)]
