@@ -44,7 +44,7 @@ job Sales {
 job Totals {
     sales = tFileInputDelimited(file="in.csv", schema=Sale)
     some = tMap {
-        output { row.note, row.id, row.price, odd = row.id if row.id % 900 == 1 else None }
+        output { row.note, row.id, row.price, row.shop, odd = row.id if row.id % 900 == 1 else None }
     }
     sales -> some
     some -> tAggregateRow(
@@ -52,6 +52,7 @@ job Totals {
         values={
             rows = count(), total = sum(row.price), mean = avg(row.price), odds = sum(row.odd),
             low = min(row.price), high = max(row.odd), head = first(row.odd), tail = last(row.odd),
+            weighted = sum(row.shop * row.price),
         },
     ) -> tFileOutputDelimited(file="out/notes.csv")
     some -> tAggregateRow(values={total = sum(row.price), tail = last(row.odd)})
@@ -210,12 +211,16 @@ def test_a_failure_is_the_same_and_leaves_no_file(shop, row, message):
     assert share < 1
 
 
-@pytest.mark.parametrize(("notes", "least_share"), [(5, 0), (2000, 0), (90_000, 0.5)])
-def test_groups_are_the_same_and_in_first_seen_order(shop, notes, least_share):
+@pytest.mark.parametrize(("notes", "pays"), [(5, True), (400, True), (90_000, False)])
+def test_groups_are_the_same_and_in_first_seen_order(shop, notes, pays):
+    module = shop.read("build/Totals.py")
+    shop.write(
+        "build/Totals.py", module.replace("FEW_GROUPS = 10_000", "FEW_GROUPS = 300")
+    )
     shop.write("in.csv", sales(1, notes=range(notes), rows=20_000))
     status, log, _, files, share = same_on_cores(shop, "Totals")
     assert (status, len(files)) == (0, 2), log
-    assert least_share < share < least_share + 0.5
+    assert share < 0.5 if pays else share == 1
 
 
 @pytest.mark.parametrize(("last", "expected"), [("7", 0), ("0", 1)])

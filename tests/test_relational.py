@@ -195,3 +195,26 @@ def test_a_flow_that_polars_cannot_run_is_named_and_still_runs(project):
 def test_a_long_chain_stays_flat(each_engine):
     chain = " -> ".join(f"tFilterRow(where=row.id != {at + 2})" for at in range(150))
     assert each_engine.output(f"{SALES} sales -> {chain} -> tLogRow()") == "1|b|2.50\n"
+
+
+@pytest.mark.parametrize("other", ["", ", top = max(row.rate)"])
+def test_sums_of_products_are_exact(each_engine, other):
+    each_engine.write(
+        "in.csv",
+        "k,n,price,rate\na,3,-0.05,1.5\na,,+07.1,0.001\nb,,0,-2\n"
+        f"c,{2**63 - 1},99999999.99,0\nc,{2**63 - 1},99999999.99,0\n",
+    )
+    each_engine.output(
+        f"""tFileInputDelimited(
+        file="in.csv", schema={{k: str, n: int?, price: decimal(10, 2), rate: decimal(4, 3)}},
+    ) -> tAggregateRow(
+        by=[row.k], values={{a = sum(row.n * row.price), b = sum(row.price * row.rate){other}}},
+    ) -> tMap {{ output {{ row.a, row.b }} }} -> tFileOutputDelimited(file="out.csv")"""
+    )
+    units = str(2 * (2**63 - 1) * 9999999999)
+    assert each_engine.read("out.csv").split() == [
+        "a,b",
+        "-0.15,-0.06790",
+        ",0.00000",
+        f"{units[:-2]}.{units[-2:]},0.00000",
+    ]

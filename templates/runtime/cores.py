@@ -131,7 +131,8 @@ class SplitLoop:
             return 1
         own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
         copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
-        count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
+        busy = min(self.pieces.count, self.pieces.cuts[-1] // (2 * PIECE_BYTES))
+        count = min(worker_count(run), busy, 1 + copies)
         return max(count, 1)
 
     def is_shareable(self) -> bool:

@@ -57,6 +57,10 @@ def float_to_decimal(value: float) -> Decimal:
     return Decimal(repr(fit_float(value)))
 
 
+def from_units(units: int | None, scale: int) -> Decimal | None:
+    return None if units is None else EXACT.scaleb(units, -scale)
+
+
 def round_half_up(value: Decimal | int, digits: int) -> Decimal:
     rounded = HALF_UP.quantize(value, LAST_PLACE[digits])
     return rounded if digits >= 0 else HALF_UP.quantize(rounded, 1)

@@ -9,6 +9,8 @@ from typing import Any
 from .cores import MergedParts
 
 FEW_GROUPS = 10_000
+ROWS_WORTH_A_GROUP = 4  # Sending a group and merging it costs about so many rows.
+MOST_GROUPS_OF_A_PIECE = 100_000
 # No sum of so many decimals of 29 digits overflows, in whatever order.
 MOST_MERGED_ROWS = 900_000_000
 FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,33 +26,35 @@ FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
 class MergedGroups(MergedParts):
     """`groups` has each key's figures; with no keys, it is the one list of figures."""
 
-    piece_size = 4
+    piece_size = 16  # Each piece sends all its groups, so fewer pieces are better.
 
     def __init__(self, groups: Any, *functions: str) -> None:
         self.blank = list(groups) if isinstance(groups, list) else None
         self.groups = groups if self.blank is None else {(): groups}
         self.merges = [FIGURE_MERGES[name] for name in functions]
+        self.fork_size = 32 if self.blank is None else 0
 
     def has_room(self) -> bool:
-        return len(self.groups) <= FEW_GROUPS
+        return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
 
     def is_worth_sharing(self, rows: int) -> bool:
-        return len(self.groups) <= FEW_GROUPS and rows <= MOST_MERGED_ROWS
+        most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
+        return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
 
-    def take_part(self) -> list[Any]:
-        """In first-seen order. They then start anew."""
+    def take_part(self) -> Any:
+        """The keys in first-seen order, and a column for each figure."""
+        part = list(self.groups), list(zip(*self.groups.values()))
         if self.blank is None:
-            taken = list(self.groups.items())
             self.groups.clear()
         else:
-            taken = [((), list(self.groups[()]))]
             self.groups[()][:] = self.blank
-        return taken
+        return part
 
-    def merge_part(self, taken: list[Any]) -> None:
-        for key, later in taken:
-            figures = self.groups[key]
-            figures[:] = [
-                new if old is None else old if new is None else merge(old, new)
-                for merge, old, new in zip(self.merges, figures, later)
-            ]
+    def merge_part(self, part: Any) -> None:
+        keys, columns = part
+        groups = [self.groups[key] for key in keys]
+        for at, (merge, column) in enumerate(zip(self.merges, columns)):
+            for figures, later in zip(groups, column):
+                if later is not None:
+                    earlier = figures[at]
+                    figures[at] = later if earlier is None else merge(earlier, later)

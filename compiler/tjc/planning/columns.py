@@ -1,7 +1,7 @@
 """Finds the columns that each port must carry, and those that can stay text."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from tjc.ir.expressions import LET, ROW, Expr, Field
 from tjc.ir.operators import (
@@ -27,8 +27,9 @@ from tjc.ir.operators import (
     Unnest,
 )
 from tjc.ir.types import Column, Kind, Schema
-from tjc.planning.lines import Links, ranks_as_text
+from tjc.planning.lines import Links, text_keys
 from tjc.planning.plan import tested_outputs
+from tjc.planning.units import unit_factors
 
 # For each column that is needed: whether its value is, or only its written form.
 Needs = dict[str, bool]
@@ -40,10 +41,13 @@ class Columns:
         operators: Sequence[Operator],
         counted: Iterable[Port],
         parsed: Collection[tuple[Union, str]] = (),
-        line_sorts: Collection[Sort] = (),
+        text_readers: Collection[Operator] = (),
     ) -> None:
-        """`parsed` has the columns that cannot pass through a union as text."""
-        self.line_sorts = line_sorts
+        """`parsed` has the columns that cannot pass through a union as text.
+
+        `text_readers` can work on the written form of some numbers.
+        """
+        self.text_readers = text_readers
         self.needs: dict[Port, Needs] = {port: {} for port in counted}
         self.lets: set[Let] = set()
         self.joined: dict[Join, Schema] = {}
@@ -77,12 +81,24 @@ class Columns:
         for name, as_value in needs.items():
             known[name] = known.get(name, False) or as_value
 
+    def _fields_read(self, operator: Consumer) -> Iterator[tuple[Field, bool]]:
+        """Each with whether its value is needed, or its written form will do."""
+        values = [(it, list[Field]()) for it in operator.expressions]
+        if isinstance(operator, Sort) and operator in self.text_readers:
+            values = [(it, text_keys(it)) for it in operator.keys]
+        elif isinstance(operator, Aggregate) and operator in self.text_readers:
+            values = [(key.value, []) for key in operator.keys]
+            values += [
+                (it.value, unit_factors(it)) for it in operator.measures if it.value
+            ]
+        for value, as_text in values:
+            yield from ((field, field not in as_text) for field in value.fields)
+
     def _needs_of(self, operator: Consumer) -> None:
         source = operator.source
-        for value in operator.expressions:
-            is_text = operator in self.line_sorts and isinstance(value, Field)
-            if not (is_text and ranks_as_text(value.type)):
-                self._need(source, {field.name: True for field in value.fields})
+        for field, as_value in self._fields_read(operator):
+            self._need(source, {field.name: as_value})
+        self._need(source, {})
         if isinstance(operator, Gather) and operator.port in self.needs:
             unread = {column.name: False for column in source.schema}
             self._need(source, unread | self.needs[operator.port])
@@ -194,10 +210,14 @@ def columns_of_flow(
     every = [(union, column.name) for union in unions for column in union.schema]
     # Readers differ in which of a frame's columns they leave as text.
     parsed = set(every if engine == "polars" else ())
-    sorts = [it for it in operators if isinstance(it, Sort) and engine == "python"]
-    line_sorts = list(filter(Links(operators, counted).sorted_into, sorts))
+    links = Links(operators, counted)
+    text_readers = [
+        it
+        for it in (operators if engine == "python" else ())
+        if isinstance(it, Aggregate) or (isinstance(it, Sort) and links.sorted_into(it))
+    ]
     while True:
-        columns = Columns(operators, counted, parsed, line_sorts)
+        columns = Columns(operators, counted, parsed, text_readers)
         mixed = {
             (union, name)
             for union, name in every

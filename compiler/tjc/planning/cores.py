@@ -8,11 +8,11 @@ from tjc.ir.types import Kind, has_dynamic
 from tjc.planning.lines import Links
 from tjc.planning.loops import feeding_loop
 from tjc.planning.plan import FlowPlan
+from tjc.planning.units import WIDEST_SUMMED
 
 SKIPPED_ROWS = "SkippedRows"
 _WRITERS = ("DelimitedWriter", "DialectWriter", SKIPPED_ROWS)
 _MERGED = ("count", "sum", "min", "max", "first", "last")
-_WIDEST_SUMMED = 29  # Digits; see MOST_MERGED_ROWS in the support code.
 
 
 def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
@@ -112,6 +112,6 @@ def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
             yield f"cannot put `{measure.name}` together from parts"
         elif measure.function == "sum" and measure.value:
             kind = measure.value.type
-            is_narrow = kind.scale is not None and kind.precision <= _WIDEST_SUMMED
+            is_narrow = kind.scale is not None and kind.precision <= WIDEST_SUMMED
             if measure.type.kind is not Kind.INT and (repeats_rows or not is_narrow):
                 yield f"has a sum, `{measure.name}`, in which the order may matter"

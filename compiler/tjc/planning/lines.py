@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Call, Literal
+from tjc.ir.expressions import Call, Expr, Field, Literal
 from tjc.ir.operators import DUPLICATES, MAIN, Port
 from tjc.ir.types import Kind, Type, has_dynamic
 from tjc.planning.plan import FlowPlan
@@ -14,9 +14,14 @@ _RANKED = (Kind.STR, Kind.BOOL, Kind.FLOAT, Kind.DATE, Kind.DATETIME)
 _SPELLING_OPTIONS = ("separator", "encoding", "quoting")
 
 
-def ranks_as_text(kind: Type) -> bool:
+def _ranks_as_text(kind: Type) -> bool:
     """Whether the digits of a value's written form give its order."""
     return (kind.kind is Kind.INT and kind.bits <= 64) or kind.scale is not None
+
+
+def text_keys(key: Expr) -> list[Field]:
+    """The key itself, if it is a column that can be sorted in its written form."""
+    return [key] if isinstance(key, Field) and _ranks_as_text(key.type) else []
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Links:
 
     def sorted_into(self, sort: ops.Sort) -> ops.Sink | None:
         port = Port(sort.id, MAIN, ())
-        ranks = [it.type.kind in _RANKED or ranks_as_text(it.type) for it in sort.keys]
+        ranks = [it.type.kind in _RANKED or _ranks_as_text(it.type) for it in sort.keys]
         is_able = ranks and all(ranks) and port not in self.counted
         return self.line_writer(port) if is_able else None
 

@@ -6,6 +6,7 @@ from tjc.emit.quoting import printable, quote
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import MAIN, Aggregate, Measure, Port
 from tjc.ir.types import Kind
+from tjc.planning.units import in_units
 lazy from tjc.emit.python.flow import PythonFlow, Row
 
 _STARTS = {
@@ -47,12 +48,16 @@ def add_to_group(flow: PythonFlow, aggregate: Aggregate, row: Row) -> None:
         group = code.names.fresh("group", name)
         code.line(f"{group} = {flow.handles[aggregate]}[{key}]")
     for at, measure in enumerate(aggregate.measures):
-        value = (
-            flow.local(name, measure.name, measure.value, fields)
-            if measure.value
-            else ""
-        )
-        if measure.function == "sum" and measure.type.kind is Kind.DECIMAL:
+        units = in_units(measure, flow.plan.written[aggregate.source])
+        if units:
+            code.comment("Summed as an int, in units of the decimal's last place.")
+        given = units or measure.value
+        value = flow.local(name, measure.name, given, fields) if given else ""
+        if (
+            measure.function == "sum"
+            and measure.type.kind is Kind.DECIMAL
+            and not units
+        ):
             code.working_on(name)
         test, update = _update(measure, f"{group}[{at}]", value)
         update += f"  # {printable(measure.name)}"
@@ -113,7 +118,9 @@ def give_groups(flow: PythonFlow, aggregate: Aggregate) -> None:
     with flow.loop(names, f"flow.paced({rows})"):
         for measure in aggregate.measures:
             figure = figures[measure.name]
-            if result := _result(measure, figure):
+            if in_units(measure, flow.plan.written[aggregate.source]):
+                code.line(f"{figure} = from_units({figure}, {measure.type.scale})")
+            elif result := _result(measure, figure):
                 code.line(f"{figure} = {result}")
         flow.give(Port(aggregate.id, MAIN, ()), keys | figures, True)
 
