@@ -2562,6 +2562,21 @@ PIECE_BYTES = 1 << 20
 FEWEST_PIECES = 4
 
 
+class FileRange(io.RawIOBase):
+    """It keeps its own position, as a fork shares the descriptor's."""
+
+    def __init__(self, descriptor: int, start: int, end: int) -> None:
+        self.descriptor, self.position, self.end = descriptor, start, end
+        vars(self)["readable"] = lambda: True  # No linked code names such a method.
+
+    def read(self, size: int = -1) -> bytes:
+        left = self.end - self.position
+        size = left if size < 0 else min(size, left)
+        data = os.pread(self.descriptor, size, self.position)
+        self.position += len(data)
+        return data
+
+
 class FilePieces:
     """The cuts depend on the file alone, so blocks are the same in any process."""
 
@@ -2571,13 +2586,12 @@ class FilePieces:
         self.index = -1  # The last piece that was begun.
         self.text: Any = io.StringIO()
 
-    def piece(self, index: int) -> bytes:
-        start, end = self.cuts[index : index + 2]
-        return os.pread(self.descriptor, end - start, start)
+    def piece(self, index: int) -> Any:
+        return FileRange(self.descriptor, *self.cuts[index : index + 2])
 
     def begin_piece(self, index: int) -> None:
-        data = io.BytesIO(self.piece(index))
-        self.index, self.text = index, io.TextIOWrapper(data, self.encoding, newline="")
+        self.index = index
+        self.text = io.TextIOWrapper(self.piece(index), self.encoding, newline="")
 
     def block_of_piece(self, width: int) -> str:
         return str(self.text.read(2 * block_size(width)) + self.text.readline())
@@ -2590,7 +2604,7 @@ class FilePieces:
         return str(line)
 
     def lines_in(self, index: int) -> int:
-        data = self.piece(index)
+        data: bytes = self.piece(index).read()
         lone_returns = b"\r" in data and data.count(b"\r") - data.count(b"\r\n")
         return data.count(b"\n") + lone_returns
 
@@ -2743,7 +2757,8 @@ class SplitLoop:
             return 1
         own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
         copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
-        count = min(worker_count(run), self.pieces.count // 2, 1 + copies)
+        busy = min(self.pieces.count, self.pieces.cuts[-1] // (2 * PIECE_BYTES))
+        count = min(worker_count(run), busy, 1 + copies)
         return max(count, 1)
 
     def is_shareable(self) -> bool:
@@ -2906,6 +2921,8 @@ def end_fork(*_: object) -> NoReturn:
 
 
 FEW_GROUPS = 10_000
+ROWS_WORTH_A_GROUP = 4  # Sending a group and merging it costs about so many rows.
+MOST_GROUPS_OF_A_PIECE = 100_000
 # No sum of so many decimals of 29 digits overflows, in whatever order.
 MOST_MERGED_ROWS = 900_000_000
 FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
@@ -2921,36 +2938,38 @@ FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
 class MergedGroups(MergedParts):
     """`groups` has each key's figures; with no keys, it is the one list of figures."""
 
-    piece_size = 4
+    piece_size = 16  # Each piece sends all its groups, so fewer pieces are better.
 
     def __init__(self, groups: Any, *functions: str) -> None:
         self.blank = list(groups) if isinstance(groups, list) else None
         self.groups = groups if self.blank is None else {(): groups}
         self.merges = [FIGURE_MERGES[name] for name in functions]
+        self.fork_size = 32 if self.blank is None else 0
 
     def has_room(self) -> bool:
-        return len(self.groups) <= FEW_GROUPS
+        return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
 
     def is_worth_sharing(self, rows: int) -> bool:
-        return len(self.groups) <= FEW_GROUPS and rows <= MOST_MERGED_ROWS
+        most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
+        return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
 
-    def take_part(self) -> list[Any]:
-        """In first-seen order. They then start anew."""
+    def take_part(self) -> Any:
+        """The keys in first-seen order, and a column for each figure."""
+        part = list(self.groups), list(zip(*self.groups.values()))
         if self.blank is None:
-            taken = list(self.groups.items())
             self.groups.clear()
         else:
-            taken = [((), list(self.groups[()]))]
             self.groups[()][:] = self.blank
-        return taken
+        return part
 
-    def merge_part(self, taken: list[Any]) -> None:
-        for key, later in taken:
-            figures = self.groups[key]
-            figures[:] = [
-                new if old is None else old if new is None else merge(old, new)
-                for merge, old, new in zip(self.merges, figures, later)
-            ]
+    def merge_part(self, part: Any) -> None:
+        keys, columns = part
+        groups = [self.groups[key] for key in keys]
+        for at, (merge, column) in enumerate(zip(self.merges, columns)):
+            for figures, later in zip(groups, column):
+                if later is not None:
+                    earlier = figures[at]
+                    figures[at] = later if earlier is None else merge(earlier, later)
 
 
 if __name__ == "__main__":
