@@ -23,7 +23,7 @@ class DimensionWriter(DatabaseWriter):
     A version is current while its `end` is None.
     """
 
-    streams = False
+    only_inserts = False
     is_open = ""  # The SQL condition for a current version.
 
     def __init__(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from typing import Any
 
 from .db_session import Session
@@ -17,6 +17,9 @@ SET_ASIDE_SUFFIX = "_tjc_old"
 class Table:
     """`stored_as` and `lengths` are what `@column` and `@length` say."""
 
+    batches: Any = (
+        None  # The dialect's, once sought; false if it has none for this table.
+    )
     can_undo = True  # Its engine has transactions.
     indexed: Sequence[str] = ()  # Unique together, besides the primary key.
     streams = False  # Rows can be sent without waiting for an answer.
@@ -207,6 +210,18 @@ class Table:
             for at, name in enumerate(columns, before)
         ]
 
+    def find_batches(self) -> None:
+        """Not within an attempt, whose savepoint this one would replace on MySQL."""
+        if self.batches is None:
+            self.batches = False
+            if self.dialect.batches and self.can_undo and not self.expressions:
+                # An old server's catalogue may lack what is asked.
+                with (
+                    suppress(self.dialect.driver.ProgrammingError),
+                    self.session.attempt(),
+                ):
+                    self.batches = self.dialect.batches(self)
+
     def count_each(
         self,
         verb: str,
@@ -215,6 +230,22 @@ class Table:
         condition: str = "",
     ) -> list[int]:
         """For each row: set its values where its key is found, and count those places."""
+        if (
+            len(next(iter(where.values()))) > 1
+            and not (condition or verb == "DELETE FROM")
+            and self.batches
+            and self.batches.can_count(values, where)
+        ):
+            return list(self.batches.count(values, where))
+        return self.count_singly(verb, values, where, condition)
+
+    def count_singly(
+        self,
+        verb: str,
+        values: Mapping[str, Sequence[Any]],
+        where: Mapping[str, Sequence[Any]],
+        condition: str = "",
+    ) -> list[int]:
         dialect = self.dialect
         rows = self.parameters([*values, *where], [*values.values(), *where.values()])
         text = f"{verb} {dialect.escaped(self.sql)}"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 import unicodedata
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from itertools import chain, filterfalse
+from contextlib import ExitStack, nullcontext, suppress
+from itertools import chain, compress, filterfalse
 from typing import Any
 
 from .actions import set_variables
@@ -24,11 +25,12 @@ WRITE_OUTCOMES = ("INSERTED", "UPDATED", "DELETED", "REJECTED")
 
 
 class DatabaseWriter(TableWriter):
-    """Inserts rows in bulk. A batch that is refused is halved until the culprits show."""
+    """Inserts rows in bulk. A batch that is refused is cut up until the culprits show."""
 
-    streams = True  # Whether no batch needs the answer to the one before.
+    only_inserts = True  # Then no batch needs the answer to the one before.
     stride = sys.maxsize  # Rows to send at once; it falls where many are refused.
     action = "insert"
+    seeks_duplicates = False  # It pays only while rows are being refused.
 
     def __init__(
         self,
@@ -84,7 +86,7 @@ class DatabaseWriter(TableWriter):
             return
         with session.blamed(self.doing, self.component):
             session.start_writing(self)
-            if self.streams and table.streams and not self.rejects:
+            if self.only_inserts and table.streams and not self.rejects:
                 dialect: Any = session.dialect
                 self.stream = self.stream or dialect.open_stream(table, self.stream_end)
                 dialect.send(table, self.stream, columns)
@@ -96,26 +98,62 @@ class DatabaseWriter(TableWriter):
                     self.settle([[value] for value in row])
 
     def settle(self, columns: list[list[Any]]) -> None:
-        start, height = 0, len(columns[0])
+        """Rows go in order, and only the database refuses one, whatever we expected."""
+        start, height, before = 0, len(columns[0]), self.counts["REJECTED"]
+        if height > 1 and (self.seeks_duplicates or not self.only_inserts):
+            self.table.find_batches()
+        doubtful = [*self.likely_duplicates(columns), height]  # Each is sent alone.
         suspects = 0  # So many rows from `start` on hold one that was refused.
         while start < height:
-            size = (suspects + 1) // 2 or min(self.stride, height - start)
-            is_taken = self.offer([it[start : start + size] for it in columns])
-            if not suspects and not is_taken:
+            clear = doubtful[bisect_left(doubtful, start)] - start
+            size = min((suspects + 1) // 2 or self.stride, clear or 1)
+            error = self.offer([it[start : start + size] for it in columns])
+            if clear and not suspects and error:
                 self.stride = max(size // 2, 1)
-            elif not suspects and size == self.stride:
+            elif clear and not suspects and size == self.stride:
                 self.stride *= 2
-            if is_taken or size == 1:
+            if not error or size == 1:
                 start += size
-                suspects = max(suspects - size, 0) if is_taken else 0
+                suspects = 0 if error else max(suspects - size, 0)
+            elif 0 < (number := self.refused_number(error)) <= size:
+                insort(doubtful, start + number - 1)
+                suspects = 0
             else:
                 suspects = size
+        self.seeks_duplicates = self.only_inserts and self.counts["REJECTED"] > before
 
-    def offer(self, columns: list[list[Any]]) -> bool:
-        """Whether the database took these rows. A lone one that it won't is refused."""
+    def refused_number(self, error: Exception) -> int:
+        is_inserting = self.only_inserts and not isinstance(error, ValueError)
+        return self.session.dialect.refused_number(error) if is_inserting else 0
+
+    def likely_duplicates(self, columns: list[list[Any]]) -> list[int]:
+        """The places of rows whose unique key is in the table, or in an earlier row."""
+        table, dialect = self.table, self.session.dialect
+        if not (self.seeks_duplicates and len(columns[0]) > 1 and table.batches):
+            return []
+        named, found = dict(zip(self.columns, columns)), set()
+        for stored in table.batches.unique_keys:
+            key = [it for it in named if table.names[it] in stored]
+            if len(key) < len(stored) or not table.batches.can_count((), key):
+                continue
+            first: dict[tuple[Any, ...], int] = {}
+            for at, parts in enumerate(zip(*(named[it] for it in key))):
+                if None not in parts and first.setdefault(parts, at) != at:
+                    found.add(at)
+            # A value may be unfit, or the table unreadable; then we do without.
+            with suppress(dialect.driver.Error, ValueError), self.session.attempt():
+                sought = dict(zip(key, zip(*first)))
+                counts = table.batches.count({}, sought) if first else ()
+                found.update(compress(first.values(), counts))
+        return sorted(found)
+
+    def offer(self, columns: list[list[Any]]) -> Exception | None:
+        """Why the database did not take these rows, if so. A lone one is then refused."""
         dialect = self.session.dialect
+        is_one_statement = self.only_inserts and len(columns[0]) == 1
+        is_safe = is_one_statement and dialect.undoes_statements
         try:
-            with self.session.attempt():
+            with nullcontext() if is_safe else self.session.attempt():
                 counts = self.apply(columns)
         except (dialect.driver.Error, BadValue, UnicodeError) as error:
             is_ours = isinstance(error, ValueError)
@@ -126,9 +164,9 @@ class DatabaseWriter(TableWriter):
                 self.refuse([it[0] for it in columns], code, self.session.reason(error))
             elif not self.table.can_undo:
                 raise
-            return False
+            return error.with_traceback(None)
         self.accept(columns, counts)
-        return True
+        return None
 
     def apply(self, columns: list[list[Any]]) -> dict[str, int]:
         self.session.dialect.insert(self.table, columns)
@@ -188,7 +226,7 @@ class DatabaseWriter(TableWriter):
 class KeyedWriter(DatabaseWriter):
     """Finds each row by its key. The database compares keys, so no index is assumed."""
 
-    streams = False
+    only_inserts = False
 
     def __init__(
         self,
@@ -217,8 +255,9 @@ class KeyedWriter(DatabaseWriter):
         if self.action != "update" and not all(found):
             first: dict[object, int] = {}
             later = []
-            for at, parts in enumerate(zip(*key.values())):
-                if not found[at] and first.setdefault(loose_key(parts), at) != at:
+            keys = zip(*(loose_values(it) for it in key.values()))
+            for at, parts in enumerate(keys):
+                if not found[at] and first.setdefault(parts, at) != at:
                     later.append(at)
             counts.update(
                 super().apply([[it[at] for at in first.values()] for it in columns])
@@ -248,11 +287,13 @@ def key_columns(table: Table, columns: dict[str, list[Any]]) -> dict[str, list[A
     return {name: columns[name] for name in table.key}
 
 
-def loose_key(parts: Sequence[Any]) -> tuple[Any, ...]:
-    """Equal for keys that a collation might not tell apart."""
-    return tuple(loose_text(it) if isinstance(it, str) else it for it in parts)
+def loose_values(values: Sequence[Any]) -> list[Any]:
+    """Equal for values that a collation might not tell apart."""
+    return [loose_text(it) if isinstance(it, str) else it for it in values]
 
 
 def loose_text(text: str) -> str:
+    if text.isascii():
+        return text.lower().rstrip()
     letters = unicodedata.normalize("NFKD", text.casefold().rstrip())
     return "".join(filterfalse(unicodedata.combining, letters))

@@ -37,6 +37,8 @@ class Dialect:
     quotes = '""'
     table_options = ""
     ddl_commits = False  # Making or dropping a table ends the transaction.
+    batches: Any = None  # A class that finds or updates many rows in one statement.
+    undoes_statements = False  # One that fails is undone, and the transaction goes on.
     merges = False  # It has `merge`, which writes by key.
     empty_table = "TRUNCATE TABLE {}"
     savepoint = "SAVEPOINT {}"
@@ -176,6 +178,10 @@ class Dialect:
 
     def error_text(self, error: Exception) -> str:
         return str(error).strip()
+
+    def refused_number(self, error: Exception) -> int:
+        """Which of a statement's rows the error seems to name, from 1; or 0."""
+        return 0
 
     def is_missing_table(self, error: Exception) -> bool:
         return self.error_code(error) == self.missing_table

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from .cells import raw_text
+from .db_mysql_batches import MySQLBatches, mysql_literals, mysql_packets
 from .dialect import (
     STANDARD_SQL_TYPES,
     Dialect,
@@ -64,7 +66,6 @@ MYSQL_TYPES = {
 }
 # A value or a trigger refused the row, though the driver's class of error does not say so.
 MYSQL_ROW_ERRORS = (1264, 1265, 1292, 1364, 1366, 1367, 1644, 1690, 3140, 3819, 4025)
-MYSQL_SCRIPT_CHARACTERS = 500_000
 
 
 class MySQL(Dialect):
@@ -77,9 +78,11 @@ class MySQL(Dialect):
         "bytes": "LONGBLOB",
     }
     read_types = MYSQL_TYPES
+    batches = MySQLBatches
     quotes = "``"
     table_options = " DEFAULT CHARSET=utf8mb4"
     ddl_commits = True
+    undoes_statements = True
     missing_table = "42S02"
     no_permission = ("42000",)
     empty_table = "DELETE FROM {}"  # TRUNCATE could not be rolled back.
@@ -190,18 +193,22 @@ class MySQL(Dialect):
             return list(map(plain_parameter, values))
         return super().stored(table, name, values)
 
+    def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
+        if table.expressions:
+            return super().insert(table, columns)
+        start = f"INSERT INTO {table.sql} ({table.listed(table.columns)}) VALUES"
+        fields = [mysql_literals(table, *it) for it in zip(table.columns, columns)]
+        for rows in mysql_packets(map(",".join, zip(*fields))):
+            table.session.execute(f"{start} ({'),('.join(rows)})")
+
     def count_each(self, connection: Any, text: str, rows: Sequence[Any]) -> list[int]:
         """Many statements go in one packet, with their values quoted by the driver."""
-        cursor, counts, script, size = connection.cursor(), [], [], 0
-        for number, row in enumerate(rows, 1):
-            script.append(cursor.mogrify(text, row))
-            size += len(script[-1])
-            if size > MYSQL_SCRIPT_CHARACTERS or number == len(rows):
-                cursor.execute(";".join(script))
+        cursor, counts = connection.cursor(), []
+        for script in mysql_packets(cursor.mogrify(text, row) for row in rows):
+            cursor.execute(";".join(script))
+            counts.append(cursor.rowcount)
+            while cursor.nextset():
                 counts.append(cursor.rowcount)
-                while cursor.nextset():
-                    counts.append(cursor.rowcount)
-                script, size = [], 0
         return counts
 
     def set_aside(self, table: Any, parts: Sequence[str]) -> str:
@@ -235,6 +242,10 @@ class MySQL(Dialect):
 
     def error_text(self, error: Exception) -> str:
         return str(error.args[-1] or "the connection is closed")
+
+    def refused_number(self, error: Exception) -> int:
+        found = re.search(r"at row (\d+)$", self.error_text(error))
+        return int(found[1]) if found else 0
 
     def is_row_error(self, error: Exception) -> bool:
         return super().is_row_error(error) or error.args[0] in MYSQL_ROW_ERRORS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import select
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from itertools import count
 from typing import Any
 
 from .cells import raw_text
+from .db_postgresql_batches import PostgreSQLBatches
 from .dialect import STANDARD_SQL_TYPES, Dialect, connection_options
 from .values import ValueType
 
@@ -48,6 +50,7 @@ class PostgreSQL(Dialect):
     requirement = "psycopg[binary]>=3.3"
     sql_types = STANDARD_SQL_TYPES | {"decimal": "NUMERIC", "bytes": "BYTEA"}
     read_types = POSTGRESQL_TYPES
+    batches = PostgreSQLBatches
     release_savepoint = "RELEASE SAVEPOINT {}"
     missing_table = "42P01"
     no_permission = ("42501",)
@@ -179,6 +182,10 @@ class PostgreSQL(Dialect):
             it if it is None or isinstance(it, bytes) else raw_text(it) for it in values
         ]
         return self.run_sql(connection, f"{start}({self.marks(len(values))})", untyped)
+
+    def refused_number(self, error: Any) -> int:
+        found = re.search(r"(?m)^COPY .*?, \w+ (\d+)", error.diag.context or "")
+        return int(found[1]) if found else 0
 
     def is_row_error(self, error: Exception) -> bool:
         """Also what a trigger raises, and a value too large for an index."""
