@@ -40,7 +40,7 @@ import sys
 import threading
 import unicodedata
 import zlib
-from bisect import bisect
+from bisect import bisect, bisect_left, insort
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import (
@@ -607,6 +607,142 @@ HEADER_LINES = 20
 
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+ARRAY_TYPES = {
+    "int": "bigint",
+    "float": "float8",
+    "decimal": "numeric",
+    "bool": "boolean",
+    "date": "date",
+    "datetime": "timestamp",
+}
+# For each type of key, the columns in which we can tell which keys may be equal.
+PLAIN_KEY_TYPES = {
+    "int": ("smallint", "integer", "bigint", "numeric"),
+    "date": ("date",),
+    "str": ("text", "character varying", "bpchar", "uuid"),
+}
+# With no length, which a cast would cut a value to.
+PLAIN_COLUMNS_QUERY = """
+SELECT attname, format_type(atttypid, -1) FROM pg_attribute
+JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_collation c ON c.oid = attcollation
+WHERE attrelid = %s::regclass AND typtype IN ('b', 'e') AND typarray <> 0
+AND typdelim = ',' AND collisdeterministic IS NOT FALSE AND attgenerated = ''
+"""
+UNIQUE_KEYS_QUERY = """
+SELECT ARRAY(
+    SELECT attname::text FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY(indkey)
+), indexprs IS NULL AND indpred IS NULL AND NOT indisexclusion
+FROM pg_index WHERE indrelid = %s::regclass AND (indisunique OR indisexclusion)
+"""
+SIDE_EFFECTS_QUERY = """
+SELECT relhassubclass OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+FROM pg_class c WHERE oid = %s::regclass
+"""
+
+
+class PostgreSQLBatches:
+    """A statement's rows are updated in no set order, so that must not matter."""
+
+    def __init__(self, table: Any) -> None:
+        def asked(query: str) -> Any:
+            return table.session.connection.execute(query, [table.sql]).fetchall()
+
+        self.table, self.types = table, dict(asked(PLAIN_COLUMNS_QUERY))
+        indexes = asked(UNIQUE_KEYS_QUERY)
+        self.unique_keys = [names for names, is_plain in indexes if is_plain]
+        self.unique = {name for names in self.unique_keys for name in names}
+        self.keeps_order = (
+            not table.copies
+            or len(self.unique_keys) < len(indexes)
+            or not self.unique <= self.types.keys()
+            or asked(SIDE_EFFECTS_QUERY)[0][0]
+        )
+
+    def array_type(self, name: str) -> str | None:
+        """The type that a lone parameter would have."""
+        kind = self.table.columns[name].name.partition("(")[0]
+        own = self.types.get(self.table.names[name])
+        return own if kind == "str" else ARRAY_TYPES.get(kind)
+
+    def can_count(self, changed: Sequence[str], key: Sequence[str]) -> bool:
+        names, columns = self.table.names, self.table.columns
+        return all(
+            self.types.get(names[it]) in PLAIN_KEY_TYPES.get(columns[it].name, ())
+            for it in key
+        ) and all(
+            not self.keeps_order
+            and self.array_type(it)
+            and names[it] not in self.unique
+            for it in changed
+        )
+
+    def count(
+        self, values: Mapping[str, Sequence[Any]], key: Mapping[str, Sequence[Any]]
+    ) -> list[int]:
+        if not values:
+            return self.count_distinct(values, key)
+        # One statement changes a row once, so a key's later changes follow singly.
+        keys = list(zip(*(self.comparable(*it) for it in key.items())))
+        if len(set(keys)) == len(keys):
+            return self.count_distinct(values, key)
+        first: dict[object, int] = {}
+        later = [at for at, it in enumerate(keys) if first.setdefault(it, at) != at]
+        counts: dict[int, int] = {}
+        for places, count in (
+            (list(first.values()), self.count_distinct),
+            (later, lambda *given: self.table.count_singly("UPDATE", *given)),
+        ):
+            chosen = (
+                {name: [column[at] for at in places] for name, column in it.items()}
+                for it in (values, key)
+            )
+            counts.update(zip(places, count(*chosen)))
+        return [counts[at] for at in range(len(keys))]
+
+    def comparable(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        if self.array_type(name) in ("bpchar", "uuid"):
+            return [re.sub("[-{} ]", "", it).lower() for it in values]
+        return values
+
+    def count_distinct(
+        self, values: Mapping[str, Sequence[Any]], key: Mapping[str, Sequence[Any]]
+    ) -> list[int]:
+        table, given = self.table, {**values, **key}
+        aliases = {name: f"c{at}" for at, name in enumerate(given)}
+        pairs = {it: f"{table.listed([it])} = given.{aliases[it]}" for it in given}
+        changes = table.dialect.escaped(", ".join(pairs[it] for it in values))
+        match = table.dialect.escaped(" AND ".join(f"held.{pairs[it]}" for it in key))
+        held = f"{table.dialect.escaped(table.sql)} AS held"
+        # Told the arrays' length, the planner may scan the whole table for each batch.
+        types = (table.dialect.escaped(self.array_type(it)) for it in given)
+        arrays = ", ".join(f"(SELECT %s::{it}[])" for it in types)
+        rows = f"unnest({arrays}) WITH ORDINALITY AS given({', '.join(aliases.values())}, n)"
+        text = (
+            f"UPDATE {held} SET {changes} FROM {rows} WHERE {match} RETURNING given.n"
+            if values
+            else f"SELECT given.n FROM {held}, {rows} WHERE {match}"
+        )
+        literals = [array_literal(table.columns[it], given[it]) for it in given]
+        counts = [0] * len(next(iter(key.values())))
+        # A plan that was kept while the table was small would not use its index.
+        found = table.session.connection.execute(text, literals, prepare=False)
+        for (number,) in found.fetchall():
+            counts[number - 1] += 1
+        return counts
+
+
+def array_literal(kind: Any, values: Sequence[Any]) -> str:
+    if kind.name == "str":
+        if re.search(r'["\\]', "".join(filter(None, values))):
+            values = [it and re.sub(r'["\\]', r"\\\g<0>", it) for it in values]
+        items = ["NULL" if it is None else f'"{it}"' for it in values]
+    else:
+        items = kind.texts(values) if kind.numeric else [str(it) for it in values]
+        if kind.optional:
+            items = ["NULL" if it in ("", "None") else it for it in items]
+    return "{" + ",".join(items) + "}"
 
 
 class UnreadableCell:
@@ -3131,6 +3267,8 @@ class Dialect:
     quotes = '""'
     table_options = ""
     ddl_commits = False  # Making or dropping a table ends the transaction.
+    batches: Any = None  # A class that finds or updates many rows in one statement.
+    undoes_statements = False  # One that fails is undone, and the transaction goes on.
     merges = False  # It has `merge`, which writes by key.
     empty_table = "TRUNCATE TABLE {}"
     savepoint = "SAVEPOINT {}"
@@ -3237,6 +3375,10 @@ class Dialect:
 
     def error_text(self, error: Exception) -> str:
         return str(error).strip()
+
+    def refused_number(self, error: Exception) -> int:
+        """Which of a statement's rows the error seems to name, from 1; or 0."""
+        return 0
 
     def is_missing_table(self, error: Exception) -> bool:
         return self.error_code(error) == self.missing_table
@@ -3725,6 +3867,7 @@ class PostgreSQL(Dialect):
     requirement = "psycopg[binary]>=3.3"
     sql_types = STANDARD_SQL_TYPES | {"decimal": "NUMERIC", "bytes": "BYTEA"}
     read_types = POSTGRESQL_TYPES
+    batches = PostgreSQLBatches
     release_savepoint = "RELEASE SAVEPOINT {}"
     missing_table = "42P01"
     no_permission = ("42501",)
@@ -3828,6 +3971,10 @@ class PostgreSQL(Dialect):
         while cursor.nextset():
             counts.append(cursor.rowcount)
         return counts
+
+    def refused_number(self, error: Any) -> int:
+        found = re.search(r"(?m)^COPY .*?, \w+ (\d+)", error.diag.context or "")
+        return int(found[1]) if found else 0
 
     def is_row_error(self, error: Exception) -> bool:
         """Also what a trigger raises, and a value too large for an index."""
@@ -4457,6 +4604,9 @@ SET_ASIDE_SUFFIX = "_tjc_old"
 class Table:
     """`stored_as` and `lengths` are what `@column` and `@length` say."""
 
+    batches: Any = (
+        None  # The dialect's, once sought; false if it has none for this table.
+    )
     can_undo = True  # Its engine has transactions.
     indexed: Sequence[str] = ()  # Unique together, besides the primary key.
     streams = False  # Rows can be sent without waiting for an answer.
@@ -4647,6 +4797,18 @@ class Table:
             for at, name in enumerate(columns, before)
         ]
 
+    def find_batches(self) -> None:
+        """Not within an attempt, whose savepoint this one would replace on MySQL."""
+        if self.batches is None:
+            self.batches = False
+            if self.dialect.batches and self.can_undo and not self.expressions:
+                # An old server's catalogue may lack what is asked.
+                with (
+                    suppress(self.dialect.driver.ProgrammingError),
+                    self.session.attempt(),
+                ):
+                    self.batches = self.dialect.batches(self)
+
     def count_each(
         self,
         verb: str,
@@ -4655,6 +4817,22 @@ class Table:
         condition: str = "",
     ) -> list[int]:
         """For each row: set its values where its key is found, and count those places."""
+        if (
+            len(next(iter(where.values()))) > 1
+            and not (condition or verb == "DELETE FROM")
+            and self.batches
+            and self.batches.can_count(values, where)
+        ):
+            return list(self.batches.count(values, where))
+        return self.count_singly(verb, values, where, condition)
+
+    def count_singly(
+        self,
+        verb: str,
+        values: Mapping[str, Sequence[Any]],
+        where: Mapping[str, Sequence[Any]],
+        condition: str = "",
+    ) -> list[int]:
         dialect = self.dialect
         rows = self.parameters([*values, *where], [*values.values(), *where.values()])
         text = f"{verb} {dialect.escaped(self.sql)}"
@@ -4839,11 +5017,12 @@ WRITE_OUTCOMES = ("INSERTED", "UPDATED", "DELETED", "REJECTED")
 
 
 class DatabaseWriter(TableWriter):
-    """Inserts rows in bulk. A batch that is refused is halved until the culprits show."""
+    """Inserts rows in bulk. A batch that is refused is cut up until the culprits show."""
 
-    streams = True  # Whether no batch needs the answer to the one before.
+    only_inserts = True  # Then no batch needs the answer to the one before.
     stride = sys.maxsize  # Rows to send at once; it falls where many are refused.
     action = "insert"
+    seeks_duplicates = False  # It pays only while rows are being refused.
 
     def __init__(
         self,
@@ -4899,7 +5078,7 @@ class DatabaseWriter(TableWriter):
             return
         with session.blamed(self.doing, self.component):
             session.start_writing(self)
-            if self.streams and table.streams and not self.rejects:
+            if self.only_inserts and table.streams and not self.rejects:
                 dialect: Any = session.dialect
                 self.stream = self.stream or dialect.open_stream(table, self.stream_end)
                 dialect.send(table, self.stream, columns)
@@ -4911,26 +5090,62 @@ class DatabaseWriter(TableWriter):
                     self.settle([[value] for value in row])
 
     def settle(self, columns: list[list[Any]]) -> None:
-        start, height = 0, len(columns[0])
+        """Rows go in order, and only the database refuses one, whatever we expected."""
+        start, height, before = 0, len(columns[0]), self.counts["REJECTED"]
+        if height > 1 and (self.seeks_duplicates or not self.only_inserts):
+            self.table.find_batches()
+        doubtful = [*self.likely_duplicates(columns), height]  # Each is sent alone.
         suspects = 0  # So many rows from `start` on hold one that was refused.
         while start < height:
-            size = (suspects + 1) // 2 or min(self.stride, height - start)
-            is_taken = self.offer([it[start : start + size] for it in columns])
-            if not suspects and not is_taken:
+            clear = doubtful[bisect_left(doubtful, start)] - start
+            size = min((suspects + 1) // 2 or self.stride, clear or 1)
+            error = self.offer([it[start : start + size] for it in columns])
+            if clear and not suspects and error:
                 self.stride = max(size // 2, 1)
-            elif not suspects and size == self.stride:
+            elif clear and not suspects and size == self.stride:
                 self.stride *= 2
-            if is_taken or size == 1:
+            if not error or size == 1:
                 start += size
-                suspects = max(suspects - size, 0) if is_taken else 0
+                suspects = 0 if error else max(suspects - size, 0)
+            elif 0 < (number := self.refused_number(error)) <= size:
+                insort(doubtful, start + number - 1)
+                suspects = 0
             else:
                 suspects = size
+        self.seeks_duplicates = self.only_inserts and self.counts["REJECTED"] > before
 
-    def offer(self, columns: list[list[Any]]) -> bool:
-        """Whether the database took these rows. A lone one that it won't is refused."""
+    def refused_number(self, error: Exception) -> int:
+        is_inserting = self.only_inserts and not isinstance(error, ValueError)
+        return self.session.dialect.refused_number(error) if is_inserting else 0
+
+    def likely_duplicates(self, columns: list[list[Any]]) -> list[int]:
+        """The places of rows whose unique key is in the table, or in an earlier row."""
+        table, dialect = self.table, self.session.dialect
+        if not (self.seeks_duplicates and len(columns[0]) > 1 and table.batches):
+            return []
+        named, found = dict(zip(self.columns, columns)), set()
+        for stored in table.batches.unique_keys:
+            key = [it for it in named if table.names[it] in stored]
+            if len(key) < len(stored) or not table.batches.can_count((), key):
+                continue
+            first: dict[tuple[Any, ...], int] = {}
+            for at, parts in enumerate(zip(*(named[it] for it in key))):
+                if None not in parts and first.setdefault(parts, at) != at:
+                    found.add(at)
+            # A value may be unfit, or the table unreadable; then we do without.
+            with suppress(dialect.driver.Error, ValueError), self.session.attempt():
+                sought = dict(zip(key, zip(*first)))
+                counts = table.batches.count({}, sought) if first else ()
+                found.update(compress(first.values(), counts))
+        return sorted(found)
+
+    def offer(self, columns: list[list[Any]]) -> Exception | None:
+        """Why the database did not take these rows, if so. A lone one is then refused."""
         dialect = self.session.dialect
+        is_one_statement = self.only_inserts and len(columns[0]) == 1
+        is_safe = is_one_statement and dialect.undoes_statements
         try:
-            with self.session.attempt():
+            with nullcontext() if is_safe else self.session.attempt():
                 counts = self.apply(columns)
         except (dialect.driver.Error, BadValue, UnicodeError) as error:
             is_ours = isinstance(error, ValueError)
@@ -4941,9 +5156,9 @@ class DatabaseWriter(TableWriter):
                 self.refuse([it[0] for it in columns], code, self.session.reason(error))
             elif not self.table.can_undo:
                 raise
-            return False
+            return error.with_traceback(None)
         self.accept(columns, counts)
-        return True
+        return None
 
     def apply(self, columns: list[list[Any]]) -> dict[str, int]:
         self.session.dialect.insert(self.table, columns)
@@ -4994,7 +5209,7 @@ class DatabaseWriter(TableWriter):
 class KeyedWriter(DatabaseWriter):
     """Finds each row by its key. The database compares keys, so no index is assumed."""
 
-    streams = False
+    only_inserts = False
 
     def __init__(
         self,
@@ -5023,8 +5238,9 @@ class KeyedWriter(DatabaseWriter):
         if self.action != "update" and not all(found):
             first: dict[object, int] = {}
             later = []
-            for at, parts in enumerate(zip(*key.values())):
-                if not found[at] and first.setdefault(loose_key(parts), at) != at:
+            keys = zip(*(loose_values(it) for it in key.values()))
+            for at, parts in enumerate(keys):
+                if not found[at] and first.setdefault(parts, at) != at:
                     later.append(at)
             counts.update(
                 super().apply([[it[at] for at in first.values()] for it in columns])
@@ -5054,12 +5270,14 @@ def key_columns(table: Table, columns: dict[str, list[Any]]) -> dict[str, list[A
     return {name: columns[name] for name in table.key}
 
 
-def loose_key(parts: Sequence[Any]) -> tuple[Any, ...]:
-    """Equal for keys that a collation might not tell apart."""
-    return tuple(loose_text(it) if isinstance(it, str) else it for it in parts)
+def loose_values(values: Sequence[Any]) -> list[Any]:
+    """Equal for values that a collation might not tell apart."""
+    return [loose_text(it) if isinstance(it, str) else it for it in values]
 
 
 def loose_text(text: str) -> str:
+    if text.isascii():
+        return text.lower().rstrip()
     letters = unicodedata.normalize("NFKD", text.casefold().rstrip())
     return "".join(filterfalse(unicodedata.combining, letters))
 
@@ -5070,7 +5288,7 @@ class DimensionWriter(DatabaseWriter):
     A version is current while its `end` is None.
     """
 
-    streams = False
+    only_inserts = False
     is_open = ""  # The SQL condition for a current version.
 
     def __init__(
