@@ -63,10 +63,21 @@ def test_batches_give_what_single_statements_give(project, request, kind):
         tMsgBox(message=f"{{{name}.NB_LINE_INSERTED}} {{{name}.NB_LINE_UPDATED}}")"""
         for name, (action, key, _) in TABLES.items()
     )
-    connection = f"db = tDBConnection({database.settings})"
-    compiled = project.compile(
-        f"schema Thing {SCHEMA}\njob Test {{ {connection} {steps}\n}}"
-    )
+    compiled = project.compile(f"""schema Thing {SCHEMA}
+    job Test {{
+        db = tDBConnection({database.settings}, auto_commit=True)
+        tPrejob().on_component_ok -> db {steps}
+    }}""")
+    set_up = [
+        statement
+        for name, (_, _, constraints) in TABLES.items()
+        for statement in (
+            f"drop table if exists {name}",
+            f"create table {name} ({COLUMNS.format(code=code)}{constraints})",
+            f"create index {name}_code on {name} (code)",
+        )
+    ]
+    everything = " union all ".join(f"select '{it}', t.* from {it} t" for it in TABLES)
     module, results = compiled.modules["Test"], []
     batched = "return list(self.batches."
     telling = module.replace(batched, f"sys.stderr.write('batch'); {batched}")
@@ -74,18 +85,11 @@ def test_batches_give_what_single_statements_give(project, request, kind):
     singly = singly.replace("self.refused_number(error)", "0")
     for text in (telling, singly):
         project.write("build/Test.py", text)
-        for name, (_, _, constraints) in TABLES.items():
-            database.sql(
-                f"drop table if exists {name}",
-                f"create table {name} ({COLUMNS.format(code=code)}{constraints})",
-                f"create index {name}_code on {name} (code)",
-            )
+        database.sql(*set_up)
         done = project.run("Test")
         assert done.returncode == 0, done.stderr
         assert ("batch" in done.stderr) == (text is telling)
-        tables = [
-            sorted(map(repr, database.sql(f"select * from {it}"))) for it in TABLES
-        ]
+        tables = sorted(map(repr, database.sql(everything)))
         results.append((done.stdout.split("\n"), tables))
     for batched, single in zip(*results):
         assert batched == single
