@@ -690,7 +690,7 @@ class PostgreSQLBatches:
         first: dict[object, int] = {}
         later = [at for at, it in enumerate(keys) if first.setdefault(it, at) != at]
         counts: dict[int, int] = {}
-        for places, count in (
+        for places, update in (
             (list(first.values()), self.count_distinct),
             (later, lambda *given: self.table.count_singly("UPDATE", *given)),
         ):
@@ -698,7 +698,7 @@ class PostgreSQLBatches:
                 {name: [column[at] for at in places] for name, column in it.items()}
                 for it in (values, key)
             )
-            counts.update(zip(places, count(*chosen)))
+            counts.update(zip(places, update(*chosen)))
         return [counts[at] for at in range(len(keys))]
 
     def comparable(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
