@@ -255,13 +255,14 @@ def test_sequences_number_rows_as_on_one_core(shop, dropped):
     assert (share < 1) == (dropped < 2000)
 
 
-def test_a_lookup_on_disk_is_not_shared(shop):
+def test_a_lookup_on_disk_is_shared(shop):
     module = shop.read("build/Sales.py")
     heavy = module.replace("ENTRY_OVERHEAD = ", "ENTRY_OVERHEAD = 2**50 + ")
     shop.write("build/Sales.py", heavy)
     shop.write("in.csv", sales(1, rows=5000))
     status, *_, share = same_on_cores(shop)
-    assert (status, share) == (0, 1)
+    assert (status, share < 1) == (0, True)
+    assert "moving rows" in shop.run("Sales", "--log4jLevel=debug").stderr
 
 
 def test_skipped_rows_are_logged_in_order(shop):

@@ -228,7 +228,6 @@ def test_objects_stay_in_memory(project):
     ],
 )
 def test_a_full_disk_is_explained(project, step):
-    # More than SQLite's cache takes.
     project.write("rows.csv", "id\n" + "".join(f"{at}\n" for at in range(2500)))
     project.write("out.csv", "old")
     done = project.job(
@@ -263,7 +262,7 @@ def test_temporary_files_are_private_and_outlive_no_kill(project):
         opened = Path(f"/proc/{process.pid}/fd").iterdir()
         modes = [it.stat().st_mode for it in opened if scratch in it.readlink().parents]
         process.send_signal(signal.SIGKILL)
-    assert [mode & 0o777 for mode in modes] == [0o600, 0o600]
+    assert len(modes) >= 3 and {mode & 0o777 for mode in modes} == {0o600}
     assert not list(scratch.iterdir())
 
 

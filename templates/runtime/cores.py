@@ -82,6 +82,7 @@ class SplitLoop:
         if text := self.file.ahead.read():
             yield self.file.split(text)
         yield from self.rest_of_piece()
+        self.share_indexes()
         self.stride = self.process_count()
         spare_forks = self.stride + pieces.count // 3
         while (index := pieces.index + 1) < pieces.count:
@@ -135,14 +136,18 @@ class SplitLoop:
         count = min(worker_count(run), busy, 1 + copies)
         return max(count, 1)
 
+    def share_indexes(self) -> list[int]:
+        """Those of lookups that are on disk. A fork keeps their descriptors."""
+        indexes = filter(None, (getattr(it, "disk", None) for it in self.flow.holders))
+        return [number for it in indexes for number in it.ready_for_forks()]
+
     def is_shareable(self) -> bool:
-        on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
         rows = self.reader.row_count
-        return not on_disk and all(it.is_worth_sharing(rows) for it in self.merged)
+        return all(it.is_worth_sharing(rows) for it in self.merged)
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
-        parent, source = os.getpid(), self.pieces.descriptor
+        parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
             try:
@@ -157,7 +162,7 @@ class SplitLoop:
                 return None
             self.flow.cleanup.callback(end_fork)  # Before any file is discarded.
             try:
-                detach_fork(parent, source, giving)
+                detach_fork(parent, giving, *sources)
             except BaseException:  # noqa: BLE001
                 end_fork()
             return giving

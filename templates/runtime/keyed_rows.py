@@ -24,10 +24,10 @@ class KeyedHolder(RowHolder):
     def spill(self) -> None:
         if not self.disk:
             self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
-        self.store_on_disk()
+        self.disk.store_entries(iter(self.held_entries()))
 
-    def store_on_disk(self: Any) -> None:
-        self.disk.store_entries(self, self.__getitem__)
+    def held_entries(self: Any) -> Any:
+        return self.items()
 
 
 class SeenKeys(KeyedHolder, set):  # type: ignore[type-arg]
@@ -40,8 +40,8 @@ class SeenKeys(KeyedHolder, set):  # type: ignore[type-arg]
     def spilled_class(self) -> Any:
         return SpilledKeys
 
-    def store_on_disk(self) -> None:
-        self.disk.store_entries(self, lambda key: None)
+    def held_entries(self) -> Any:
+        return ((key, None) for key in self)
 
 
 class SpilledKeys(SeenKeys):
@@ -73,7 +73,7 @@ class SpilledLookup(LookupRows):
         if dict.__contains__(self, key):
             return self[key]
         found = self.disk.entries_of(key)
-        return found[-1][2] if found else default
+        return found[0][1] if found else default
 
 
 class LookupLists(HeldByKey):
@@ -102,7 +102,8 @@ class LookupLists(HeldByKey):
 
 class SpilledLists(LookupLists):
     def get(self, key: Any, default: Any = None) -> Any:
-        rows = [row for _, _, stored in self.disk.entries_of(key) for row in stored]
+        found = reversed(self.disk.entries_of(key, wants_all=True))
+        rows = [row for _, stored in found for row in stored]
         return rows + dict.get(self, key, []) or default
 
 
@@ -114,25 +115,34 @@ class GroupFigures(HeldByKey):
     ) -> None:
         super().__init__(flow, component)
         self.blank = blank
-        self.recalled: dict[Any, int] = {}  # The number that each has on disk.
+        self.recalled: set[Any] = set()
+        self.has_updates = False
 
     def __missing__(self, key: Any) -> Any:
         if self.disk and (found := self.disk.entries_of(key)):
-            number, key, figures = found[0]
-            self.recalled[key] = number
+            figures, self.has_updates = found[0][1][1], True
+            self.recalled.add(key)
         else:
             figures = self.blank()
         self[key] = figures
         return figures
 
-    def store_on_disk(self) -> None:
-        self.disk.store_entries(self, self.__getitem__, self.recalled)
-        self.recalled.clear()
+    def held_entries(self) -> Any:
+        """Each with whether it brings an earlier entry up to date."""
+        recalled, self.recalled = self.recalled, set()
+        return ((key, (key in recalled, it)) for key, it in self.items())
 
     def first_seen(self) -> Iterator[Any]:
         """Each key and its figures, once."""
         self.can_spill = False
         if self.disk:
             self.move_to_disk()
-        yield from self.disk.all_entries() if self.disk else self.items()
+        yield from self.groups_on_disk() if self.disk else self.items()
         self.release()
+
+    def groups_on_disk(self) -> Iterator[Any]:
+        for key, (is_update, figures) in self.disk.all_entries():
+            if not is_update:
+                yield key, (
+                    self.disk.entries_of(key)[0][1][1] if self.has_updates else figures
+                )

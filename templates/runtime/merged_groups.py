@@ -38,6 +38,8 @@ class MergedGroups(MergedParts):
         return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
 
     def is_worth_sharing(self, rows: int) -> bool:
+        if getattr(self.groups, "disk", None):
+            return False
         most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
         return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
 

@@ -45,6 +45,9 @@ class MergedKeys(MergedParts):
         # To keep the repeats in order, none is picked out here.
         self.seen.add = note if self.repeats else lambda key: add(key) or note(key)
 
+    def is_worth_sharing(self, rows: int) -> bool:
+        return not self.seen.disk
+
     def has_room(self) -> bool:
         writer = self.writer
         if writer.cells:

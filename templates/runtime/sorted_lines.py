@@ -104,7 +104,6 @@ class SortedLines(RunHolder):
             if not isinstance(run[0], bytes):
                 break
             run[:] = map(self.stored, run)
-        self.file.flush()
 
     def release(self) -> None:
         self.keys, self.lines = [], []

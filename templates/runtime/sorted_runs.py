@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from .flow import FlowScope
 from .holding import RowHolder
+from .scratch_file import ScratchFile
 
 
 class RunHolder(RowHolder):
@@ -27,24 +27,11 @@ class RunHolder(RowHolder):
         raise NotImplementedError
 
     def stored(self, batch: bytes) -> tuple[int, int]:
-        if not self.file:
-            from tempfile import TemporaryFile
-
-            self.file = TemporaryFile()  # noqa: SIM115
-            self.flow.cleanup.callback(self.drop_runs)
-        return self.file.seek(0, 2), self.file.write(batch)
+        self.file = self.file or ScratchFile(self.flow)
+        return len(batch), self.file.append(batch)
 
     def loaded(self, batch: Any) -> Any:
-        if isinstance(batch, bytes):
-            return batch
-        self.file.seek(batch[0])
-        return self.file.read(batch[1])
-
-    def drop_runs(self) -> None:
-        self.sorted_runs.clear()
-        if self.file:
-            with suppress(OSError):  # Closing tries a failed write again.
-                self.file.close()
+        return batch if isinstance(batch, bytes) else self.file.read_at(*batch)
 
     def all_merged(self, at_once: int) -> Iterator[Any]:
         runs = self.sorted_runs
@@ -55,7 +42,9 @@ class RunHolder(RowHolder):
             yield from self.merged(runs)
         except OSError as error:
             raise self.disk_failure(error) from error
-        self.drop_runs()
+        self.sorted_runs.clear()
+        if self.file:
+            self.file.close()
 
     def one_run(self, runs: list[list[Any]]) -> list[Any]:
         run: list[Any] = []

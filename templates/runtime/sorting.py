@@ -85,7 +85,6 @@ class SortedRows(RunHolder):
             self.batch_rows = min(fitting + 1, self.batch_rows)
         if run := list(map(self.stored, self.packed(self.in_order(self.rows)))):
             self.sorted_runs.append(run)
-            self.file.flush()
 
     def packed(self, rows: Any) -> Iterator[bytes]:
         import pickle
