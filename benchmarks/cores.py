@@ -9,7 +9,7 @@ def main() -> None:
     with scratch_bench(parsed_flags(__doc__)) as bench:
         data = bench.data(bench.rows)
         table(f"{bench.rows:,} rows", "Plain `csv`", "`--workers 1`", "All cores")
-        for job in ("Map", "Join", "Aggregate"):
+        for job in ("Map", "Join", "Aggregate", "Sort"):
             module = bench.generated(job, "python", data)
             alone = f"--context_param=out={bench.out(job, 'alone')}", "--workers=1"
             commands = {

@@ -111,6 +111,30 @@ def run_perrow(data: str, out: str) -> None:
             titled.writerow(fields)
 
 
+def run_deduplicate(data: str, out: str) -> None:
+    seen = set()
+    with (
+        reader(f"{data}/orders.csv") as orders,
+        writer(f"{out}/unique.csv", ORDER) as unique,
+    ):
+        for fields in orders:
+            if (key := (int(fields[1]), fields[3])) not in seen:
+                seen.add(key)
+                unique.writerow(fields)
+
+
+def run_lookup(data: str, out: str) -> None:
+    with reader(f"{data}/orders.csv") as rows:
+        orders = {int(it[0]): (it[2], it[3], it[5]) for it in rows}
+    with (
+        reader(f"{data}/returns.csv") as returns,
+        writer(f"{out}/rows.csv", "order_id,day,product,price") as joined,
+    ):
+        for (number,) in returns:
+            if found := orders.get(int(number)):
+                joined.writerow((number, *found))
+
+
 def run_wide(data: str, out: str) -> None:
     header = ",".join(f"c{at}" for at in range(400))
     with reader(f"{data}/wide.csv") as rows, writer(f"{out}/wide.csv", header) as kept:

@@ -81,6 +81,7 @@ def shapes(bench: Bench) -> Iterator[tuple[str, str, Path]]:
     unique = rewritten(clean, "unique", never_repeated, csv.QUOTE_MINIMAL)
     yield "Map, no value repeated", "Map", unique
     yield "5% bad rows", "Rejects", bench.data(bench.rows, 0.05)
+    yield "Deduplicate, most keys new", "Deduplicate", clean
     yield "Python code for each row", "PerRow", clean
     yield f"{WIDTH} columns, a fortieth of the rows", "Wide", wide(bench)
     many = in_many_files(bench.data(FILES * 10))
