@@ -16,13 +16,14 @@ import csv
 import fcntl
 import gc
 import io
+import marshal
 import os
 import re
 import signal
 import stat
 import sys
 import unicodedata
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -37,7 +38,7 @@ from decimal import (
     localcontext,
 )
 from functools import partial
-from itertools import chain, compress, islice, repeat
+from itertools import accumulate, chain, compress, islice, repeat
 from operator import add, itemgetter, not_
 from time import monotonic, time
 
@@ -1070,6 +1071,35 @@ def show_progress(flow: FlowScope) -> None:
         flow.cleanup.callback(sys.stderr.write, "\x1b[K")
 
 
+class ScratchFile:
+    """It only grows, so a fork may go on reading what it had."""
+
+    def __init__(self, flow: FlowScope) -> None:
+        from tempfile import TemporaryFile
+
+        self.file, self.size = TemporaryFile(), 0  # noqa: SIM115
+        flow.cleanup.callback(self.close)
+        # A fork shares the file's position, which pread does not use.
+        has_pread = hasattr(os, "pread")
+        self.read_at = (
+            partial(os.pread, self.file.fileno()) if has_pread else self.sought
+        )
+
+    def sought(self, size: int, start: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(size)
+
+    def append(self, data: bytes) -> int:
+        start = self.file.seek(self.size)
+        self.size += self.file.write(data)
+        self.file.flush()
+        return start
+
+    def close(self) -> None:
+        with suppress(OSError):  # Closing tries a failed write again.
+            self.file.close()
+
+
 ENTRY_OVERHEAD = 110  # Bytes, for a place in a hash table and a key while sorting.
 REVIEW_BYTES = 32 << 20
 
@@ -1664,16 +1694,39 @@ class DelimitedWriter:
             raise JobFailure(f"{self.file.name}: {message}", self.component) from None
 
 
-DISK_INDEX_SETUP = """
-    PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -16000;
-    CREATE TABLE held (place INTEGER PRIMARY KEY, entry);
-    BEGIN;
-"""
-# A place is 31 bits from the key's hash, then 32 for the entry's number.
-HASH_BUCKETS = 2_147_483_629  # A prime.
-LAST_ENTRY = 0xFFFFFFFF
-MARK_BYTES = 8 << 20
+# A place is 30 bits from the key's hash, then 34 for the entry's start, in 16 bytes.
+HASH_BUCKETS = 1_073_741_789  # A prime.
+STARTS = 1 << 34
+PLACES_OF_A_PAGE = 64
+MARK_BYTES = 1 << 24
+MARKS = [1 << (at & 7) | 1 << (at >> 3) for at in range(64)]
+
+
+class SortedPlaces:
+    """In a file. Only the first place of each page is in memory."""
+
+    def __init__(self, flow: FlowScope, batches: Iterable[list[int]]) -> None:
+        from array import array
+
+        self.file, self.firsts, self.count = ScratchFile(flow), array("Q"), 0
+        for places in batches:
+            self.firsts.extend(
+                places[-self.count % PLACES_OF_A_PAGE :: PLACES_OF_A_PAGE]
+            )
+            self.file.append(array("Q", places).tobytes())
+            self.count += len(places)
+
+    def between(self, low: int, high: int) -> Any:
+        firsts, size = self.firsts, 8 * PLACES_OF_A_PAGE
+        page = (bisect(firsts, low) or 1) - 1
+        end = page + 1
+        if end < len(firsts) and firsts[end] < high:
+            end = bisect_left(firsts, high, end)
+        places = memoryview(self.file.read_at((end - page) * size, page * size)).cast(
+            "Q"
+        )
+        start = bisect_left(places, low)
+        return places[start : bisect_left(places, high, start)]
 
 
 class DiskIndex:
@@ -1681,59 +1734,109 @@ class DiskIndex:
 
     def __init__(self, holder: RowHolder) -> None:
         import pickle
-        import sqlite3
 
-        self.dumps, self.loads, self.fault = pickle.dumps, pickle.loads, sqlite3.Error
-        self.holder, self.size = holder, 0
-        # Each stored key sets a bit, so that most new keys need no query.
+        self.holder, self.flow, self.pickle = holder, holder.flow, pickle
+        self.entries = ScratchFile(self.flow)
+        self.runs: list[SortedPlaces] = (
+            []
+        )  # Newest first; each is larger than the last.
+        self.searches_to_merge = 0
+        # Each stored key sets two bits, so that most new keys need no search.
         self.marks = bytearray(MARK_BYTES)
-        database = sqlite3.connect("", isolation_level=None)
-        holder.flow.cleanup.callback(database.close)
-        holder.flow.cleanup.callback(self.marks.clear)
-        self.cursor = database.executescript(DISK_INDEX_SETUP)
+        self.flow.cleanup.callback(self.marks.clear)
 
-    def store_entries(self, keys: Iterable[Any], value: Any, known: Any = ()) -> None:
-        """Number the keys in order. One in `known` takes the place of that number."""
-        keys = list(keys)
-        if self.size + len(keys) > LAST_ENTRY:
-            raise ValueError(f"more than {LAST_ENTRY:,} entries")
-        # In the table's own order, no page is written twice.
-        order = sorted(hash(it) % HASH_BUCKETS << 32 | at for at, it in enumerate(keys))
+    def store_entries(self, entries: Iterator[tuple[Any, Any]]) -> None:
+        places, marks = [], self.marks
+        while batch := list(islice(entries, BATCH_ROWS)):
+            try:  # It is faster than pickle, but takes no dates or decimals.
+                packed = [marshal.dumps(it, 2) for it in batch]
+            except ValueError:
+                packed = list(map(self.pickle.dumps, batch))
+            packed = [
+                (len(it).to_bytes(4, "big") + it).ljust(len(it) + 19 & -16)
+                for it in packed
+            ]
+            first = self.entries.append(b"".join(packed))
+            if self.entries.size > 16 * STARTS:
+                raise ValueError("they take more than 256 GB")
+            for (key, _), start in zip(
+                batch, accumulate(map(len, packed), initial=first)
+            ):
+                bucket = hash(key) % HASH_BUCKETS
+                marks[bucket % MARK_BYTES] |= MARKS[bucket >> 24]
+                places.append(bucket << 34 | start >> 4)
+        if places:
+            places.sort()
+            self.runs.insert(0, SortedPlaces(self.flow, [places]))
+            # Runs differ fourfold in size, so they stay few and each is seldom copied.
+            sizes = [it.count for it in self.runs]
+            near = [at for at, size in enumerate(sizes) if size <= 4 * sum(sizes[:at])]
+            self.merge_newest(1 + max(near, default=0))
+            self.searches_to_merge = sum(sizes) // 8
 
-        def entries() -> Iterator[tuple[int, bytes]]:
-            for place in order:
-                bucket, at = place >> 32, place & LAST_ENTRY
-                key = keys[at]
-                self.marks[(bucket >> 3) % MARK_BYTES] |= 1 << (bucket & 7)
-                number = known[key] if key in known else self.size + at
-                yield bucket << 32 | number, self.dumps((key, value(key)))
+    def merge_newest(self, count: int) -> None:
+        if len(runs := self.runs[:count]) < 2:
+            return
+        firsts = chain.from_iterable(it.firsts[::256] for it in runs)
+        bounds = [*sorted(firsts), 1 << 64]
+        batches = (
+            sorted(chain.from_iterable(it.between(low, high) for it in runs))
+            for low, high in zip(bounds, bounds[1:])
+        )
+        self.runs[:count] = [SortedPlaces(self.flow, batches)]
+        for run in runs:
+            run.file.close()
+            del run.firsts[:]
 
-        self.cursor.executemany("REPLACE INTO held VALUES (?, ?)", entries())
-        self.size += len(keys)
-
-    def entries_of(self, key: Any) -> list[tuple[int, Any, Any]]:
-        """The number, key and value of each, oldest first."""
-        bucket = hash(key) % HASH_BUCKETS
-        if not self.marks[(bucket >> 3) % MARK_BYTES] >> (bucket & 7) & 1:
-            return []
-        query = "SELECT * FROM held WHERE place BETWEEN ? AND ? ORDER BY place"
-        first, found = bucket << 32, []
+    def ready_for_forks(self) -> list[int]:
+        """After this, reading changes no file. It gives the files' descriptors."""
+        if self.holder.weight:
+            self.holder.move_to_disk()
         try:
-            for place, entry in self.cursor.execute(query, (first, first + LAST_ENTRY)):
-                stored, value = self.loads(entry)
-                if stored == key:
-                    found.append((place - first, stored, value))
-        except self.fault as error:
+            self.merge_newest(len(self.runs))
+        except OSError as error:
+            raise self.holder.disk_failure(error) from error
+        files = [self.entries, *(it.file for it in self.runs)]
+        return [it.file.fileno() for it in files]
+
+    def entry_at(self, start: int) -> tuple[Any, int]:
+        """With where the next one starts."""
+        data = self.entries.read_at(256, start)
+        size = int.from_bytes(data[:4], "big")
+        data = data[4:] if size <= 252 else self.entries.read_at(size, start + 4)
+        entry = self.pickle.loads(data) if data[0] == 128 else marshal.loads(data)
+        return entry, start + (size + 19 & -16)
+
+    def entries_of(self, key: Any, wants_all: bool = False) -> list[Any]:
+        """The newest key and value that are stored for it, or all from the newest."""
+        bucket = hash(key) % HASH_BUCKETS
+        mark = MARKS[bucket >> 24]
+        if self.marks[bucket % MARK_BYTES] & mark != mark:
+            return []
+        low, found = bucket << 34, []
+        try:
+            self.searches_to_merge -= 1
+            if not self.searches_to_merge:  # By now it would have paid for itself.
+                self.merge_newest(len(self.runs))
+            for run in self.runs:
+                for place in run.between(low, low + STARTS)[::-1]:
+                    entry = self.entry_at(place - low << 4)[0]
+                    if entry[0] == key:
+                        found.append(entry)
+                        if not wants_all:
+                            return found
+        except OSError as error:
             raise self.holder.disk_failure(error) from error
         return found
 
     def all_entries(self) -> Iterator[Any]:
-        query = f"SELECT entry FROM held ORDER BY place & {LAST_ENTRY}"
-        try:
-            for (entry,) in self.cursor.execute(query):
-                yield self.loads(entry)
-        except self.fault as error:
-            raise self.holder.disk_failure(error) from error
+        start = 0
+        while start < self.entries.size:
+            try:
+                entry, start = self.entry_at(start)
+            except OSError as error:
+                raise self.holder.disk_failure(error) from error
+            yield entry
 
 
 class RunHolder(RowHolder):
@@ -1753,24 +1856,11 @@ class RunHolder(RowHolder):
         raise NotImplementedError
 
     def stored(self, batch: bytes) -> tuple[int, int]:
-        if not self.file:
-            from tempfile import TemporaryFile
-
-            self.file = TemporaryFile()  # noqa: SIM115
-            self.flow.cleanup.callback(self.drop_runs)
-        return self.file.seek(0, 2), self.file.write(batch)
+        self.file = self.file or ScratchFile(self.flow)
+        return len(batch), self.file.append(batch)
 
     def loaded(self, batch: Any) -> Any:
-        if isinstance(batch, bytes):
-            return batch
-        self.file.seek(batch[0])
-        return self.file.read(batch[1])
-
-    def drop_runs(self) -> None:
-        self.sorted_runs.clear()
-        if self.file:
-            with suppress(OSError):  # Closing tries a failed write again.
-                self.file.close()
+        return batch if isinstance(batch, bytes) else self.file.read_at(*batch)
 
     def all_merged(self, at_once: int) -> Iterator[Any]:
         runs = self.sorted_runs
@@ -1781,7 +1871,9 @@ class RunHolder(RowHolder):
             yield from self.merged(runs)
         except OSError as error:
             raise self.disk_failure(error) from error
-        self.drop_runs()
+        self.sorted_runs.clear()
+        if self.file:
+            self.file.close()
 
     def one_run(self, runs: list[list[Any]]) -> list[Any]:
         run: list[Any] = []
@@ -2147,10 +2239,10 @@ class KeyedHolder(RowHolder):
     def spill(self) -> None:
         if not self.disk:
             self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
-        self.store_on_disk()
+        self.disk.store_entries(iter(self.held_entries()))
 
-    def store_on_disk(self: Any) -> None:
-        self.disk.store_entries(self, self.__getitem__)
+    def held_entries(self: Any) -> Any:
+        return self.items()
 
 
 class HeldByKey(KeyedHolder, dict):  # type: ignore[type-arg]
@@ -2178,7 +2270,7 @@ class SpilledLookup(LookupRows):
         if dict.__contains__(self, key):
             return self[key]
         found = self.disk.entries_of(key)
-        return found[-1][2] if found else default
+        return found[0][1] if found else default
 
 
 class GroupFigures(HeldByKey):
@@ -2189,28 +2281,37 @@ class GroupFigures(HeldByKey):
     ) -> None:
         super().__init__(flow, component)
         self.blank = blank
-        self.recalled: dict[Any, int] = {}  # The number that each has on disk.
+        self.recalled: set[Any] = set()
+        self.has_updates = False
 
     def __missing__(self, key: Any) -> Any:
         if self.disk and (found := self.disk.entries_of(key)):
-            number, key, figures = found[0]
-            self.recalled[key] = number
+            figures, self.has_updates = found[0][1][1], True
+            self.recalled.add(key)
         else:
             figures = self.blank()
         self[key] = figures
         return figures
 
-    def store_on_disk(self) -> None:
-        self.disk.store_entries(self, self.__getitem__, self.recalled)
-        self.recalled.clear()
+    def held_entries(self) -> Any:
+        """Each with whether it brings an earlier entry up to date."""
+        recalled, self.recalled = self.recalled, set()
+        return ((key, (key in recalled, it)) for key, it in self.items())
 
     def first_seen(self) -> Iterator[Any]:
         """Each key and its figures, once."""
         self.can_spill = False
         if self.disk:
             self.move_to_disk()
-        yield from self.disk.all_entries() if self.disk else self.items()
+        yield from self.groups_on_disk() if self.disk else self.items()
         self.release()
+
+    def groups_on_disk(self) -> Iterator[Any]:
+        for key, (is_update, figures) in self.disk.all_entries():
+            if not is_update:
+                yield key, (
+                    self.disk.entries_of(key)[0][1][1] if self.has_updates else figures
+                )
 
 
 MERGED_RUNS = 50  # At once. More take another pass.
@@ -2287,7 +2388,6 @@ class SortedRows(RunHolder):
             self.batch_rows = min(fitting + 1, self.batch_rows)
         if run := list(map(self.stored, self.packed(self.in_order(self.rows)))):
             self.sorted_runs.append(run)
-            self.file.flush()
 
     def packed(self, rows: Any) -> Iterator[bytes]:
         import pickle
@@ -2708,6 +2808,7 @@ class SplitLoop:
         if text := self.file.ahead.read():
             yield self.file.split(text)
         yield from self.rest_of_piece()
+        self.share_indexes()
         self.stride = self.process_count()
         spare_forks = self.stride + pieces.count // 3
         while (index := pieces.index + 1) < pieces.count:
@@ -2761,14 +2862,18 @@ class SplitLoop:
         count = min(worker_count(run), busy, 1 + copies)
         return max(count, 1)
 
+    def share_indexes(self) -> list[int]:
+        """Those of lookups that are on disk. A fork keeps their descriptors."""
+        indexes = filter(None, (getattr(it, "disk", None) for it in self.flow.holders))
+        return [number for it in indexes for number in it.ready_for_forks()]
+
     def is_shareable(self) -> bool:
-        on_disk = any(getattr(it, "disk", None) for it in self.flow.holders)
         rows = self.reader.row_count
-        return not on_disk and all(it.is_worth_sharing(rows) for it in self.merged)
+        return all(it.is_worth_sharing(rows) for it in self.merged)
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
-        parent, source = os.getpid(), self.pieces.descriptor
+        parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
             try:
@@ -2783,7 +2888,7 @@ class SplitLoop:
                 return None
             self.flow.cleanup.callback(end_fork)  # Before any file is discarded.
             try:
-                detach_fork(parent, source, giving)
+                detach_fork(parent, giving, *sources)
             except BaseException:  # noqa: BLE001
                 end_fork()
             return giving
@@ -2950,6 +3055,8 @@ class MergedGroups(MergedParts):
         return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
 
     def is_worth_sharing(self, rows: int) -> bool:
+        if getattr(self.groups, "disk", None):
+            return False
         most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
         return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
 

@@ -29,6 +29,7 @@ import csv
 import fcntl
 import gc
 import io
+import marshal
 import math
 import os
 import pickle
@@ -63,7 +64,7 @@ from decimal import (
 )
 from functools import partial
 from importlib import import_module
-from itertools import chain, compress, count, filterfalse, islice, repeat
+from itertools import accumulate, chain, compress, count, filterfalse, islice, repeat
 from operator import attrgetter, itemgetter, not_
 from tempfile import SpooledTemporaryFile
 from time import monotonic, time
@@ -1748,6 +1749,35 @@ def show_progress(flow: FlowScope) -> None:
         flow.cleanup.callback(sys.stderr.write, "\x1b[K")
 
 
+class ScratchFile:
+    """It only grows, so a fork may go on reading what it had."""
+
+    def __init__(self, flow: FlowScope) -> None:
+        from tempfile import TemporaryFile
+
+        self.file, self.size = TemporaryFile(), 0  # noqa: SIM115
+        flow.cleanup.callback(self.close)
+        # A fork shares the file's position, which pread does not use.
+        has_pread = hasattr(os, "pread")
+        self.read_at = (
+            partial(os.pread, self.file.fileno()) if has_pread else self.sought
+        )
+
+    def sought(self, size: int, start: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(size)
+
+    def append(self, data: bytes) -> int:
+        start = self.file.seek(self.size)
+        self.size += self.file.write(data)
+        self.file.flush()
+        return start
+
+    def close(self) -> None:
+        with suppress(OSError):  # Closing tries a failed write again.
+            self.file.close()
+
+
 SPOOLED_IN_MEMORY = 1_000_000  # Bytes, before a file is made.
 
 
@@ -2612,16 +2642,39 @@ class DelimitedWriter:
             raise JobFailure(f"{self.file.name}: {message}", self.component) from None
 
 
-DISK_INDEX_SETUP = """
-    PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -16000;
-    CREATE TABLE held (place INTEGER PRIMARY KEY, entry);
-    BEGIN;
-"""
-# A place is 31 bits from the key's hash, then 32 for the entry's number.
-HASH_BUCKETS = 2_147_483_629  # A prime.
-LAST_ENTRY = 0xFFFFFFFF
-MARK_BYTES = 8 << 20
+# A place is 30 bits from the key's hash, then 34 for the entry's start, in 16 bytes.
+HASH_BUCKETS = 1_073_741_789  # A prime.
+STARTS = 1 << 34
+PLACES_OF_A_PAGE = 64
+MARK_BYTES = 1 << 24
+MARKS = [1 << (at & 7) | 1 << (at >> 3) for at in range(64)]
+
+
+class SortedPlaces:
+    """In a file. Only the first place of each page is in memory."""
+
+    def __init__(self, flow: FlowScope, batches: Iterable[list[int]]) -> None:
+        from array import array
+
+        self.file, self.firsts, self.count = ScratchFile(flow), array("Q"), 0
+        for places in batches:
+            self.firsts.extend(
+                places[-self.count % PLACES_OF_A_PAGE :: PLACES_OF_A_PAGE]
+            )
+            self.file.append(array("Q", places).tobytes())
+            self.count += len(places)
+
+    def between(self, low: int, high: int) -> Any:
+        firsts, size = self.firsts, 8 * PLACES_OF_A_PAGE
+        page = (bisect(firsts, low) or 1) - 1
+        end = page + 1
+        if end < len(firsts) and firsts[end] < high:
+            end = bisect_left(firsts, high, end)
+        places = memoryview(self.file.read_at((end - page) * size, page * size)).cast(
+            "Q"
+        )
+        start = bisect_left(places, low)
+        return places[start : bisect_left(places, high, start)]
 
 
 class DiskIndex:
@@ -2629,49 +2682,87 @@ class DiskIndex:
 
     def __init__(self, holder: RowHolder) -> None:
         import pickle
-        import sqlite3
 
-        self.dumps, self.loads, self.fault = pickle.dumps, pickle.loads, sqlite3.Error
-        self.holder, self.size = holder, 0
-        # Each stored key sets a bit, so that most new keys need no query.
+        self.holder, self.flow, self.pickle = holder, holder.flow, pickle
+        self.entries = ScratchFile(self.flow)
+        self.runs: list[SortedPlaces] = (
+            []
+        )  # Newest first; each is larger than the last.
+        self.searches_to_merge = 0
+        # Each stored key sets two bits, so that most new keys need no search.
         self.marks = bytearray(MARK_BYTES)
-        database = sqlite3.connect("", isolation_level=None)
-        holder.flow.cleanup.callback(database.close)
-        holder.flow.cleanup.callback(self.marks.clear)
-        self.cursor = database.executescript(DISK_INDEX_SETUP)
+        self.flow.cleanup.callback(self.marks.clear)
 
-    def store_entries(self, keys: Iterable[Any], value: Any, known: Any = ()) -> None:
-        """Number the keys in order. One in `known` takes the place of that number."""
-        keys = list(keys)
-        if self.size + len(keys) > LAST_ENTRY:
-            raise ValueError(f"more than {LAST_ENTRY:,} entries")
-        # In the table's own order, no page is written twice.
-        order = sorted(hash(it) % HASH_BUCKETS << 32 | at for at, it in enumerate(keys))
+    def store_entries(self, entries: Iterator[tuple[Any, Any]]) -> None:
+        places, marks = [], self.marks
+        while batch := list(islice(entries, BATCH_ROWS)):
+            try:  # It is faster than pickle, but takes no dates or decimals.
+                packed = [marshal.dumps(it, 2) for it in batch]
+            except ValueError:
+                packed = list(map(self.pickle.dumps, batch))
+            packed = [
+                (len(it).to_bytes(4, "big") + it).ljust(len(it) + 19 & -16)
+                for it in packed
+            ]
+            first = self.entries.append(b"".join(packed))
+            if self.entries.size > 16 * STARTS:
+                raise ValueError("they take more than 256 GB")
+            for (key, _), start in zip(
+                batch, accumulate(map(len, packed), initial=first)
+            ):
+                bucket = hash(key) % HASH_BUCKETS
+                marks[bucket % MARK_BYTES] |= MARKS[bucket >> 24]
+                places.append(bucket << 34 | start >> 4)
+        if places:
+            places.sort()
+            self.runs.insert(0, SortedPlaces(self.flow, [places]))
+            # Runs differ fourfold in size, so they stay few and each is seldom copied.
+            sizes = [it.count for it in self.runs]
+            near = [at for at, size in enumerate(sizes) if size <= 4 * sum(sizes[:at])]
+            self.merge_newest(1 + max(near, default=0))
+            self.searches_to_merge = sum(sizes) // 8
 
-        def entries() -> Iterator[tuple[int, bytes]]:
-            for place in order:
-                bucket, at = place >> 32, place & LAST_ENTRY
-                key = keys[at]
-                self.marks[(bucket >> 3) % MARK_BYTES] |= 1 << (bucket & 7)
-                number = known[key] if key in known else self.size + at
-                yield bucket << 32 | number, self.dumps((key, value(key)))
+    def merge_newest(self, count: int) -> None:
+        if len(runs := self.runs[:count]) < 2:
+            return
+        firsts = chain.from_iterable(it.firsts[::256] for it in runs)
+        bounds = [*sorted(firsts), 1 << 64]
+        batches = (
+            sorted(chain.from_iterable(it.between(low, high) for it in runs))
+            for low, high in zip(bounds, bounds[1:])
+        )
+        self.runs[:count] = [SortedPlaces(self.flow, batches)]
+        for run in runs:
+            run.file.close()
+            del run.firsts[:]
 
-        self.cursor.executemany("REPLACE INTO held VALUES (?, ?)", entries())
-        self.size += len(keys)
+    def entry_at(self, start: int) -> tuple[Any, int]:
+        """With where the next one starts."""
+        data = self.entries.read_at(256, start)
+        size = int.from_bytes(data[:4], "big")
+        data = data[4:] if size <= 252 else self.entries.read_at(size, start + 4)
+        entry = self.pickle.loads(data) if data[0] == 128 else marshal.loads(data)
+        return entry, start + (size + 19 & -16)
 
-    def entries_of(self, key: Any) -> list[tuple[int, Any, Any]]:
-        """The number, key and value of each, oldest first."""
+    def entries_of(self, key: Any, wants_all: bool = False) -> list[Any]:
+        """The newest key and value that are stored for it, or all from the newest."""
         bucket = hash(key) % HASH_BUCKETS
-        if not self.marks[(bucket >> 3) % MARK_BYTES] >> (bucket & 7) & 1:
+        mark = MARKS[bucket >> 24]
+        if self.marks[bucket % MARK_BYTES] & mark != mark:
             return []
-        query = "SELECT * FROM held WHERE place BETWEEN ? AND ? ORDER BY place"
-        first, found = bucket << 32, []
+        low, found = bucket << 34, []
         try:
-            for place, entry in self.cursor.execute(query, (first, first + LAST_ENTRY)):
-                stored, value = self.loads(entry)
-                if stored == key:
-                    found.append((place - first, stored, value))
-        except self.fault as error:
+            self.searches_to_merge -= 1
+            if not self.searches_to_merge:  # By now it would have paid for itself.
+                self.merge_newest(len(self.runs))
+            for run in self.runs:
+                for place in run.between(low, low + STARTS)[::-1]:
+                    entry = self.entry_at(place - low << 4)[0]
+                    if entry[0] == key:
+                        found.append(entry)
+                        if not wants_all:
+                            return found
+        except OSError as error:
             raise self.holder.disk_failure(error) from error
         return found
 
@@ -2867,10 +2958,10 @@ class KeyedHolder(RowHolder):
     def spill(self) -> None:
         if not self.disk:
             self.disk, self.__class__ = DiskIndex(self), self.spilled_class()
-        self.store_on_disk()
+        self.disk.store_entries(iter(self.held_entries()))
 
-    def store_on_disk(self: Any) -> None:
-        self.disk.store_entries(self, self.__getitem__)
+    def held_entries(self: Any) -> Any:
+        return self.items()
 
 
 class HeldByKey(KeyedHolder, dict):  # type: ignore[type-arg]
@@ -2898,7 +2989,7 @@ class SpilledLookup(LookupRows):
         if dict.__contains__(self, key):
             return self[key]
         found = self.disk.entries_of(key)
-        return found[-1][2] if found else default
+        return found[0][1] if found else default
 
 
 CELL_TYPES = {
