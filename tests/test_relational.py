@@ -218,3 +218,15 @@ def test_sums_of_products_are_exact(each_engine, other):
         ",0.00000",
         f"{units[:-2]}.{units[-2:]},0.00000",
     ]
+
+
+def test_the_parts_of_a_unique_key_stay_apart(each_engine):
+    texts = ["", "None", "|", "'", "'|'", "a", "'a'|", "|'a'", "|None", "None|", "\\"]
+    rows = [f"{a},{b},{c}" for a in texts for b in texts for c in texts]
+    lines = [f"{n},{it}" for n in ("7", "+07") for it in rows]
+    each_engine.write("in.csv", "\n".join(["n,a,b,c", *lines]))
+    each_engine.output(
+        """tFileInputDelimited(file="in.csv", schema={n: int, a: str, b: str, c: str?})
+        -> tUniqRow(by=[row.a, row.b, row.c, row.n]) -> tFileOutputDelimited(file="out.csv")"""
+    )
+    assert each_engine.read("out.csv").split()[1:] == lines[: len(rows)]

@@ -27,8 +27,9 @@ from tjc.ir.operators import (
     Unnest,
 )
 from tjc.ir.types import Column, Kind, Schema
-from tjc.planning.lines import Links, text_keys
+from tjc.planning.lines import Links, sorted_as_text
 from tjc.planning.plan import tested_outputs
+from tjc.planning.unique_keys import has_text_key, joined_as_text
 from tjc.planning.units import unit_factors
 
 # For each column that is needed: whether its value is, or only its written form.
@@ -84,12 +85,15 @@ class Columns:
     def _fields_read(self, operator: Consumer) -> Iterator[tuple[Field, bool]]:
         """Each with whether its value is needed, or its written form will do."""
         values = [(it, list[Field]()) for it in operator.expressions]
-        if isinstance(operator, Sort) and operator in self.text_readers:
-            values = [(it, text_keys(it)) for it in operator.keys]
-        elif isinstance(operator, Aggregate) and operator in self.text_readers:
-            values = [(key.value, []) for key in operator.keys]
+        reader = operator if operator in self.text_readers else None
+        if isinstance(reader, Sort):
+            values = [(it, sorted_as_text(it)) for it in reader.keys]
+        elif isinstance(reader, Distinct):
+            values = [(it, joined_as_text(it)) for it in reader.keys]
+        elif isinstance(reader, Aggregate):
+            values = [(key.value, []) for key in reader.keys]
             values += [
-                (it.value, unit_factors(it)) for it in operator.measures if it.value
+                (it.value, unit_factors(it)) for it in reader.measures if it.value
             ]
         for value, as_text in values:
             yield from ((field, field not in as_text) for field in value.fields)
@@ -214,7 +218,9 @@ def columns_of_flow(
     text_readers = [
         it
         for it in (operators if engine == "python" else ())
-        if isinstance(it, Aggregate) or (isinstance(it, Sort) and links.sorted_into(it))
+        if isinstance(it, Aggregate)
+        or (isinstance(it, Sort) and links.sorted_into(it))
+        or (isinstance(it, Distinct) and has_text_key(it))
     ]
     while True:
         columns = Columns(operators, counted, parsed, text_readers)

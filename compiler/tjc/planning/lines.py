@@ -19,7 +19,7 @@ def _ranks_as_text(kind: Type) -> bool:
     return (kind.kind is Kind.INT and kind.bits <= 64) or kind.scale is not None
 
 
-def text_keys(key: Expr) -> list[Field]:
+def sorted_as_text(key: Expr) -> list[Field]:
     """The key itself, if it is a column that can be sorted in its written form."""
     return [key] if isinstance(key, Field) and _ranks_as_text(key.type) else []
 

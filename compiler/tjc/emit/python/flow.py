@@ -17,6 +17,7 @@ from tjc.emit.python import (
 )
 from tjc.emit.python.expressions import Locals
 from tjc.emit.python.select import SelectWriter
+from tjc.emit.python.unique_keys import unique_key
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.scope import JobScope
@@ -288,7 +289,7 @@ class PythonFlow(FlowBody):
         code, seen = self.code, self.handles[operator]
         first, later = (Port(operator.id, name, ()) for name in (MAIN, DUPLICATES))
         self.describe(operator.component)
-        key = self.key(operator.component, "", operator.keys, self.fields(row))
+        key = unique_key(self, operator, self.fields(row))
         if last:
             with code.block(f"if {key} in {seen}"):
                 self.give(later, row, True)
