@@ -78,6 +78,7 @@ FORMS = {
         *("(<str> + <str>)", "<str>.replace(<str>, <str>)", "<str>.strip(<str>)"),
         *("<str>.removeprefix(<str>)", "<str>.removesuffix(<str>)", "<str>.zfill(4)"),
         *('<str>.split(",")[1]', 'format_date(<date>, "d MMM yy")', "<str>[<int>:]"),
+        *('format_date(<date>, "yyyyMMdd HH")', 'format_date(<time>, "dd% ss.SSS")'),
         *('f"{<!int>}-{<!str>}"', 'f"{<!dec>:.1f}|{<!float>}|{<!bool>}"'),
     ],
     "bool": [
@@ -99,7 +100,7 @@ FORMS = {
         ),
         *("<str>.startswith(<str>)", "<str>.endswith(<str>)", "<str>.isdigit()"),
     ],
-    "date": ["add_days(<date>, <int>)", "add_months(<date>, 1)", "<time>.date()"],
+    "date": ['parse_date(<str>, "yyyy-MM-dd")', "add_days(<date>, <int>)", "add_months(<date>, 1)", "<time>.date()"],
     "time": ["parse_datetime(<str>)", "coalesce(<time>, <date>)"],
 }
 ANY_FORMS = [
@@ -108,6 +109,31 @@ ANY_FORMS = [
     "coalesce(<>, <>)",
     "(<> or <>)",
 ]
+# Their values depend on the order of the calls.
+ORDERED_FORMS = {
+    "int": ['sequence("a")', 'sequence("b", 5, -2)', "tally.count()"],
+    "str": ["tally.chained(<str>)", "tally.running(<dec>)"],
+    "bool": ["(tally.count() % 3 > 0)"],
+}
+ROUTINES = b"""
+from decimal import Decimal
+
+state = {"calls": 0, "text": "", "total": 0}
+
+def count() -> int:
+    state["calls"] += 1
+    return state["calls"]
+
+def chained(text: str | None) -> str | None:
+    if count() % 11 == 0:
+        raise LookupError(text)
+    state["text"], last = text, state["text"]
+    return last
+
+def running(amount: Decimal) -> str:
+    state["total"] += amount
+    return f"{amount} {state['total'] % 1000}"
+"""
 NAMES = ["id", "class", "date", "línea", "`a b`", "`c.x`", "run", "x", "key", "rows"]
 
 
@@ -116,7 +142,8 @@ class RandomJob:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.files, self.lines, self.count = {}, [], 0
+        self.files, self.lines, self.count = {"tally.py": ROUTINES}, [], 0
+        self.ordered = self.random.choice([0, 0, 0.03, 0.1])
         self.ports = []
         self.reader()
         for _ in range(self.random.randint(1, 4)):
@@ -125,11 +152,14 @@ class RandomJob:
                 self.sort,
                 self.uniq,
                 self.aggregate,
+                self.aggregate,
+                self.script,
+                self.normalize,
             ]
             self.random.choice(steps)(*self.random.choice(self.ports))
         body = "\n    ".join(self.lines)
         context = "out: str, n: int? = 3, d: decimal(5, 1) = 2.5, s: str? = None"
-        self.source = f"job Random {{\n    context {{ {context} }}\n    {body}\n}}\n"
+        self.source = f"import \"tally.py\"\njob Random {{\n    context {{ {context} }}\n    {body}\n}}\n"
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -144,6 +174,8 @@ class RandomJob:
             self.write(port)
 
     def write(self, port):
+        if self.chance(self.ordered):
+            self.lines.append(f"{port} -> tLogRow()")
         options = self.random.choice(["", "", ', separator=";"', ', separator="."'])
         file = f'f"{{context.out}}/{self.name("out")}.csv"'
         self.lines.append(f"{port} -> tFileOutputDelimited(file={file}{options})")
@@ -172,7 +204,8 @@ class RandomJob:
                 )
                 text.write(ending)
             writer.writerow(row)
-        self.files[f"{name}.csv"] = text.getvalue()
+        encoding = pick(["utf-8"] * 5 + ["cp1252", "utf-16"])
+        self.files[f"{name}.csv"] = text.getvalue().encode(encoding, "replace")
         schema = ", ".join(
             f"{it}: {kind}{'?' * optional[it]} {at}{pattern}"
             for it in names
@@ -189,9 +222,12 @@ class RandomJob:
                 ', decimal_mark=",", thousands="."',
             ]
         )
+        options += f', encoding="{encoding}"'
         self.lines.append(
             f'{name} = tFileInputDelimited(file="{name}.csv", schema={{{schema}}}{options})'
         )
+        if not self.ports and self.chance(0.15):  # Small files then go row by row.
+            self.lines.append(f"tLoop(start=1, stop=2).iterate -> {name}")
         if rejects:
             self.write(f"{name}.reject")
         self.port(name, kinds, 0.3)
@@ -209,6 +245,8 @@ class RandomJob:
             usable = fitting if fitting and self.chance(0.85) else LITERALS[kind]
             return self.random.choice(usable)
         form = self.random.choice(FORMS[kind] if self.chance(0.75) else ANY_FORMS)
+        if kind in ORDERED_FORMS and self.chance(self.ordered):
+            form = self.random.choice(ORDERED_FORMS[kind])
         for wanted in ("", *TYPES):
             while f"<{wanted}>" in form:
                 part = self.expression(wanted or kind, names, depth - 1)
@@ -233,6 +271,25 @@ class RandomJob:
         self.lines.append(f"{source} -> {name} = tFilterRow(where={where})")
         self.port(name, columns)
         self.port(f"{name}.reject", columns, 0.5)
+
+    def script(self, source, columns):
+        name, column = self.name("code"), self.random.choice(list(columns)).strip("`")
+        keeps = f"globalMap['{name}'] = row['{column}']"
+        code = self.random.choice(
+            [
+                f"out['{column}'] = row['{column}']",
+                f"out['{column}'] = globalMap.get('{name}', row['{column}']); {keeps}",
+                "print(tally.count(), len(vars(row)))",
+            ]
+        )
+        self.lines.append(f'{source} -> {name} = tPythonRow(code="{code}")')
+        self.port(name, columns, 1)
+
+    def normalize(self, source, columns):
+        for column in [it for it, kind in columns.items() if kind == "str"][:1]:
+            name = self.name("pieces")
+            self.lines.append(f"{source} -> {name} = tNormalize(column=row.{column})")
+            self.port(name, columns, 1)
 
     def sort(self, source, columns):
         keys = [
@@ -289,6 +346,8 @@ class RandomJob:
         found = {f"{alias}.{column}": kind for column, kind in columns.items()}
         if self.chance(0.2):
             condition.append(f"({self.expression('bool', found, 1)})")
+        if self.chance(0.15):
+            condition.append(self.random.choice(tests).replace("==", "<="))
         side = self.random.choice(["inner", "left"])
         match = self.random.choice(["@first", "@last", "@first", "@last", "@all", ""])
         entries.append(

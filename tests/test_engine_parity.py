@@ -1,58 +1,151 @@
-"""Both engines write the same bytes. SEEDS=1000:2000 tries other seeds."""
+"""Each engine, number of workers and memory budget gives the same bytes.
+
+SEEDS=1000:2000 tries other seeds.
+"""
 
 import contextlib
 import io
 import os
 import re
+import subprocess
+import sys
+from collections import Counter, namedtuple
+from itertools import batched
 
+import black
 import pytest
 
 import tjc
+from conftest import BARE_PYTHON
 from random_jobs import RandomJob
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
+BATCH = 30
 # Where a value passes 38 digits on its way, Polars may stop though Python goes on.
 BEYOND_POLARS = re.compile(r"overflow|too large|conversion from .* failed|doesn't fit")
+# So that small files have many blocks, frames and pieces.
+SMALL_SIZES = {
+    "BLOCK_CHARACTERS": 300,
+    "FRAME_BLOCK_CHARACTERS": 700,
+    "SMALL_FILE_BYTES": 900,
+    "FRAME_ROWS": 25,
+    "PIECE_BYTES": 200,
+    "MOST_BYTES_OF_A_PIECE": 100_000,
+}
+# Only a script forks. This tells of each piece that it takes from a fork.
+LAUNCHER = """
+import pickle, runpy, sys
+def load(file, load=pickle.load):
+    found = load(file)
+    if not file.seekable():
+        print("took a piece", file=sys.stderr)
+    return found
+pickle.load = load
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+# What must really happen in each batch of seeds, and the text that shows it.
+SIGNS = {
+    "forks": "took a piece",
+    "spills": "moving rows to a temporary file",
+    "a column by rows": ".each_row(",
+    "a stretch by rows": "= frame_from(",
+    "groups in parts": ".merged()",
+}
+Outcome = namedtuple("Outcome", "status files said")
 
 
-def outcome(job, engine, folder):
-    """The exit status, the files written, and what was said."""
+def module_text(job, engine, folder):
     (text,) = tjc.compile("job.tdsl", engine=engine, text=job.source).modules.values()
+    for name, size in SMALL_SIZES.items():
+        text = re.sub(rf"(?m)^{name} = .*", f"{name} = {size}", text)
     (folder / f"on_{engine}.py").write_text(text, encoding="utf-8")
+    return text
+
+
+def outcome(status, out, printed, said):
+    files = {path.name: path.read_bytes() for path in out.glob("*.csv")}
+    return Outcome(status, files | {"printed": printed.encode()}, said)
+
+
+def run_here(code, out, *flags):
     module = {}
-    exec(compile(text, f"on_{engine}.py", "exec"), module)  # noqa: S102
-    # Small blocks, so that small files have many.
-    module.update(BLOCK_CHARACTERS=300, FRAME_BLOCK_CHARACTERS=700)
-    with contextlib.redirect_stderr(io.StringIO()) as said:
-        status = module["main"](["--context_param", f"out={engine}"])
-    files = {path.name: path.read_bytes() for path in (folder / engine).glob("*")}
-    return status, files, said.getvalue()
+    exec(code, module)  # noqa: S102
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        contextlib.redirect_stderr(io.StringIO()) as said,
+    ):
+        status = module["main"](["--context_param", f"out={out}", *flags])
+    return outcome(status, out, printed.getvalue(), said.getvalue())
 
 
-def valid_job(seed):
+def run_with_forks(text, out, workers):
+    python = [sys.executable] if "# /// script" in text else BARE_PYTHON
+    flags = ["--context_param", f"out={out}", f"--workers={workers}", "--memory=4G"]
+    command = [*python, "-c", LAUNCHER, "on_python.py", *flags]
+    done = subprocess.run(command, capture_output=True, timeout=120, check=False)
+    return outcome(done.returncode, out, done.stdout.decode(), done.stderr.decode())
+
+
+def valid_job(seed, folder):
     """A few random jobs don't compile, as when a product would have over 38 places."""
     for attempt in range(20):
         job = RandomJob(f"{seed}/{attempt}")
-        found = tjc.check("job.tdsl", text=job.source)
-        if not any(diagnostic.severity == "error" for diagnostic in found):
-            return job
-    raise AssertionError("\n".join(map(str, found)))
+        for name, content in {"job.tdsl": job.source.encode(), **job.files}.items():
+            (folder / name).write_bytes(content)
+        try:
+            return job, module_text(job, "python", folder)
+        except tjc.CompileError as error:
+            last = error
+    raise last
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_engines_agree(seed, project, monkeypatch):
-    monkeypatch.chdir(project.folder)
-    job = valid_job(seed)
-    for name, text in {"job.tdsl": job.source, **job.files}.items():
-        project.write(name, text)
+def require_same(found, wanted):
+    assert found.status == wanted.status, wanted.said + found.said
+    assert found.files.keys() == wanted.files.keys()
+    for name, content in wanted.files.items():
+        assert found.files[name].split(b"\n") == content.split(b"\n"), name
 
-    status, files, said = outcome(job, "python", project.folder)
-    polars_status, polars_files, polars_said = outcome(job, "polars", project.folder)
 
-    assert not re.search(r"\w+Error", said), "a failure must be one of ours"
-    if status or not BEYOND_POLARS.search(polars_said):
-        assert polars_status == status, said + polars_said
-        for name, content in files.items():
-            assert polars_files[name].split(b"\n") == content.split(b"\n"), name
+def compare_runs(seed, folder):
+    """Gives the text in which to look for signs."""
+    job, text = valid_job(seed, folder)
+    code = compile(text, "on_python.py", "exec")
+    wanted = run_here(code, folder / "python")
+    assert not re.search(r"(?<!Lookup)Error\b", wanted.said), "a failure must be ours"
+
+    others = [run_here(code, folder / "disk", "--memory=1K", "--log4jLevel=debug")]
+    if "split_across_cores" in text:
+        others.append(run_with_forks(text, folder / "forks", 2 + seed % 3))
+    for found in others:
+        require_same(found, wanted)
+
+    text = module_text(job, "polars", folder)
+    found = run_here(compile(text, "on_polars.py", "exec"), folder / "polars")
+    if wanted.status or (found.status and BEYOND_POLARS.search(found.said)):
+        # Polars takes a block at a time, so it may print more or less before it fails.
+        del found.files["printed"], wanted.files["printed"]
+    if wanted.status or not BEYOND_POLARS.search(found.said):
+        require_same(found, wanted)
     else:  # Flows that ended before Polars stopped still wrote the same.
-        assert polars_files.items() <= files.items()
+        assert found.files.items() <= wanted.files.items()
+    return "".join(it.said for it in others) + ("" if found.status else text)
+
+
+@pytest.mark.parametrize(
+    "seeds", list(batched(SEEDS, BATCH, strict=False)), ids=lambda seeds: seeds[0]
+)
+def test_every_way_to_run_agrees(seeds, tmp_path, monkeypatch):
+    seen = Counter()
+    for seed in seeds:
+        (folder := tmp_path / str(seed)).mkdir()
+        monkeypatch.chdir(folder)
+        try:
+            traces = compare_runs(seed, folder)
+        except Exception as error:
+            error.add_note(f"SEEDS={seed}:{seed + 1}, in {folder}")
+            raise
+        seen.update(name for name, sign in SIGNS.items() if sign in traces)
+        # Formatting would take most of the time, so only a batch's first seed has it.
+        monkeypatch.setattr(black, "format_str", lambda text, **_: text)
+    if len(seeds) == BATCH and sys.platform == "linux":
+        assert seen.keys() == SIGNS.keys()

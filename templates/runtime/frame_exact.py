@@ -15,8 +15,8 @@ import polars as pl
 
 from .decimals import divide_decimal, fit_decimal
 from .failure import JobFailure
-from .flow import FlowScope, row_text
-from .frame_values import FILE_STRIDE, LINE, by_distinct, rescaled, spread
+from .flow import FlowScope
+from .frame_values import by_distinct, by_row, frame_row_text, rescaled, spread
 from .numbers import fit_float, fit_int, parse_int
 from .values import required
 
@@ -47,11 +47,7 @@ class RowErrors:
                 [self.found, rows.select(ROW_NUMBER, errorMessage=messages)]
             )
             return
-        row = rows.row(0, named=True)
-        message = messages[0] + row_text(v for k, v in row.items() if k[0] != "#")
-        if row.get(LINE):
-            file, line = divmod(row[LINE], FILE_STRIDE)
-            message += f" ({self.flow.origins[file](line)})"
+        message = messages[0] + frame_row_text(self.flow, rows, 0)
         raise JobFailure(message, self.component)
 
     def is_sound(self) -> pl.Expr:
@@ -79,6 +75,7 @@ class Exact:
         native: Callable[..., pl.Expr],
         *arguments: Any,
         takes_none: bool = False,
+        call: Any = by_distinct,
     ) -> pl.Expr:
         """`native` gives None where it is unsure."""
         names = [f"#{at}" for at in range(len(arguments))]
@@ -96,11 +93,9 @@ class Exact:
             return pl.lit(values)
         doubts = frame.filter(unsure)
         if names:
-            found, errors = by_distinct(doubts.select(names), function, values.dtype)
+            found, errors = call(doubts.select(names), function, values.dtype)
         else:
-            found, errors = by_distinct(
-                doubts.select("#"), lambda _: function(), values.dtype
-            )
+            found, errors = call(doubts.select("#"), lambda _: function(), values.dtype)
         if errors.count():
             prefix = f"{self.label}: " if self.label else ""
             self.errors.add(
@@ -113,6 +108,18 @@ class Exact:
     ) -> pl.Expr:
         return self.settle(
             function, lambda *_: pl.lit(None, dtype), *columns, takes_none=True
+        )
+
+    def each_row(
+        self, function: Callable[..., Any], dtype: Any, *columns: pl.Expr
+    ) -> pl.Expr:
+        """As `python`, for a function that must be called for each row, in order."""
+        return self.settle(
+            function,
+            lambda *_: pl.lit(None, dtype),
+            *columns,
+            takes_none=True,
+            call=partial(by_row, stops=not self.errors.kept),
         )
 
     def dtype(self, values: Any) -> Any:

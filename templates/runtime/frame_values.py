@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from .failure import ROW_ERRORS, explain
+from .flow import FlowScope, row_text
 from .values import ValueType
 
 # Where a row comes from: its file's number in the flow times the stride, plus its line.
@@ -33,6 +34,37 @@ def line_numbers(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True).alias(LINE)
 
 
+def frame_row_text(flow: FlowScope, frame: pl.DataFrame, at: int) -> str:
+    """For a message: a row's values, and where it was read."""
+    row = frame.row(at, named=True)
+    text = row_text(value for name, value in row.items() if name[0] != "#")
+    if not row.get(LINE):
+        return text
+    file, line = divmod(row[LINE], FILE_STRIDE)
+    return f"{text} ({flow.origins[file](line)})"
+
+
+def by_row(
+    arguments: pl.DataFrame,
+    function: Callable[..., Any],
+    dtype: Any,
+    stops: bool = False,
+) -> tuple[pl.Series, pl.Series]:
+    """A function's value, or its error, for each row in turn, or up to the first error."""
+    values: list[Any] = []
+    errors = {}
+    calls = map(function, *(column.to_list() for column in arguments))
+    while len(values) < arguments.height:
+        try:
+            for value in calls:
+                values.append(value)  # noqa: PERF402
+        except ROW_ERRORS as failure:
+            errors[len(values)] = explain(failure)
+            values += [None] * (arguments.height - len(values) if stops else 1)
+    messages = map(errors.get, range(len(values))) if errors else ()
+    return pl.Series(values, dtype=dtype), pl.Series(list(messages), dtype=pl.String)
+
+
 def by_distinct(
     arguments: pl.DataFrame, function: Callable[..., Any], dtype: Any
 ) -> tuple[pl.Series, pl.Series]:
@@ -40,20 +72,10 @@ def by_distinct(
     # As text, so that 0.0 and -0.0 stay apart.
     keys = arguments.cast({pl.Float64: pl.String})
     distinct = keys.with_row_index("#number").unique(keys.columns)
-    calls = arguments[distinct["#number"]]
-    values, errors = [], []
-    for row in calls.iter_rows():
-        try:
-            value, error = function(*row), None
-        except ROW_ERRORS as failure:
-            value, error = None, explain(failure)
-        values.append(value)
-        errors.append(error)
-    answers = distinct.drop("#number").with_columns(
-        pl.Series("#value", values, dtype), pl.Series("#error", errors, pl.String)
-    )
-    if not any(errors):
-        answers = answers.drop("#error")
+    values, errors = by_row(arguments[distinct["#number"]], function, dtype)
+    answers = distinct.drop("#number").with_columns(values.alias("#value"))
+    if errors.count():
+        answers = answers.with_columns(errors.alias("#error"))
     found = keys.join(
         answers, keys.columns, "left", nulls_equal=True, maintain_order="left"
     )

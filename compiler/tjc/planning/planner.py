@@ -7,22 +7,17 @@ from tjc.diagnostics import Report
 from tjc.ir.jobs import Flow, Job
 from tjc.ir.operators import (
     Consumer,
-    Each,
-    Generate,
-    Iterate,
     Join,
     Load,
     Operator,
     Port,
-    Print,
     Scan,
-    Script,
     Select,
     Sink,
     Union,
 )
 from tjc.planning.columns import columns_of_flow
-from tjc.planning.engines import FRAME_TWINS, polars_obstacle
+from tjc.planning.engines import FRAME_TWINS, goes_row_by_row, polars_obstacle
 from tjc.planning.gathered import linked_flows
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
@@ -38,7 +33,7 @@ def plan_flow(
     engine = job.engine or engine
     # On Polars, flows may differ in their engines, so no text passes between them.
     linked = linked_flows(flow, job) if engine == "python" else [flow]
-    if engine == "polars" and (obstacle := polars_obstacle(flow.operators)):
+    if engine == "polars" and (obstacle := polars_obstacle(flow, job)):
         engine = "python"
         component, reason = obstacle
         message = (
@@ -120,7 +115,7 @@ def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
 
 def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
     if isinstance(operator, Load) and operator.reject:
-        return replace(operator, waits=not _goes_row_by_row(flow))
+        return replace(operator, waits=not goes_row_by_row(flow))
     if engine == "polars" and isinstance(operator, Scan):  # Others' frames hold values.
         return replace(
             operator, gives_text=operator.gives_text and operator.reader in FRAME_TWINS
@@ -130,11 +125,3 @@ def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
     if engine == "polars" and isinstance(operator, Sink) and moves_rows:
         return replace(operator, as_text=frozenset())
     return operator
-
-
-def _goes_row_by_row(flow: Flow) -> bool:
-    """Whether it could show if a row were not finished before the next is taken."""
-    acts = any(
-        isinstance(it, Each | Iterate | Script | Generate) for it in flow.operators
-    )
-    return acts or sum(isinstance(it, Print) for it in flow.operators) > 1

@@ -13,7 +13,7 @@ from tjc.emit.spellings import PARAMETERS, atom, fill, method
 from tjc.ir import expressions as ir
 from tjc.ir.expressions import Expr
 from tjc.ir.types import Kind, Type
-from tjc.planning.engines import polars_holds
+from tjc.planning.stretches import polars_holds
 
 # The frame's column for each field.
 Columns = Mapping[tuple[str, str], str]
@@ -69,6 +69,8 @@ class PolarsExpressions:
     def tree(self, value: Expr) -> ast.expr:
         if isinstance(value, ir.Field):
             return atom(column(self.columns[value.key]))
+        if value.impure:  # As a whole, so that only the rows that reach a call make it.
+            return self.by_python(value, "each_row")
         if not value.fields and not value.fails:
             return atom(f"pl.lit({self.python.text(value)}, {dtype(value.type)})")
         if not value.fields or not all(map(_is_native, value.operands)):
@@ -146,15 +148,17 @@ class PolarsExpressions:
             f"{self.errors()}({', '.join([self.frame, quote(self.label), *guard])})"
         )
 
-    def by_python(self, value: Expr) -> ast.expr:
+    def by_python(self, value: Expr, method: str = "python") -> ast.expr:
         names = self.python.code.names
         locals_ = {field.key: names.fresh(field.name) for field in value.fields}
+        self.python.in_loop = True  # So that constants are not made for each row.
         function = (
             f"lambda {', '.join(locals_.values())}: {self.python.text(value, locals_)}"
         )
+        self.python.in_loop = False
         names.taken -= set(locals_.values())
         given = [atom(function), atom(dtype(value.type)), *map(self.tree, value.fields)]
-        return ast.Call(ast.Attribute(self.exact(), "python"), given, [])
+        return ast.Call(ast.Attribute(self.exact(), method), given, [])
 
 
 def _may_call_python(value: Expr) -> bool:

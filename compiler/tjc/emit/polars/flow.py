@@ -6,8 +6,9 @@ from functools import cache
 from tjc.emit.flow import FlowBody
 from tjc.emit.polars.aggregate import FrameAggregate, goes_in_parts
 from tjc.emit.polars.expressions import Columns, PolarsExpressions, dtype
-from tjc.emit.polars.rows import ByRows
+from tjc.emit.polars.rows import ByRows, RowStretch
 from tjc.emit.polars.select import FrameSelect
+from tjc.emit.python import scripts
 from tjc.emit.quoting import quote
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
@@ -15,6 +16,7 @@ from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
 from tjc.ir.types import Schema
 from tjc.planning.engines import FRAME_TWINS, small_readers
 from tjc.planning.loops import starts_loop
+from tjc.planning.stretches import stretches_of
 
 Selects = Mapping[ops.Consumer, FrameSelect]
 
@@ -50,11 +52,18 @@ class PolarsFlow(FlowBody):
             for it in self.plan.operators
             if isinstance(it, ops.Aggregate)
         }
-        for keep in self.plan.operators:
-            if isinstance(keep, ops.Keep):
-                self.handles[keep] = self.code.names.fresh(f"{keep.component}_kept")
-                keeper = self.invocation(keep.keeper, None, "flow")
-                self.code.line(f"{self.handles[keep]} = {keeper}")
+        self.stretches: dict[ops.Operator, RowStretch] = {}
+        for stretch in stretches_of(self.plan.operators):
+            self.stretches |= dict.fromkeys(
+                stretch.operators, RowStretch(self, stretch)
+            )
+        for it in self.plan.operators:
+            if it in self.stretches:
+                self.stretches[it].prepare(it)
+            elif isinstance(it, ops.Keep):
+                self.handles[it] = self.code.names.fresh(f"{it.component}_kept")
+                keeper = self.invocation(it.keeper, None, "flow")
+                self.code.line(f"{self.handles[it]} = {keeper}")
         for start in self.plan.loops:
             self.write_loop(start)
 
@@ -62,10 +71,15 @@ class PolarsFlow(FlowBody):
         self.code.gap()
         members = self.members(start)
         selects: Selects = {
-            it: FrameSelect(self, it) for it in members if isinstance(it, ops.Select)
+            it: FrameSelect(self, it)
+            for it in members
+            if isinstance(it, ops.Select) and it not in self.stretches
         }
         for select in selects.values():
             select.prepare_lookups()
+        stretches = [self.stretches[it] for it in members if it in self.stretches]
+        for stretch in dict.fromkeys(stretches):
+            stretch.fill_lookups()
         if isinstance(start, ops.Scan):
             self.read(start, members, selects)
         elif isinstance(start, ops.Union | ops.Recall):
@@ -83,6 +97,8 @@ class PolarsFlow(FlowBody):
             elif isinstance(start, ops.Consumer):
                 self.consume(start)
             self.pass_through(start, members, selects)
+        if stretches:
+            scripts.end_scripts(stretches[0], start)
 
     def unite(self, union: ops.Union) -> str:
         """Code for the frames of each input in turn."""
@@ -129,13 +145,17 @@ class PolarsFlow(FlowBody):
         self, start: ops.Operator, members: list[ops.Consumer], selects: Selects
     ) -> None:
         for operator in members:
-            if operator in selects:
+            if stretch := self.stretches.get(operator):
+                if operator is stretch.operators[0]:
+                    stretch.write_rows()
+            elif operator in selects:
                 selects[operator].write()
             else:
                 self.consume(operator)
         inside = {start.id, *(it.id for it in members)}
+        by_rows = {it.id for it in self.stretches}  # They count their own.
         for key, port in self.plan.counters:
-            if port.operator in inside:
+            if port.operator in inside - by_rows:
                 self.code.line(f"globalMap[{quote(key)}] += {self.frames[port]}.height")
         for (union, at), loop in self.plan.pulled.items():
             if loop is start:

@@ -47,7 +47,7 @@ def engine_choices(project: Project, job: Job) -> Iterator[EngineChoice]:
         plan = plan_flow(step.work, step.start, job, project.engine, Report())
         engine = plan.engine
         reason = origin + "; Polars could run it" * (engine == "python")
-        if obstacle := polars_obstacle(step.work.operators):
+        if obstacle := polars_obstacle(step.work, job):
             joint = "; Polars could not run it:" if engine == asked else ", but"
             reason = f"{origin}{joint} `{obstacle[0]}` {obstacle[1]}"
         yield EngineChoice(step.start, engine, printable(reason), _cores(plan))
