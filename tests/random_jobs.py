@@ -100,7 +100,12 @@ FORMS = {
         ),
         *("<str>.startswith(<str>)", "<str>.endswith(<str>)", "<str>.isdigit()"),
     ],
-    "date": ['parse_date(<str>, "yyyy-MM-dd")', "add_days(<date>, <int>)", "add_months(<date>, 1)", "<time>.date()"],
+    "date": [
+        'parse_date(<str>, "yyyy-MM-dd")',
+        "add_days(<date>, <int>)",
+        "add_months(<date>, 1)",
+        "<time>.date()",
+    ],
     "time": ["parse_datetime(<str>)", "coalesce(<time>, <date>)"],
 }
 ANY_FORMS = [
@@ -143,7 +148,7 @@ class RandomJob:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.files, self.lines, self.count = {"tally.py": ROUTINES}, [], 0
-        self.ordered = self.random.choice([0, 0, 0.03, 0.1])
+        self.ordered = self.random.choice([0, 1, 1, 1, 2, 6])  # Places still to fill.
         self.ports = []
         self.reader()
         for _ in range(self.random.randint(1, 4)):
@@ -155,14 +160,20 @@ class RandomJob:
                 self.aggregate,
                 self.script,
                 self.normalize,
+                self.parquet,
             ]
             self.random.choice(steps)(*self.random.choice(self.ports))
         body = "\n    ".join(self.lines)
         context = "out: str, n: int? = 3, d: decimal(5, 1) = 2.5, s: str? = None"
-        self.source = f"import \"tally.py\"\njob Random {{\n    context {{ {context} }}\n    {body}\n}}\n"
+        self.source = f'import "tally.py"\njob Random {{\n    context {{ {context} }}\n    {body}\n}}\n'
 
     def chance(self, probability):
         return self.random.random() < probability
+
+    def is_ordered(self, probability):
+        found = self.ordered > 0 and self.chance(probability)
+        self.ordered -= found
+        return found
 
     def name(self, stem):
         self.count += 1
@@ -174,7 +185,7 @@ class RandomJob:
             self.write(port)
 
     def write(self, port):
-        if self.chance(self.ordered):
+        if self.is_ordered(0.05):
             self.lines.append(f"{port} -> tLogRow()")
         options = self.random.choice(["", "", ', separator=";"', ', separator="."'])
         file = f'f"{{context.out}}/{self.name("out")}.csv"'
@@ -189,7 +200,7 @@ class RandomJob:
         separator, name = pick(",,;\t"), self.name("read")
         rejects = self.chance(0.9)
         dirt = pick([0, 0.02, 0.15]) if rejects else pick([0, 0, 0.002])
-        text = io.StringIO()
+        text, self.variety = io.StringIO(), pick([9, 99])  # The first ints are dense.
         quoting = pick([csv.QUOTE_MINIMAL] * 3 + [csv.QUOTE_ALL])
         ending = pick(["\n", "\n", "\r\n"])
         writer = csv.writer(
@@ -236,7 +247,9 @@ class RandomJob:
     def field(self, kind, optional, dirt):
         if self.chance(dirt):
             return self.random.choice(DIRTY)
-        return "" if optional and self.chance(0.2) else self.random.choice(CLEAN[kind])
+        if optional and self.chance(0.2):
+            return ""
+        return self.random.choice(CLEAN[kind][: self.variety])
 
     def expression(self, kind, names, depth):
         """`names` gives the kind of each column and let in scope."""
@@ -245,7 +258,7 @@ class RandomJob:
             usable = fitting if fitting and self.chance(0.85) else LITERALS[kind]
             return self.random.choice(usable)
         form = self.random.choice(FORMS[kind] if self.chance(0.75) else ANY_FORMS)
-        if kind in ORDERED_FORMS and self.chance(self.ordered):
+        if kind in ORDERED_FORMS and self.is_ordered(0.3):
             form = self.random.choice(ORDERED_FORMS[kind])
         for wanted in ("", *TYPES):
             while f"<{wanted}>" in form:
@@ -285,6 +298,22 @@ class RandomJob:
         self.lines.append(f'{source} -> {name} = tPythonRow(code="{code}")')
         self.port(name, columns, 1)
 
+    def parquet(self, *_):
+        """Another subjob reads it back, with types that may not hold its values."""
+        (source, kinds), name = self.ports[0], self.name("stored")
+        file = f'file=f"{{context.out}}/{name}.parquet"'
+        schema = ", ".join(
+            f"{column}: {self.random.choice(TYPES[kind]).split('@')[0]}{'?' * self.chance(0.7)}"
+            for column, its in kinds.items()
+            for kind in [its if self.chance(0.8) else self.random.choice(list(TYPES))]
+        )
+        self.lines += [
+            f"{source} -> tFileOutputParquet({file})",
+            f"{name} = tFileInputParquet({file}, schema={{{schema}}})",
+        ]
+        self.write(name)
+        self.write(f"{name}.reject")
+
     def normalize(self, source, columns):
         for column in [it for it, kind in columns.items() if kind == "str"][:1]:
             name = self.name("pieces")
@@ -312,12 +341,15 @@ class RandomJob:
             list(columns), min(len(columns), self.random.randint(0, 2))
         )
         made, values = {key: columns[key] for key in keys}, []
+        in_parts = self.chance(0.6)  # Whether the figures of blocks can be merged.
         for column, kind in columns.items():
             results = dict.fromkeys(("min", "max", "first", "last"), kind)
-            results |= {"count": "int", "count_distinct": "int"}
+            results |= {"count": "int"} | (
+                {} if in_parts else {"count_distinct": "int"}
+            )
             if kind in ("int", "dec"):  # Float sums may differ in their last digits.
                 results |= {"sum": kind, "avg": "float" if kind == "int" else kind}
-            if kind == "str":
+            if kind == "str" and not in_parts:
                 results["join"] = kind
             for function in self.random.sample(list(results), 2):
                 made[figure := self.name(function)] = results[function]

@@ -6,6 +6,7 @@ SEEDS=1000:2000 tries other seeds.
 import contextlib
 import io
 import os
+import random
 import re
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from conftest import BARE_PYTHON
 from random_jobs import RandomJob
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
-BATCH = 30
+BATCH = 60
 # Where a value passes 38 digits on its way, Polars may stop though Python goes on.
 BEYOND_POLARS = re.compile(r"overflow|too large|conversion from .* failed|doesn't fit")
 # So that small files have many blocks, frames and pieces.
@@ -29,6 +30,7 @@ SMALL_SIZES = {
     "FRAME_BLOCK_CHARACTERS": 700,
     "SMALL_FILE_BYTES": 900,
     "FRAME_ROWS": 25,
+    "ROW_GROUP_VALUES": 100,
     "PIECE_BYTES": 200,
     "MOST_BYTES_OF_A_PIECE": 100_000,
 }
@@ -49,13 +51,14 @@ SIGNS = {
     "spills": "moving rows to a temporary file",
     "a column by rows": ".each_row(",
     "a stretch by rows": "= frame_from(",
+    "Parquet": "FrameParquetReader(",
     "groups in parts": ".merged()",
 }
 Outcome = namedtuple("Outcome", "status files said")
 
 
-def module_text(job, engine, folder):
-    (text,) = tjc.compile("job.tdsl", engine=engine, text=job.source).modules.values()
+def module_text(source, engine, folder):
+    (text,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
     for name, size in SMALL_SIZES.items():
         text = re.sub(rf"(?m)^{name} = .*", f"{name} = {size}", text)
     (folder / f"on_{engine}.py").write_text(text, encoding="utf-8")
@@ -63,7 +66,7 @@ def module_text(job, engine, folder):
 
 
 def outcome(status, out, printed, said):
-    files = {path.name: path.read_bytes() for path in out.glob("*.csv")}
+    files = {path.name: path.read_bytes() for path in out.glob("*")}
     return Outcome(status, files | {"printed": printed.encode()}, said)
 
 
@@ -93,7 +96,7 @@ def valid_job(seed, folder):
         for name, content in {"job.tdsl": job.source.encode(), **job.files}.items():
             (folder / name).write_bytes(content)
         try:
-            return job, module_text(job, "python", folder)
+            return job, module_text(job.source, "python", folder)
         except tjc.CompileError as error:
             last = error
     raise last
@@ -119,7 +122,7 @@ def compare_runs(seed, folder):
     for found in others:
         require_same(found, wanted)
 
-    text = module_text(job, "polars", folder)
+    text = module_text(job.source, "polars", folder)
     found = run_here(compile(text, "on_polars.py", "exec"), folder / "polars")
     if wanted.status or (found.status and BEYOND_POLARS.search(found.said)):
         # Polars takes a block at a time, so it may print more or less before it fails.
@@ -149,3 +152,45 @@ def test_every_way_to_run_agrees(seeds, tmp_path, monkeypatch):
         monkeypatch.setattr(black, "format_str", lambda text, **_: text)
     if len(seeds) == BATCH and sys.platform == "linux":
         assert seen.keys() == SIGNS.keys()
+
+
+@pytest.mark.parametrize(
+    "options", ["", ", trim=True", ", ragged=True", ', quote="", drop_empty="lines"']
+)
+def test_odd_records_among_sound_ones(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(black, "format_str", lambda text, **_: text)
+    source = f"""job Odd {{
+        context {{ out: str }}
+        rows = tFileInputDelimited(file="in.csv", schema={{a: int?, b: str, c: int?}}{options})
+        rows -> tFileOutputDelimited(file=f"{{context.out}}/good.csv")
+        rows.reject -> tFileOutputDelimited(file=f"{{context.out}}/bad.csv")
+    }}"""
+    texts = {it: module_text(source, it, tmp_path) for it in ("python", "polars")}
+    codes = {engine: compile(text, engine, "exec") for engine, text in texts.items()}
+    sound = ["1,a,2", "-3,é b,", '4,"x,""y",5', ',"",6']
+    odd = [
+        "",
+        ",,",
+        " ,, ",
+        '"","",""',
+        "7",
+        "7,a",
+        "7,a,8,",
+        "x,a,8",
+        ' 7,a,"8 "',
+        "\r",
+    ]
+    odd += ['7,"a\nb",8', '7,"a\r\n1,a,2\n",8', '7,a"b,8', '7,"a"b,8', '7, "a,b",8']
+    for seed in SEEDS[: len(SEEDS) // 6]:
+        chance = random.Random(seed)
+        usual, rare = sound[: chance.randint(1, 4)], chance.sample(odd, 3)
+        lines = [
+            chance.choice(rare if chance.random() < 0.02 else usual) for _ in range(400)
+        ]
+        ending = chance.choice(["\n", "\r\n"])
+        text = ending.join(["a,b,c", *lines]) + chance.choice(["", ending, '\n7,"a'])
+        (tmp_path / "in.csv").write_bytes(text.encode())
+        wanted, found = (run_here(codes[it], tmp_path / f"{it}{seed}") for it in codes)
+        require_same(found, wanted)
+        assert found.said == wanted.said

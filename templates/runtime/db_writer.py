@@ -86,16 +86,24 @@ class DatabaseWriter(TableWriter):
             return
         with session.blamed(self.doing, self.component):
             session.start_writing(self)
-            if self.only_inserts and table.streams and not self.rejects:
+            if self.is_streaming():
                 dialect: Any = session.dialect
-                self.stream = self.stream or dialect.open_stream(table, self.stream_end)
-                dialect.send(table, self.stream, columns)
-                self.counts["INSERTED"] += len(columns[0])
+                self.stream_lines(dialect.copy_lines(table, columns), len(columns[0]))
             elif table.can_undo or not self.rejects:
                 self.settle(columns)
             else:
                 for row in zip(*columns):
                     self.settle([[value] for value in row])
+
+    def is_streaming(self) -> bool:
+        is_plain = self.only_inserts and not (self.rejects or self.is_repeat)
+        return is_plain and self.table.streams
+
+    def stream_lines(self, lines: bytes, count: int) -> None:
+        dialect: Any = self.session.dialect
+        self.stream = self.stream or dialect.open_stream(self.table, self.stream_end)
+        dialect.send(self.table, self.stream, lines)
+        self.counts["INSERTED"] += count
 
     def settle(self, columns: list[list[Any]]) -> None:
         """Rows go in order, and only the database refuses one, whatever we expected."""

@@ -132,7 +132,8 @@ class PostgreSQL(Dialect):
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         if table.copies:
             with ExitStack() as stack:
-                self.send(table, self.open_stream(table, stack), columns)
+                lines = self.copy_lines(table, columns)
+                self.send(table, self.open_stream(table, stack), lines)
         else:
             super().insert(table, columns)
 
@@ -140,7 +141,7 @@ class PostgreSQL(Dialect):
         statement = f"COPY {table.sql} ({table.listed(table.columns)}) FROM STDIN"
         return stack.enter_context(table.session.connection.cursor().copy(statement))
 
-    def send(self, table: Any, stream: Any, columns: Sequence[Sequence[Any]]) -> None:
+    def copy_lines(self, table: Any, columns: Sequence[Sequence[Any]]) -> bytes:
         fields = [
             copy_fields(kind, values, name in table.as_text)
             for (name, kind), values in zip(table.columns.items(), columns)
@@ -148,7 +149,10 @@ class PostgreSQL(Dialect):
         for at, (name, kind) in enumerate(table.columns.items()):
             if kind.name != "int" and kind.numeric and table.names[name] in table.whole:
                 fields[at] = list(map(without_zero_fraction, fields[at]))
-        stream.write(("\n".join(map("\t".join, zip(*fields))) + "\n").encode())
+        return ("\n".join(map("\t".join, zip(*fields))) + "\n").encode()
+
+    def send(self, table: Any, stream: Any, lines: bytes) -> None:
+        stream.write(lines)
         # Or libpq would gather in memory all that a slow server has not yet taken.
         link = table.session.connection.pgconn
         while link.flush():

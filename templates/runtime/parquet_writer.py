@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -70,7 +71,7 @@ class ParquetWriter(TableWriter):
         self.compression = compression
         self.file = OutputFile(flow, component, file)
         self.file.start(b"", b"")
-        self.held: dict[str, list[Any]] = {name: [] for name in columns}
+        self.held: dict[str, Any] = {name: [] for name in columns}
         self.held_rows = 0
         self.writer: Any = None
         flow.finishers.append(self.finish)
@@ -78,9 +79,14 @@ class ParquetWriter(TableWriter):
     def write_columns(self, columns: list[list[Any]]) -> None:
         for held, values in zip(self.held.values(), columns):
             held += values
-        self.held_rows += len(columns[0])
-        if self.held_rows * len(columns) >= ROW_GROUP_VALUES:
-            self.file.attempt(self.write_group)
+        self.hold_rows(len(columns[0]))
+
+    def hold_rows(self, count: int) -> None:
+        """Row groups have one size, so that the bytes don't depend on the batches."""
+        self.held_rows += count
+        size = max(ROW_GROUP_VALUES // len(self.columns), 1)
+        while self.held_rows >= size:
+            self.file.attempt(partial(self.write_group, size))
 
     def open_writer(self) -> None:
         self.kinds = {
@@ -101,25 +107,28 @@ class ParquetWriter(TableWriter):
         with suppress(OSError):
             self.writer.close()
 
-    def write_group(self) -> None:
+    def write_group(self, size: int) -> None:
         if not self.writer:
             self.open_writer()
-        arrays = [self.taken(field.name, field.type) for field in self.schema]
-        if self.held_rows:
+        arrays = [self.taken(field.name, field.type, size) for field in self.schema]
+        if size:
             self.writer.write_table(pa.Table.from_arrays(arrays, schema=self.schema))
-        self.held_rows = 0
+        self.held_rows -= size
 
-    def taken(self, name: str, arrow_type: Any) -> Any:
-        values, self.held[name] = self.held[name], []
+    def as_array(self, name: str, values: Any, arrow_type: Any) -> Any:
+        if self.kinds[name] is not self.columns[name]:
+            values = conformed_values(self.kinds[name], values)
+        return pa.array(values, arrow_type, from_pandas=False)
+
+    def taken(self, name: str, arrow_type: Any, size: int) -> Any:
+        values, self.held[name] = self.held[name][:size], self.held[name][size:]
         try:
-            if self.kinds[name] is not self.columns[name]:
-                values = conformed_values(self.kinds[name], values)
-            return pa.array(values, arrow_type, from_pandas=False)
+            return self.as_array(name, values, arrow_type)
         except (ValueError, TypeError, OverflowError) as error:
             message = f"{self.file.name}: column {name}: {error}"
             raise JobFailure(message, self.component) from None
 
     def finish(self) -> None:
         with self.file.blamed():
-            self.write_group()
+            self.write_group(self.held_rows)
             self.writer.close()

@@ -17,7 +17,12 @@ from tjc.planning.stretches import (
 )
 
 # The readers and writers that have a twin for data frames. The others move rows.
-FRAME_TWINS = {"DelimitedReader": "FrameReader", "DelimitedWriter": "FrameWriter"}
+FRAME_TWINS = {
+    "DelimitedReader": "FrameReader",
+    "DelimitedWriter": "FrameWriter",
+    "ParquetReader": "FrameParquetReader",
+    "ParquetWriter": "FrameParquetWriter",
+}
 
 
 def goes_row_by_row(flow: Flow) -> bool:
@@ -38,7 +43,7 @@ def small_readers(plan: FlowPlan, job: Job) -> list[ops.Scan]:
         for step in job.steps
         for _, inner in step.iterated
     )
-    is_sized = all(it.reader in FRAME_TWINS for it in scans) and all(
+    is_sized = all(it.reader == "DelimitedReader" for it in scans) and all(
         isinstance(it, ops.Scan | ops.Values) for it in sources
     )
     has_code = any(isinstance(it, ops.Script) for it in plan.operators)

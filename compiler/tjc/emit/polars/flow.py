@@ -288,14 +288,14 @@ class PolarsFlow(FlowBody):
         whole = f"{frame}.select({names}).iter_rows()"
         if isinstance(operator, ops.Sink) and operator.writer in self.twins:
             code.line(f"{self.handles[operator]}.add_frame({frame})")
+        elif isinstance(operator, ops.Load):
+            code.line(f"load_frame({self.handles[operator]}, {frame})")
+            for given, rows in self.settled_rows(operator):
+                self.frame_of(given, f"list({rows})", f"{name}_{given.name}")
         elif isinstance(operator, ops.Writer):
             whole = f"flow.paced({whole})" if isinstance(operator, ops.Sink) else whole
             with code.block(f"for {(row := code.names.fresh('row'))} in {whole}"):
                 code.line(f"{self.handles[operator]}.add({row})")
-            for given, rows in (
-                self.settled_rows(operator) if isinstance(operator, ops.Load) else ()
-            ):
-                self.frame_of(given, f"list({rows})", f"{name}_{given.name}")
         elif isinstance(operator, ops.Gather):
             code.line(f"{self.handles[operator]}.add_batch({frame}.select({names}))")
         elif isinstance(operator, ops.Keep):
