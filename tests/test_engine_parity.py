@@ -18,7 +18,7 @@ import pytest
 
 import tjc
 from conftest import BARE_PYTHON
-from random_jobs import RandomJob
+from random_jobs import ROUTINES, RandomJob
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
 BATCH = 60
@@ -194,3 +194,48 @@ def test_odd_records_among_sound_ones(options, tmp_path, monkeypatch):
         wanted, found = (run_here(codes[it], tmp_path / f"{it}{seed}") for it in codes)
         require_same(found, wanted)
         assert found.said == wanted.said
+
+
+IN_TURN = {
+    "a column": (
+        'rows -> tMap { output where row.n % 3 > 0 { row.n, k = tally.count() if row.n > 9 else 0, s = sequence("s") } } -> out',
+        "each_row(",
+    ),
+    "two maps and a print": (
+        "rows -> tMap { output { row.*, k = tally.count() } } -> tFilterRow(where=row.k % 2 > 0)"
+        " -> tMap { output { row.*, z = tally.running(row.n * -0.00) } } -> tLogRow() -> out",
+        "frame_from(",
+    ),
+    "code that a later filter reads": (
+        "globals { last: int? }\nrows -> tPythonRow(code=\"globalMap['last'] = row.n\")"
+        ' -> tFilterRow(where=row.n == globalMap["last"]) -> out',
+        "frame_from(",
+    ),
+    "a count that is read": (
+        "rows -> some = tFilterRow(where=row.n > 3) -> tMap { output { k = some.NB_LINE_OK } } -> out",
+        "rows.rows(",
+    ),
+    "a writer between": (
+        'rows -> tMap { output { k = sequence("s") } } -> out -> tMap { output { k = sequence("s") } } -> tLogRow()',
+        "rows.rows(",
+    ),
+}
+
+
+@pytest.mark.parametrize(("links", "sign"), IN_TURN.values(), ids=IN_TURN)
+def test_shared_state_keeps_its_order(links, sign, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tally.py").write_bytes(ROUTINES)
+    (tmp_path / "in.csv").write_text("\n".join(["n", *map(str, range(400))]))
+    source = f"""import "tally.py"
+    job Ordered {{
+        context {{ out: str }}
+        rows = tFileInputDelimited(file="in.csv", schema={{n: int}})
+        out = tFileOutputDelimited(file=f"{{context.out}}/out.csv")
+        {links}
+    }}"""
+    texts = {it: module_text(source, it, tmp_path) for it in ("python", "polars")}
+    wanted, found = (run_here(text, tmp_path / it) for it, text in texts.items())
+    assert sign in texts["polars"].split("def main")[0]
+    assert wanted.files["out.csv"].count(b"\n") > 100
+    require_same(found, wanted)

@@ -7,15 +7,15 @@ from decimal import Decimal
 import pytest
 
 
-def ports(project, body, *names, stays=()):
-    """The lines that each port gives. Only the flows in `stays` may keep off Polars."""
+def ports(project, body, *names):
+    """The lines that each port gives. No flow may keep off Polars."""
     writers = "".join(
         f'\n{name} -> tFileOutputDelimited(file="{name}.csv", separator="|")'
         for name in names
     )
     compiled = project.compile(f"job Test {{\n{body}{writers}\n}}")
     notes = [str(it) for it in compiled.diagnostics if "stays on" in str(it)]
-    assert len(notes) == len(stays) * (project.engine == "polars"), notes
+    assert not notes
     done = project.run("Test")
     assert done.returncode == 0, done.stderr
     found = {"printed": done.stdout.splitlines()}
@@ -200,7 +200,6 @@ def test_extracting(each_engine):
         *("plain", "plain.reject", "loose", "split", "split.reject"),
         *("fixed", "fixed.reject", "tail", "tail.reject", "short"),
         *("first", "first.reject", "every", "every.reject"),
-        stays=["e"],
     )
 
     def reasons(name):
@@ -335,7 +334,6 @@ def test_generating_and_sampling(each_engine):
         twice.on_subjob_ok -> tMsgBox(message=f"{made.NB_LINE} {some.NB_LINE}")
         """,
         *("made", "none", "same"),
-        stays=["again"],
     )
     assert got["made"][1:] == [f"{n}|r{n}|1" for n in range(1, 2501)]
     assert got["none"] == ["id"]

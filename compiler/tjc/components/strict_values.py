@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from tjc.components.formats import check_number_marks
 from tjc.functions import FUNCTIONS
 from tjc.functions.conversions import as_text, literal, stored
+from tjc.functions.dates import pattern_parser
 from tjc.functions.declaration import Misuse
 from tjc.functions.operators import unless_empty
 from tjc.ir import types
@@ -28,10 +29,8 @@ _PARSERS = {
     Kind.BYTES: Spelling("a.encode()"),
 }
 _BY_PATTERN = {
-    Kind.DATE: _parser("parse_date", "DateType()", "a, b"),
-    Kind.DATETIME: _parser(
-        "parse_datetime", "PatternedDatetimeType(date_pattern(b))", "a, b"
-    ),
+    Kind.DATE: pattern_parser("parse_date"),
+    Kind.DATETIME: pattern_parser("parse_datetime"),
 }
 _SCALED = _parser("parse_scaled_decimal", "ScaledDecimalType(b, c)", "a, b, c")
 _PLAIN_NUMBER = Spelling(

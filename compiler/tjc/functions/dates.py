@@ -16,7 +16,7 @@ _IN_LANGUAGE = {"pattern": PATTERN, "language": STR}
 _TIME = {"hour": INT, "minute": INT, "second": INT}
 
 
-def _parser(python: str) -> Spelling:
+def pattern_parser(python: str) -> Spelling:
     polars = f"exact.settle({python}, natively_parsed(b, dtype), a, b)"
     return Spelling(python, polars, fails=True)
 
@@ -44,8 +44,8 @@ def has_hour(pattern: Expr) -> bool:
 
 def _parse_by_pattern(text: Expr, pattern: Expr) -> Expr:
     if has_hour(pattern):
-        return call(_parser("parse_datetime"), DATETIME, text, pattern)
-    return call(_parser("parse_date"), DATE, text, pattern)
+        return call(pattern_parser("parse_datetime"), DATETIME, text, pattern)
+    return call(pattern_parser("parse_date"), DATE, text, pattern)
 
 
 def _formatted(moment: Expr, pattern: Expr) -> Expr:
@@ -94,7 +94,7 @@ FUNCTIONS = (
         "parse_datetime",
         {"text": STR, "pattern": PATTERN},
         DATETIME,
-        _parser("parse_datetime"),
+        pattern_parser("parse_datetime"),
         "As `parse_date`, with a time of day.",
     ),
     Function("parse_datetime", {"text": STR}, DATETIME, failing("parse_any_datetime")),
