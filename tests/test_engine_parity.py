@@ -196,27 +196,34 @@ def test_odd_records_among_sound_ones(options, tmp_path, monkeypatch):
         assert found.said == wanted.said
 
 
+# Each has a sign of how Polars runs it; `rows.rows` is the Python engine's loop.
 IN_TURN = {
     "a column": (
-        'rows -> tMap { output where row.n % 3 > 0 { row.n, k = tally.count() if row.n > 9 else 0, s = sequence("s") } } -> out',
+        """rows -> tMap { output where row.n % 3 > 0 {
+            k = tally.running(row.n * -1 * 0.00) if row.n > 9 else "", s = sequence("s")
+        } } -> out""",
         "each_row(",
     ),
     "two maps and a print": (
-        "rows -> tMap { output { row.*, k = tally.count() } } -> tFilterRow(where=row.k % 2 > 0)"
-        " -> tMap { output { row.*, z = tally.running(row.n * -0.00) } } -> tLogRow() -> out",
+        """rows -> tMap { output { k = tally.count() } } -> tFilterRow(where=row.k % 2 > 0)
+            -> tMap { output { row.k, z = tally.count() // 2 } } -> tLogRow() -> out""",
         "frame_from(",
     ),
     "code that a later filter reads": (
-        "globals { last: int? }\nrows -> tPythonRow(code=\"globalMap['last'] = row.n\")"
-        ' -> tFilterRow(where=row.n == globalMap["last"]) -> out',
+        """globals { last: int? }
+        rows -> tMap { output { row.n, z = row.n * -1 * 0.00 } }
+            -> tPythonRow(code="globalMap['last'] = row.n; print(row.z)")
+            -> tFilterRow(where=row.n == globalMap["last"]) -> out""",
         "frame_from(",
     ),
     "a count that is read": (
-        "rows -> some = tFilterRow(where=row.n > 3) -> tMap { output { k = some.NB_LINE_OK } } -> out",
+        """rows -> some = tFilterRow(where=row.n > 3)
+            -> tPythonRow(code="out.n = globalMap['some_NB_LINE_OK']") -> out""",
         "rows.rows(",
     ),
     "a writer between": (
-        'rows -> tMap { output { k = sequence("s") } } -> out -> tMap { output { k = sequence("s") } } -> tLogRow()',
+        """rows -> tMap { output { k = sequence("s") } } -> out
+            -> tMap { output { k = sequence("s") } } -> tLogRow()""",
         "rows.rows(",
     ),
 }

@@ -42,6 +42,11 @@ def fit_decimal(value: Decimal | int, precision: int, scale: int) -> Decimal:
     return rounded
 
 
+def unsigned_zero(value: Decimal | None) -> Decimal | None:
+    """For users' code, which could tell -0.00 from the 0.00 of another engine."""
+    return value if value or value is None else value.copy_abs()
+
+
 def fit_any_scale(value: Decimal) -> Decimal:
     if not value.is_finite() or places(value) > 38:
         raise BadValue(f"{value} is not a decimal of up to 38 digits")

@@ -212,6 +212,8 @@ def call_routine(
         except Misuse as misuse:
             scope.report.error(argument.span, str(misuse), misuse.hint)
             return POISON
+        if (given_type := arguments[-1].type).kind is Kind.DECIMAL:
+            arguments[-1] = call(Spelling("unsigned_zero"), given_type, arguments[-1])
         if kind.optional and kind.kind is not Kind.UNKNOWN:
             takes_none.append(len(arguments) + 1)
     spelling = Spelling(

@@ -48,10 +48,20 @@ def run_code(flow: PythonFlow, script: Script, row: Row) -> Row:
         made = _with_touched_columns(flow, script, script.touched, row)
     else:
         made = flow.new_row(script.schema, script.component)
-        values = ", ".join(row[column.name] for column in script.source.schema)
+        values = ", ".join(_shown(script, row, it.name) for it in script.source.schema)
         flow.code.line(f"{targets(made.values())} = {flow.handles[script]}({values})")
     flow.check_writes(script.code)
     return made
+
+
+def _shown(script: Script, row: Row, name: str) -> str:
+    kinds = {column.name: column.type.kind for column in script.source.schema}
+    local = row.get(name, "None")
+    return (
+        f"{local} or unsigned_zero({local})"
+        if kinds.get(name) is Kind.DECIMAL
+        else local
+    )
 
 
 def end_scripts(flow: PythonFlow, loop: Operator) -> None:
@@ -81,7 +91,7 @@ def _with_touched_columns(
     named = {"row": touched.of_row, "out": touched.of_out}
     for name in sorted(touched.of_row | touched.of_out):
         places = [place(it, name) for it in named if name in named[it]]
-        code.line(" = ".join([*places, row.get(name, "None")]))
+        code.line(" = ".join([*places, _shown(script, row, name)]))
     code.line(f"{handle}.call()")
     made = {name: row[name] for name in script.passed if name in row}
     for column in (it for it in script.schema if it.name not in script.passed):
