@@ -4032,7 +4032,8 @@ class PostgreSQL(Dialect):
     def insert(self, table: Any, columns: Sequence[Sequence[Any]]) -> None:
         if table.copies:
             with ExitStack() as stack:
-                self.send(table, self.open_stream(table, stack), columns)
+                lines = self.copy_lines(table, columns)
+                self.send(table, self.open_stream(table, stack), lines)
         else:
             super().insert(table, columns)
 
@@ -4040,7 +4041,7 @@ class PostgreSQL(Dialect):
         statement = f"COPY {table.sql} ({table.listed(table.columns)}) FROM STDIN"
         return stack.enter_context(table.session.connection.cursor().copy(statement))
 
-    def send(self, table: Any, stream: Any, columns: Sequence[Sequence[Any]]) -> None:
+    def copy_lines(self, table: Any, columns: Sequence[Sequence[Any]]) -> bytes:
         fields = [
             copy_fields(kind, values, name in table.as_text)
             for (name, kind), values in zip(table.columns.items(), columns)
@@ -4048,7 +4049,10 @@ class PostgreSQL(Dialect):
         for at, (name, kind) in enumerate(table.columns.items()):
             if kind.name != "int" and kind.numeric and table.names[name] in table.whole:
                 fields[at] = list(map(without_zero_fraction, fields[at]))
-        stream.write(("\n".join(map("\t".join, zip(*fields))) + "\n").encode())
+        return ("\n".join(map("\t".join, zip(*fields))) + "\n").encode()
+
+    def send(self, table: Any, stream: Any, lines: bytes) -> None:
+        stream.write(lines)
         # Or libpq would gather in memory all that a slow server has not yet taken.
         link = table.session.connection.pgconn
         while link.flush():
@@ -5169,16 +5173,24 @@ class DatabaseWriter(TableWriter):
             return
         with session.blamed(self.doing, self.component):
             session.start_writing(self)
-            if self.only_inserts and table.streams and not self.rejects:
+            if self.is_streaming():
                 dialect: Any = session.dialect
-                self.stream = self.stream or dialect.open_stream(table, self.stream_end)
-                dialect.send(table, self.stream, columns)
-                self.counts["INSERTED"] += len(columns[0])
+                self.stream_lines(dialect.copy_lines(table, columns), len(columns[0]))
             elif table.can_undo or not self.rejects:
                 self.settle(columns)
             else:
                 for row in zip(*columns):
                     self.settle([[value] for value in row])
+
+    def is_streaming(self) -> bool:
+        is_plain = self.only_inserts and not (self.rejects or self.is_repeat)
+        return is_plain and self.table.streams
+
+    def stream_lines(self, lines: bytes, count: int) -> None:
+        dialect: Any = self.session.dialect
+        self.stream = self.stream or dialect.open_stream(self.table, self.stream_end)
+        dialect.send(self.table, self.stream, lines)
+        self.counts["INSERTED"] += count
 
     def settle(self, columns: list[list[Any]]) -> None:
         """Rows go in order, and only the database refuses one, whatever we expected."""
