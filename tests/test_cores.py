@@ -86,8 +86,8 @@ job Unique {
     sales = tFileInputDelimited(file="in.csv", schema=Sale)
     prices = tUniqRow(by=[row.price])
     pairs = tUniqRow(by=[row.note, row.id % 3000])
-    repeats = tFileOutputDelimited(file="out/repeats.csv")
-    sales -> prices -> tFileOutputDelimited(file="out/prices.csv")
+    repeats = tFileOutputDelimited(file="out/repeats.csv", quoting="all")
+    sales -> prices -> tFileOutputDelimited(file="out/prices.csv", quoting="all")
     prices.duplicates -> repeats
     sales -> pairs -> tMap { output { row.id, row.note, next = row.shop + 1 } }
         -> tFileOutputDelimited(file="out/pairs.csv", quoting="raw")

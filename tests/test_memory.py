@@ -87,6 +87,12 @@ def test_every_budget_gives_the_same_bytes(project):
     assert not spilled[0] and spilled[1] and spilled[2] == set(steps)
 
 
+DIALECTS = (
+    'quoting="needed"',
+    'quoting="raw"',
+    'quoting="all", row_separator="\\r\\n", encoding="utf-8-sig"',
+    'separator=";", decimal_mark=",", row_separator="\\n\\n"',
+)
 EDGES = {
     "int": ["0", "-1", "+7", "007", str(2**63 - 1), str(-(2**63))],
     "decimal(6, 2)": ["0", "-0.00", "-0.01", "0.1", "9999.99", "-9999.99"],
@@ -117,7 +123,7 @@ def test_finished_lines_sort_as_rows_do(project):
     flows = []
     for at, keys in enumerate(orders):
         sort = f"rows -> tSortRow(by=[{', '.join(keys)}])"
-        quoting = f'quoting="{"raw" if at % 2 else "needed"}"'
+        quoting = DIALECTS[at % len(DIALECTS)]
         flows.append(f'{sort} -> tFileOutputDelimited(file="lines{at}", {quoting})')
         flows.append(
             f"{sort} -> tFilterRow(where=row.id >= 0)"

@@ -9,7 +9,7 @@ from operator import not_
 from typing import Any
 
 from .cores import MOST_BYTES_OF_A_PIECE, MergedParts
-from .finished_lines import cut_lines
+from .finished_lines import finished_lines, write_finished
 
 MOST_KEYS_OF_A_FORK = 100_000
 
@@ -49,14 +49,11 @@ class MergedKeys(MergedParts):
         return not self.seen.disk
 
     def has_room(self) -> bool:
-        writer = self.writer
-        if writer.cells:
-            data = writer.encoded_rows(writer.cells)
-            writer.cells.clear()
-            rows = len(self.keys) - len(self.lines)
-            self.lines += cut_lines(data, rows, writer.quotes) or ()
-            self.size += len(data)
-        return len(self.lines) == len(self.keys) and self.size <= MOST_BYTES_OF_A_PIECE
+        if cells := self.writer.cells:
+            self.lines += (lines := finished_lines(self.writer, cells))
+            self.size += len(b"".join(lines))
+            cells.clear()
+        return self.size <= MOST_BYTES_OF_A_PIECE
 
     def take_part(self) -> Any:
         try:  # It is faster than pickle, but takes no dates or decimals.
@@ -76,9 +73,8 @@ class MergedKeys(MergedParts):
         is_repeat = [has(key) or add(key) for key in keys]
         repeats = list(compress(lines, is_repeat))
         firsts = list(compress(lines, map(not_, is_repeat))) if repeats else lines
-        for writer, chosen in (self.writer, firsts), (self.repeats, repeats):
-            if writer and chosen:
-                writer.file.write(b"".join(chosen))
-                writer.row_count += len(chosen)
+        write_finished(self.writer, firsts)
+        if self.repeats:
+            write_finished(self.repeats, repeats)
         for name, sign in self.signs.items():
             self.seen.flow.run.globalMap[name] += sign * len(repeats)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .cores import MergedParts
-from .finished_lines import cut_lines
+from .finished_lines import finished_lines, write_finished
 from .flow import FlowScope
 from .limits import MODEST_MEMORY
 from .line_keys import single_keys
@@ -56,20 +56,14 @@ class SortedLines(RunHolder):
         self.loose_bytes = self.run_bytes = 0
 
     def make_lines(self) -> None:
-        cells, writer, width = self.cells, self.writer, len(self.writer.columns)
-        if not cells:
+        if not (cells := self.cells):
             return
         self.keys += single_keys(self.sort_keys, cells, self.width)
-        for stride in range(self.width, width, -1):
+        for stride in range(self.width, len(self.writer.columns), -1):
             del cells[stride - 1 :: stride]
-        rows, data = len(cells) // width, writer.encoded_rows(cells[:])
-        self.lines += cut_lines(data, rows, writer.quotes) or [
-            writer.encoded_rows(cells[at : at + width])
-            for at in range(0, len(cells), width)
-        ]
-        self.loose_bytes += len(data) + rows * (
-            LINE_OVERHEAD + self.keys[-1].__sizeof__()
-        )
+        self.lines += (lines := finished_lines(self.writer, cells))
+        overhead = LINE_OVERHEAD + self.keys[-1].__sizeof__()
+        self.loose_bytes += len(b"".join(lines)) + overhead * len(lines)
         cells.clear()
         if self.loose_bytes > RUN_BYTES:
             self.end_run()
@@ -139,9 +133,7 @@ class SortedLines(RunHolder):
             rounds = self.all_merged(min(max(fitting, 8), MERGED_LINE_RUNS))
         for keys, lines in rounds:
             self.flow.run.check_stop()
-            if lines:
-                self.writer.file.write(b"".join([lines[at] for at in key_order(keys)]))
-                self.writer.row_count += len(lines)
+            write_finished(self.writer, [lines[at] for at in key_order(keys)])
         self.release()
 
 

@@ -72,11 +72,14 @@ class TextWriter(TableWriter):
             self.file.start(*start)
         self.made.append(name)
 
-    def write_columns(self, columns: list[list[Any]]) -> None:
+    def lines_of(self, columns: list[list[Any]]) -> list[str]:
         texts = self.written(columns)
         for at, kind in enumerate(self.columns.values() if self.respell else ()):
             texts[at] = self.respell(kind, columns[at], texts[at])
-        lines, done = self.lines(texts), 0
+        return self.lines(texts)
+
+    def write_columns(self, columns: list[list[Any]]) -> None:
+        lines, done = self.lines_of(columns), 0
         while done < len(lines):
             every = self.parts.every if self.parts else 0
             held = (self.row_count + done) % every if every else 0

@@ -11,7 +11,7 @@ from tjc.planning.plan import FlowPlan
 from tjc.runtime import file_pieces
 
 _RANKED = (Kind.STR, Kind.BOOL, Kind.FLOAT, Kind.DATE, Kind.DATETIME)
-_SPELLING_OPTIONS = ("separator", "encoding", "quoting")
+_FILE_OPTIONS = ("file", "header", "opener", "overwrite")  # No row shows these.
 
 
 def _ranks_as_text(kind: Type) -> bool:
@@ -40,7 +40,7 @@ class Links:
     def line_writer(self, port: Port) -> ops.Sink | None:
         """The plain delimited file in which the port's rows end, and nowhere else."""
         match self.takers(port):
-            case [ops.Sink(writer="DelimitedWriter") as sink]:
+            case [ops.Sink(writer="DelimitedWriter" | "DialectWriter") as sink]:
                 onward = Port(sink.id, MAIN, ())
                 is_last = not self.takers(onward) and onward not in self.counted
                 is_plain = _has_plain_lines(sink) and not has_dynamic(
@@ -60,7 +60,7 @@ class Links:
         port, later = (Port(distinct.id, name, ()) for name in (MAIN, DUPLICATES))
         if self.takers(later):
             first, second = self.line_writer(port), self.line_writer(later)
-            if first and second and _spelling(first) == _spelling(second):
+            if first and second and _spell_alike(first, second):
                 return [first, second]
             return []
         while onward := self._one_for_one(port):
@@ -86,7 +86,11 @@ class Links:
 
 
 def _has_plain_lines(sink: ops.Sink) -> bool:
-    match dict(sink.options).get("encoding"):
+    """Whether a row's bytes are the same wherever it stands, and the file is open."""
+    options = dict(sink.options)
+    if options.keys() & {"parts", "skip_empty"}:
+        return False
+    match options.get("encoding"):
         case None:
             return True
         case Literal(value=str() as name):
@@ -97,7 +101,9 @@ def _has_plain_lines(sink: ops.Sink) -> bool:
     return False
 
 
-def _spelling(sink: ops.Sink) -> list[object]:
-    """It equals another file's only if both are known to spell each row alike."""
-    given = (dict(sink.options).get(name) for name in _SPELLING_OPTIONS)
-    return [it.value if isinstance(it, Literal) else it and sink for it in given]
+def _spell_alike(*sinks: ops.Sink) -> bool:
+    first, second = (
+        {name: value for name, value in it.options if name not in _FILE_OPTIONS}
+        for it in sinks
+    )
+    return first == second and not any(it.impure for it in first.values())
