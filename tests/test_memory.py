@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from tjc.templates.runtime import limits, sorting
+from tjc.templates.runtime import keyed_rows, limits, sorting
 from tjc.templates.runtime.flow import FlowScope
 
 ROWS = """rows = tFileInputDelimited(file="rows.csv", schema={
@@ -170,6 +170,26 @@ def test_many_runs_merge_stably(seed):
             return [-at if it.descending else at for at, it in zip(ranks, keys)]
 
         assert list(held) == sorted(rows, key=rank)
+
+
+@pytest.mark.parametrize(("has_pread", "rows"), [(True, 40_000), (False, 5000)])
+def test_an_index_of_many_runs_finds_every_row(monkeypatch, has_pread, rows):
+    if not has_pread:
+        monkeypatch.delattr(os, "pread")
+    chance, flow, wanted = random.Random(3), tiny_flow(1), {}
+    with flow.cleanup:
+        held = keyed_rows.LookupLists(flow, "lookup")
+        for at in range(rows):
+            # A hundred keys, more than a page of the index, have the same hash.
+            key = chance.randrange(9000) if at % 400 else at * (2**61 - 1)
+            row = at, "x" * (at % 300)
+            held.add_match(key, row)
+            wanted.setdefault(key, []).append(row)
+            if chance.random() < 0.002:
+                flow.flush()
+        assert 1 < len(held.disk.runs) < 5
+        assert {key: held.get(key) for key in wanted} == wanted
+        assert (held.get(-1), len(held.disk.runs)) == (None, 1)
 
 
 def test_a_flow_fits_in_less_memory_than_its_rows(project):
