@@ -1777,11 +1777,10 @@ class DiskIndex:
     def merge_newest(self, count: int) -> None:
         if len(runs := self.runs[:count]) < 2:
             return
-        firsts = chain.from_iterable(it.firsts[::256] for it in runs)
-        bounds = [*sorted(firsts), 1 << 64]
+        lows = sorted(chain.from_iterable(it.firsts[::256] for it in runs))
         batches = (
             sorted(chain.from_iterable(it.between(low, high) for it in runs))
-            for low, high in zip(bounds, bounds[1:])
+            for low, high in zip(lows, [*lows[1:], 1 << 64])
         )
         self.runs[:count] = [SortedPlaces(self.flow, batches)]
         for run in runs:
