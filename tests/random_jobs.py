@@ -139,6 +139,11 @@ def running(amount: Decimal) -> str:
     state["total"] += amount
     return f"{amount} {state['total'] % 1000}"
 """
+WRITING = [
+    *(', separator=";"', ', separator="."', ', quoting="all"', ', encoding="utf-16"'),
+    *(', separator="||", skip_empty=True', ', quoting="none", escape="\\\\"'),
+    *(', decimal_mark=",", thousands="."', ', quoting="data", split_every=7'),
+]
 NAMES = ["id", "class", "date", "línea", "`a b`", "`c.x`", "run", "x", "key", "rows"]
 
 
@@ -187,7 +192,7 @@ class RandomJob:
     def write(self, port):
         if self.is_ordered(0.05):
             self.lines.append(f"{port} -> tLogRow()")
-        options = self.random.choice(["", "", ', separator=";"', ', separator="."'])
+        options = self.random.choice(WRITING) if self.chance(0.6) else ""
         file = f'f"{{context.out}}/{self.name("out")}.csv"'
         self.lines.append(f"{port} -> tFileOutputDelimited(file={file}{options})")
 

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from .frame_source import FRAME_ROWS, AsFrames, FrameSource, numbered_origin
-from .frame_values import LINE, dtype_of, line_numbers
+from .frame_values import LINE, column_of, dtype_of, line_numbers
 from .parquet_reader import ARROW_ERRORS, ParquetReader
 from .parquet_types import type_to_arrow
 from .parquet_writer import ParquetWriter
@@ -93,7 +93,7 @@ class FrameParquetReader(ParquetReader, FrameSource):
         for (name, kind), array in zip(self.columns.items(), arrays):
             if (values := sound_values(array, kind)) is None:
                 cells, found = parsers[name].parse_column(self.cells_of(array))
-                values = pl.Series(cells, dtype=dtype_of(kind))
+                values = column_of(cells, dtype_of(kind))
                 faults = {at: (name, why) for at, why in found.items()} | faults
             columns.append(values.alias(name))
         frame, places = pl.DataFrame(columns), sorted(faults)

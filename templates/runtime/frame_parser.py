@@ -10,7 +10,7 @@ import polars as pl
 
 from .column_parser import ColumnParser
 from .frame_dates import native_moments
-from .frame_values import LINE, dtype_of, spread
+from .frame_values import LINE, column_of, dtype_of, spread
 from .table_reader import BadRow
 
 MOST_LISTED_TEXTS = 20_000
@@ -36,7 +36,7 @@ class FrameParser:
         values = distinct.to_frame().with_columns(self.native).to_series()
         unsure = values.is_null()
         parsed = self.parser.parse_all(distinct.filter(unsure).to_list())
-        values = values.fill_null(spread(pl.Series(parsed, dtype=values.dtype), unsure))
+        values = values.fill_null(spread(column_of(parsed, values.dtype), unsure))
         if not self.lists_texts:
             self.attempt = self.native
         elif values.count():

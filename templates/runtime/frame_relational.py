@@ -8,14 +8,18 @@ from typing import Any
 import polars as pl
 
 from .flow import FlowScope
-from .frame_values import LINE
+from .frame_values import LINE, column_of
 from .relational import duplicate_key
 
 MATCHED = "#matched"
 
 
 def frame_of(rows: Sequence[Any], schema: dict[str, Any]) -> pl.DataFrame:
-    return with_no_lines(pl.DataFrame(rows, schema, orient="row"))
+    columns = {
+        name: column_of([row[at] for row in rows], dtype)
+        for at, (name, dtype) in enumerate(schema.items())
+    }
+    return pl.DataFrame(columns | {LINE: column_of([None] * len(rows), pl.Int64)})
 
 
 def with_no_lines(frame: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from .flow import FlowScope
-from .frame_values import LINE, frame_row_text
+from .frame_values import LINE, column_of, frame_row_text
 
 
 def rows_in_turn(flow: FlowScope, frame: pl.DataFrame, *names: str) -> Iterator[Any]:
@@ -42,6 +42,6 @@ def frame_from(
     places = pl.Series(next(columns), dtype=pl.UInt32)
     return pl.DataFrame(
         [frame[old].gather(places).alias(new) for new, old in copied.items()]
-        + [pl.Series(name, next(columns), dtype) for name, dtype in made.items()]
+        + [column_of(next(columns), dtype).alias(name) for name, dtype in made.items()]
         + [frame[LINE].gather(places)]
     )

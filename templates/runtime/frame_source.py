@@ -10,7 +10,7 @@ import polars as pl
 
 from .column_parser import ColumnParser
 from .frame_relational import frame_of
-from .frame_values import FILE_STRIDE, LINE, dtype_of
+from .frame_values import FILE_STRIDE, LINE, column_of, dtype_of
 from .table_reader import BadRow, Block, TableReader
 from .values import ValueType
 
@@ -61,7 +61,7 @@ def parsed_frame(
         name: pl.String if parsers[name].as_text else dtype_of(parsers[name].kind)
         for name in names
     } | {LINE: pl.Int64}
-    frame = pl.DataFrame(dict(zip(schema, columns)), schema)
+    frame = pl.DataFrame(dict(zip(schema, map(column_of, columns, schema.values()))))
     return frame, sorted([*bad_rows, *bad.values()])
 
 

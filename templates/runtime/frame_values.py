@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -28,6 +29,16 @@ def dtype_of(kind: ValueType) -> Any:
         "date": pl.Date,
         "datetime": pl.Datetime("us"),
     }.get(kind.name, pl.String)
+
+
+def column_of(values: Sequence[Any], dtype: Any) -> pl.Series:
+    """As `pl.Series`, which takes four times as long over decimals and dates."""
+    if dtype == pl.Decimal:
+        return pl.Series([it if it is None else str(it) for it in values]).cast(dtype)
+    if dtype == pl.Date and all(values):
+        days = pl.Series(list(map(date.toordinal, values)), dtype=pl.Int32)
+        return (days - date(1970, 1, 1).toordinal()).cast(dtype)
+    return pl.Series(values, dtype=dtype)
 
 
 def line_numbers(first: int, count: int) -> pl.Series:
@@ -62,7 +73,7 @@ def by_row(
             errors[len(values)] = explain(failure)
             values += [None] * (arguments.height - len(values) if stops else 1)
     messages = map(errors.get, range(len(values))) if errors else ()
-    return pl.Series(values, dtype=dtype), pl.Series(list(messages), dtype=pl.String)
+    return column_of(values, dtype), pl.Series(list(messages), dtype=pl.String)
 
 
 def by_distinct(

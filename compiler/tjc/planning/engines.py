@@ -20,6 +20,7 @@ from tjc.planning.stretches import (
 FRAME_TWINS = {
     "DelimitedReader": "FrameReader",
     "DelimitedWriter": "FrameWriter",
+    "DialectWriter": "FrameDialectWriter",
     "ParquetReader": "FrameParquetReader",
     "ParquetWriter": "FrameParquetWriter",
 }
