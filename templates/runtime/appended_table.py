@@ -46,6 +46,8 @@ class AppendedTable(AppendedFile):
             return file.read(len(self.heading) + 65536)
 
     def check_heading(self, start: bytes) -> None:
+        if start.startswith(self.heading):  # As in a loop, on every pass but the first.
+            return
         lines = comparable_lines(start).split(b"\n")
         ours = comparable_lines(self.heading)
         tops = (b"\n".join([*lines[at:], b""]) for at in range(HEADER_LINES))

@@ -12,7 +12,7 @@ from .run import JobRun
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "workers", "memory", "secrets"),
-    *("sequences", "routines", "report", "stop", "locks"),
+    *("sequences", "routines", "report", "stop", "locks", "kept_lookups"),
 )
 
 

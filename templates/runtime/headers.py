@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 HEADER_LINES = 20
 
 
+@lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 

@@ -86,14 +86,18 @@ def each_file(
     component, paths = run.component, find(directory, **options)
     set_variables(run, component, NB_FILE=0)
     for number, path in enumerate(paths, 1):
-        run.check_stop()
-        set_variables(
-            run,
-            component,
-            CURRENT_FILE=os.path.basename(path),
-            CURRENT_FILEPATH=os.path.abspath(path),
-            CURRENT_FILEDIRECTORY=os.path.dirname(path),
-            CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
-            NB_FILE=number,
-        )
+        announce_file(run, component, path, number)
         yield
+
+
+def announce_file(run: JobRun, component: str, path: str, number: int) -> None:
+    run.check_stop()
+    set_variables(
+        run,
+        component,
+        CURRENT_FILE=os.path.basename(path),
+        CURRENT_FILEPATH=os.path.abspath(path),
+        CURRENT_FILEDIRECTORY=os.path.dirname(path),
+        CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
+        NB_FILE=number,
+    )

@@ -26,6 +26,7 @@ from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Flow, Job, RoutineFile
 from tjc.ir.operators import Aggregate
 from tjc.ir.types import Kind
+from tjc.planning.kept_lookups import repetition_in
 
 GRAPH_WIDTH = 80
 LIMIT_READERS = {"worker_count", "memory_budget"}  # Of --workers and --memory.
@@ -62,10 +63,10 @@ def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
         classes, {it.name: names.fresh(f"{it.name}_routines") for it in routines}
     )
     resumable = bool(job.settings.get("resumable"))
-    folder = job.span.file.path.parent
+    folder, repetition = job.span.file.path.parent, repetition_in(family)
     jobs = [
         _job_class(
-            JobScope(each, names, module),
+            JobScope(each, names, module, repetition),
             contexts[each.name],
             planner,
             folder,

@@ -16,6 +16,7 @@ from tjc.emit.runtime_types import runtime_schema
 from tjc.ir.actions import Action, Assign, FlexCode, Invoke, PythonCode
 from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Job
+from tjc.planning.kept_lookups import Repetition
 
 _RUN_FUNCTIONS = {
     "sequence": "partial(next_in_sequence, run)",
@@ -39,6 +40,7 @@ class JobScope:
     job: Job
     names: Names
     module: ModuleNames
+    repetition: Repetition = field(default_factory=Repetition)
     functions: list[Function] = field(default_factory=list)
 
     def function_name(self, wish: str) -> str:

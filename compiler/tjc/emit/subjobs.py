@@ -7,13 +7,15 @@ from contextlib import ExitStack, nullcontext
 from tjc.emit.names import Names
 from tjc.emit.polars.flow import PolarsFlow
 from tjc.emit.python.flow import PythonFlow
+from tjc.emit.python.kept_lookups import KeptLookups
 from tjc.emit.quoting import quote
 from tjc.emit.scope import Body, Function, JobScope
-from tjc.ir.actions import Arguments, Assign, PythonCode
+from tjc.ir.actions import Arguments, Assign, Invoke, PythonCode
 from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
 from tjc.ir.operators import Gathered, Iterate
 from tjc.planning.plan import FlowPlan
+from tjc.planning.small_files import joined_passes
 
 Planner = Callable[[Flow, str, Job], FlowPlan]
 _ENGINES = {"python": PythonFlow, "polars": PolarsFlow}
@@ -59,6 +61,7 @@ class SubjobBody(Body):
         self.on_error = self.in_written_order("on_subjob_error")
         self.handlers = self.in_written_order("on_subjob_error", "on_component_error")
         self.guard = ""
+        self.flow_names: dict[Step, str] = {}
         self.retries: Arguments = ()  # Those of the loops around the step at hand.
 
     def in_written_order(self, *ports: str) -> list[Trigger]:
@@ -177,7 +180,9 @@ class SubjobBody(Body):
         keys = [quote(key) for it in gatherers for key in _gathered_keys(it)]
         gathering = f"with gathering({', '.join(['run', *keys])})"
         with code.block(gathering) if keys else nullcontext():
-            self.with_pools(step)
+            keeps = step in self.scope.repetition.loops
+            with code.block("with keeping_lookups(run)") if keeps else nullcontext():
+                self.with_pools(step)
             for target in collectors + gatherers:
                 self.step(target)
 
@@ -253,7 +258,7 @@ class SubjobBody(Body):
                 self.act(name, action)
             case Loop(call, replay):
                 code.working_on(name)
-                passes = self.invocation(call)
+                passes = self.small_file_passes(step, call) or self.invocation(call)
                 if replay and self.owner.resumable:
                     given = ["run", passes, *self.python.keywords(replay.arguments)]
                     passes = f"{replay.function}({', '.join(given)})"
@@ -267,6 +272,30 @@ class SubjobBody(Body):
                 code.line(
                     self.invocation(call, None, "self", f"[{', '.join(branches)}]")
                 )
+
+    def small_file_passes(self, step: Step, call: Invoke) -> str | None:
+        repeated = [it for _, it in step.iterated if not _gathered_keys(it)]
+        is_parallel = any(link.parallel for link in step.on("iterate"))
+        if is_parallel or self.owner.resumable:
+            return None
+        if not (joined := joined_passes(step, repeated)):
+            return None
+        arguments = ["run", self.flow_name(joined.step)]
+        if joined.appends_to:
+            arguments.append(
+                f"appends_to=lambda: {self.python.text(joined.appends_to)}"
+            )
+        arguments += self.python.keywords(joined.layout)
+        name = self.code.names.fresh("small_files")
+        self.code.comment("Small files with the same header share a pass.")
+        self.code.line(f"{name} = SmallFiles({', '.join(arguments)})")
+        return f"{name}.each_file({', '.join(self.python.keywords(call.arguments))})"
+
+    def flow_name(self, step: Step) -> str:
+        if step not in self.flow_names:
+            self.flow_names[step] = self.scope.function_name(f"{step.start}_flow")
+            self.code.names.taken.add(self.flow_names[step])
+        return self.flow_names[step]
 
     def iterate(
         self, step: Step, component: str, next_iteration: str, pools: Pools
@@ -302,9 +331,10 @@ class SubjobBody(Body):
     def flow(self, step: Step, flow: Flow, pools: Pools) -> None:
         code = self.code
         plan = self.owner.planner(flow, step.start, self.scope.job)
-        name = self.scope.function_name(f"{step.start}_flow")
-        code.names.taken.add(name)
+        name = self.flow_name(step)
         body = _ENGINES[plan.engine](self.scope, plan)
+        if isinstance(body, PythonFlow) and plan.engine == "python":
+            body.kept = KeptLookups(body, flow in self.scope.repetition.flows)
         body.write()
         if pools:  # The flow's files appear only if every pass succeeds.
             wait = body.code.names.fresh("wait_for_passes")

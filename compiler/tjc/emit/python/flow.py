@@ -16,6 +16,7 @@ from tjc.emit.python import (
     unions,
 )
 from tjc.emit.python.expressions import Locals
+from tjc.emit.python.kept_lookups import KeptLookups
 from tjc.emit.python.select import SelectWriter
 from tjc.emit.python.unique_keys import unique_key
 from tjc.emit.quoting import quote
@@ -41,6 +42,11 @@ class PythonFlow(FlowBody):
         self.indexes: dict[Join, str] = {}
         self.loaders: dict[Join, str] = {}  # The function that reloads each lookup.
         self.held: dict[tuple[ops.Operator, int], str] = {}  # Of unions' inputs.
+        self.kept = KeptLookups(self, False)
+
+    def open_reader(self, scan: ops.Scan) -> None:
+        self.kept.before_opening(scan)
+        super().open_reader(scan)
 
     def move_rows(self) -> None:
         for operator in self.plan.operators:
@@ -51,10 +57,11 @@ class PythonFlow(FlowBody):
     def write_loop(self, operator: ops.Operator) -> None:
         self.code.gap()
         self.python.in_loop = False
-        if operator in self.plan.loops:  # A union's own loops run inside a generator.
-            cores.offer_split(self, operator)
-        with self.code.outer_loop():
-            self.give_all(operator)
+        with self.kept.unless_kept(operator):
+            if operator in self.plan.loops:  # A union's own run inside a generator.
+                cores.offer_split(self, operator)
+            with self.code.outer_loop():
+                self.give_all(operator)
         scripts.end_scripts(self, operator)
 
     def give_all(self, operator: ops.Operator) -> None:
