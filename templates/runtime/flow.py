@@ -34,9 +34,6 @@ class FlowScope:
         self.longest_lookup = 0
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
-        # These refer back to it, and a loop's passes must not wait to be collected.
-        for held in self.flushers, self.finishers, self.counters, self.holders:
-            self.cleanup.callback(held.clear)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:

@@ -57,6 +57,9 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
+            # These refer back to the flow, and each pass of a loop would stay in memory.
+            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
+                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
