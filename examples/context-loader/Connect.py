@@ -25,7 +25,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat
 from operator import itemgetter, not_
 from time import monotonic, time
@@ -273,6 +273,7 @@ def explain(error: BaseException, at: str = "") -> str:
 HEADER_LINES = 20
 
 
+@lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
@@ -295,6 +296,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -765,7 +767,7 @@ def show_progress(flow: FlowScope) -> None:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "workers", "memory", "secrets"),
-    *("sequences", "routines", "report", "stop", "locks"),
+    *("sequences", "routines", "report", "stop", "locks", "kept_lookups"),
 )
 
 
@@ -1152,6 +1154,9 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
+            # These refer back to the flow, and each pass of a loop would stay in memory.
+            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
+                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError

@@ -35,7 +35,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat
 from operator import attrgetter, itemgetter, not_
 from tempfile import SpooledTemporaryFile
@@ -346,6 +346,7 @@ def explain(error: BaseException, at: str = "") -> str:
 HEADER_LINES = 20
 
 
+@lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
@@ -478,6 +479,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -1025,7 +1027,7 @@ class Spool:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "workers", "memory", "secrets"),
-    *("sequences", "routines", "report", "stop", "locks"),
+    *("sequences", "routines", "report", "stop", "locks", "kept_lookups"),
 )
 
 
@@ -1563,6 +1565,9 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
+            # These refer back to the flow, and each pass of a loop would stay in memory.
+            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
+                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError

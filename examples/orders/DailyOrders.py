@@ -37,7 +37,7 @@ from decimal import (
     Rounded,
     localcontext,
 )
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, chain, compress, islice, repeat
 from operator import add, itemgetter, not_
 from time import monotonic, time
@@ -299,6 +299,7 @@ def explain(error: BaseException, at: str = "") -> str:
 HEADER_LINES = 20
 
 
+@lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
@@ -333,6 +334,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -1926,6 +1928,9 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
+            # These refer back to the flow, and each pass of a loop would stay in memory.
+            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
+                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError

@@ -239,6 +239,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]

@@ -24,7 +24,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat
 from operator import itemgetter, not_
 from time import monotonic, time
@@ -190,6 +190,7 @@ def explain(error: BaseException, at: str = "") -> str:
 HEADER_LINES = 20
 
 
+@lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
 
@@ -212,6 +213,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -648,7 +650,7 @@ def show_progress(flow: FlowScope) -> None:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "workers", "memory", "secrets"),
-    *("sequences", "routines", "report", "stop", "locks"),
+    *("sequences", "routines", "report", "stop", "locks", "kept_lookups"),
 )
 
 
@@ -915,17 +917,21 @@ def each_file(
     component, paths = run.component, find(directory, **options)
     set_variables(run, component, NB_FILE=0)
     for number, path in enumerate(paths, 1):
-        run.check_stop()
-        set_variables(
-            run,
-            component,
-            CURRENT_FILE=os.path.basename(path),
-            CURRENT_FILEPATH=os.path.abspath(path),
-            CURRENT_FILEDIRECTORY=os.path.dirname(path),
-            CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
-            NB_FILE=number,
-        )
+        announce_file(run, component, path, number)
         yield
+
+
+def announce_file(run: JobRun, component: str, path: str, number: int) -> None:
+    run.check_stop()
+    set_variables(
+        run,
+        component,
+        CURRENT_FILE=os.path.basename(path),
+        CURRENT_FILEPATH=os.path.abspath(path),
+        CURRENT_FILEDIRECTORY=os.path.dirname(path),
+        CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
+        NB_FILE=number,
+    )
 
 
 def compression_of(name: str) -> str:
@@ -1020,6 +1026,9 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
+            # These refer back to the flow, and each pass of a loop would stay in memory.
+            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
+                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError

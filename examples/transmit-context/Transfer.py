@@ -218,6 +218,7 @@ class JobRun:
     journal: Any = None
     find_secrets: Any = None
     locks: Any = ()
+    kept_lookups: Any = None
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -465,7 +466,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 SHARED_WITH_CHILDREN = (
     *("root", "log_level", "log_format", "workers", "memory", "secrets"),
-    *("sequences", "routines", "report", "stop", "locks"),
+    *("sequences", "routines", "report", "stop", "locks", "kept_lookups"),
 )
 
 
