@@ -12,6 +12,7 @@ import subprocess
 import sys
 from collections import Counter, namedtuple
 from itertools import batched
+from pathlib import Path
 
 import black
 import pytest
@@ -89,17 +90,16 @@ def run_with_forks(text, out, workers):
     return outcome(done.returncode, out, done.stdout.decode(), done.stderr.decode())
 
 
-def valid_job(seed, folder):
+def valid_job(seed):
     """A few random jobs don't compile, as when a product would have over 38 places."""
     for attempt in range(20):
         job = RandomJob(f"{seed}/{attempt}")
         for name, content in {"job.tdsl": job.source.encode(), **job.files}.items():
-            (folder / name).write_bytes(content)
-        try:
-            return job, module_text(job.source, "python", folder)
-        except tjc.CompileError as error:
-            last = error
-    raise last
+            Path(name).write_bytes(content)
+        found = tjc.check("job.tdsl")
+        if not any(diagnostic.severity == "error" for diagnostic in found):
+            return job
+    raise AssertionError("\n".join(map(str, found)))
 
 
 def require_same(found, wanted):
@@ -111,7 +111,8 @@ def require_same(found, wanted):
 
 def compare_runs(seed, folder):
     """Gives the text in which to look for signs."""
-    job, text = valid_job(seed, folder)
+    job = valid_job(seed)
+    text = module_text(job.source, "python", folder)
     code = compile(text, "on_python.py", "exec")
     wanted = run_here(code, folder / "python")
     assert not re.search(r"(?<!Lookup)Error\b", wanted.said), "a failure must be ours"

@@ -10,7 +10,7 @@ import black
 import pytest
 
 import tjc
-from random_jobs import RandomJob
+from random_jobs import ROUTINES, RandomJob
 
 ROOT = Path(__file__).parent.parent
 TWENTY = ROOT / "benchmarks/jobs/twenty.tdsl"
@@ -44,10 +44,11 @@ def test_modules_pass_ruff_and_black(tmp_path, engine):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_random_modules_are_black_and_python_39(seed):
-    source = RandomJob(f"style {seed}").source
+def test_random_modules_are_black_and_python_39(seed, project):
+    project.write("tally.py", ROUTINES)
+    source, path = RandomJob(f"style {seed}").source, project.folder / "job.tdsl"
     for engine in ("python", "polars"):
-        (module,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
+        (module,) = tjc.compile(path, engine=engine, text=source).modules.values()
         ast.parse(module, feature_version=(3, 9))
         assert black.format_str(module, mode=black.Mode()) == module
 
