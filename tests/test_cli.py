@@ -84,7 +84,6 @@ def test_a_warning_is_shown_and_fails_nothing(project, capsys):
     [
         ("check wrong", "did you mean `wrong.tdsl`?"),
         ("check jobs --engine polar", "did you mean `polars`?"),
-        ("check jobs --engine spark", "not supported yet"),
         ("compile jobs -o wrong.tdsl", "wrong.tdsl is a file"),
         ("run jobs/greet.tdsl", "--job: Greet, Fail"),
         ("run jobs/greet.tdsl --job Gret", "did you mean `Greet`?"),

@@ -60,9 +60,6 @@ class Report:
             self.note(span, f"checking stops after {MOST_ERRORS} errors")
             raise TooManyErrors
 
-    def unsupported(self, span: Span, what: str, hint: str) -> None:
-        self.error(span, f"{what} is not supported yet", hint)
-
     def warning(self, span: Span, message: str, hint: str = "") -> None:
         self.found[Diagnostic("warning", span, message, hint, _uses(span))] = None
 

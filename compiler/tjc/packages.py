@@ -17,6 +17,7 @@ def packages() -> dict[str, Package]:
     dialects = {name: dialect_of(name) for name in DIALECTS if name not in twins}
     return {
         "polars": Package("polars", "polars>=2.2"),
+        "pyspark": Package("spark", "pyspark[connect]>=4.3"),
         "python_calamine": Package("excel", "python-calamine>=0.12"),
         "xlsxwriter": Package("excel", "XlsxWriter>=3.3.8"),
         "openpyxl": Package("excel", "openpyxl>=3.1.5"),

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tjc.analysis.program import Program
-from tjc.components.declaration import ENGINES, PLANNED_ENGINES
+from tjc.components.declaration import ENGINES
 from tjc.diagnostics import Diagnostic, Report, TooManyErrors, suggestion
 from tjc.ir.jobs import Job
 from tjc.loader import Loader, similar_file, unreadable
@@ -53,8 +53,6 @@ def checked_jobs(
 
 
 def check_engine(engine: str) -> None:
-    if engine in PLANNED_ENGINES:
-        raise UsageError(f"the engine `{engine}` is not supported yet")
     if engine not in ENGINES:
         raise UsageError(f"unknown engine `{engine}`; {suggestion(engine, ENGINES)}")
 

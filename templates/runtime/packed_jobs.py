@@ -9,7 +9,7 @@ from .shared_state import apply_state, state_of
 
 INHERITED = (
     *("pid", "fatherPid", "rootPid", "log_level", "log_format", "workers", "memory"),
-    *("secrets", "overridden", "buffer", "at", "started"),
+    *("secrets", "overridden", "buffer", "at", "started", "engine_settings"),
 )
 
 

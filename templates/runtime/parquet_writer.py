@@ -66,10 +66,11 @@ class ParquetWriter(TableWriter):
         file: str,
         columns: dict[str, ValueType],
         compression: str = "snappy",
+        opener: Any = OutputFile,
     ) -> None:
         super().__init__(flow, component, columns)
         self.compression = compression
-        self.file = OutputFile(flow, component, file)
+        self.file = opener(flow, component, file)
         self.file.start(b"", b"")
         self.held: dict[str, Any] = {name: [] for name in columns}
         self.held_rows = 0

@@ -29,6 +29,7 @@ class JobRun:
     find_secrets: Any = None
     locks: Any = ()
     kept_lookups: Any = None
+    engine_settings: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]

@@ -232,7 +232,11 @@ class Namespace:
         if not name.text.isidentifier() or len(name.text.encode()) > 200:
             hint = "it names a file and a class: use up to 200 letters, digits and `_`"
             self.report.error(name.span, "this cannot name a job", hint)
-        elif name.text in sys.stdlib_module_names or name.text == "polars":
+        elif name.text in sys.stdlib_module_names or name.text in (
+            "polars",
+            "pyspark",
+            "pyarrow",
+        ):
             message = f"the module {name.text}.py would hide the library of that name"
             self.report.error(
                 name.span, message, f"call the job `{name.text.title()}Job`"

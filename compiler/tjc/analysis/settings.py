@@ -2,9 +2,8 @@
 
 from tjc.analysis.scope import Scope
 from tjc.analysis.site import named_options, option_value
-from tjc.components.declaration import ENGINES, JOB_SETTINGS, PLANNED_ENGINES
+from tjc.components.declaration import JOB_SETTINGS
 from tjc.ir.expressions import Literal
-from tjc.syntax import tree
 lazy from tjc.analysis.job import JobChecker
 
 
@@ -12,11 +11,6 @@ def check_settings(job: JobChecker) -> dict[str, object]:
     """The value of each setting that is written, and is sound."""
     syntax, report = job.syntax, job.report
     nodes = named_options(syntax.settings, JOB_SETTINGS, syntax.name, report, "job")
-    engine = nodes.get("engine")
-    if isinstance(engine, tree.String) and engine.value in PLANNED_ENGINES:
-        hint = f"use {' or '.join(ENGINES)}"
-        report.unsupported(engine.span, f"the engine `{engine.value}`", hint)
-        del nodes["engine"]
     values: dict[str, object] = {}
     for option in JOB_SETTINGS:
         if option.name in nodes:

@@ -20,7 +20,7 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine",
         default="python",
-        help="python (the default) or polars, for the jobs that name none",
+        help="python (the default), polars or spark, for the jobs that name none",
     )
 
 

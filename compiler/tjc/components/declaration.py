@@ -12,8 +12,7 @@ from tjc.runtime import failure
 lazy from tjc.analysis.site import Site
 
 REQUIRED: object = object()
-ENGINES = ("python", "polars")
-PLANNED_ENGINES = ("spark",)
+ENGINES = ("python", "polars", "spark")
 # A `Variable.counts` for what the component's support code counts by itself.
 BY_ITSELF = "itself"
 

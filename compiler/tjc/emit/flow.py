@@ -48,6 +48,7 @@ def _spans_argument(spans: Spans) -> str:
 
 class FlowBody(Body):
     twins: Mapping[str, str] = {}  # This engine's own readers and writers.
+    scope_class = "FlowScope"
 
     def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
         super().__init__(scope)
@@ -58,7 +59,8 @@ class FlowBody(Body):
         self.produced: dict[Operator, str] = {}  # The locals of rows that came early.
 
     def write(self, *outer: str) -> None:
-        with self.code.block(f"with FlowScope({', '.join(['run', *outer])}) as flow"):
+        scope = f"{self.scope_class}({', '.join(['run', *outer])})"
+        with self.code.block(f"with {scope} as flow"):
             for key, _ in self.plan.counters:
                 self.code.line(f"globalMap[{quote(key)}] = 0")
             places = self.scope.job.components

@@ -84,7 +84,12 @@ def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
         for it, used in routines.items()
     ]
     checkpoints = checkpoint_settings(job) if resumable else None
-    parts = {"jobs": jobs, "routines": loaders, "checkpoints": checkpoints}
+    parts: dict[str, object] = {
+        "jobs": jobs,
+        "routines": loaders,
+        "checkpoints": checkpoints,
+    }
+    parts["has_spark"] = any(it.methods.uses_spark for it in jobs)
     body = _render("body.py.j2", **parts, has_limits=False)
     if is_draft:
         return body

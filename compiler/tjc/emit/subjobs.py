@@ -10,6 +10,7 @@ from tjc.emit.python.flow import PythonFlow
 from tjc.emit.python.kept_lookups import KeptLookups
 from tjc.emit.quoting import quote
 from tjc.emit.scope import Body, Function, JobScope
+from tjc.emit.spark.flow import SparkFlow
 from tjc.ir.actions import Arguments, Assign, Invoke, PythonCode
 from tjc.ir.expressions import Expr, State
 from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
@@ -18,7 +19,7 @@ from tjc.planning.plan import FlowPlan
 from tjc.planning.small_files import joined_passes
 
 Planner = Callable[[Flow, str, Job], FlowPlan]
-_ENGINES = {"python": PythonFlow, "polars": PolarsFlow}
+_ENGINES = {"python": PythonFlow, "polars": PolarsFlow, "spark": SparkFlow}
 Pools = dict[str, str]  # The local that runs each parallel target's passes.
 
 
@@ -35,6 +36,7 @@ class JobMethods:
         )
         has_passes = any(link.parallel for it in job.steps for link in it.on("iterate"))
         self.forks = bool(forks or has_passes or job.settings.get("parallel"))
+        self.uses_spark = False
         self.bodies: dict[str, str] = {}
         self.passes: dict[str, str] = {}
         for start, subjob in job.subjobs.items():
@@ -331,6 +333,7 @@ class SubjobBody(Body):
     def flow(self, step: Step, flow: Flow, pools: Pools) -> None:
         code = self.code
         plan = self.owner.planner(flow, step.start, self.scope.job)
+        self.owner.uses_spark |= plan.engine == "spark"
         name = self.flow_name(step)
         body = _ENGINES[plan.engine](self.scope, plan)
         if isinstance(body, PythonFlow) and plan.engine == "python":

@@ -22,6 +22,7 @@ from tjc.planning.gathered import linked_flows
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
 from tjc.planning.spans import with_spans
+from tjc.planning.spark import driver_reason, spark_obstacle
 
 Scopes = dict[Join | None, tuple[list[Operator], list[Operator]]]
 
@@ -31,15 +32,20 @@ def plan_flow(
 ) -> FlowPlan:
     """`engine` is for a job that names none."""
     engine = job.engine or engine
-    # On Polars, flows may differ in their engines, so no text passes between them.
+    # On the others, flows may differ in their engines, so no text passes between them.
     linked = linked_flows(flow, job) if engine == "python" else [flow]
-    if engine == "polars" and (obstacle := polars_obstacle(flow, job)):
+    if obstacle := engine_obstacle(engine, flow, job):
         engine = "python"
         component, reason = obstacle
         message = (
             f"the flow of `{start}` stays on the Python engine: `{component}` {reason}"
         )
         report.note(job.components[component].span, message)
+    for operator in flow.operators if engine == "spark" else ():
+        if reason := driver_reason(operator):
+            name = operator.component
+            message = f"all rows of `{name}` pass through Spark's driver: it {reason}"
+            report.note(job.components[name].span, message)
     scopes = _scopes([_fitted(it, engine, flow) for it in flow.operators], None)
     operators = [it for own, _ in scopes.values() for it in own]
     columns = columns_of_flow(
@@ -72,6 +78,13 @@ def plan_flow(
         if join:
             plans[join] = plan
     return with_spans(plan, columns) if engine == "python" else plan
+
+
+def engine_obstacle(engine: str, flow: Flow, job: Job) -> tuple[str, str] | None:
+    """The first component that keeps a flow off an engine, and why."""
+    if engine == "spark":
+        return spark_obstacle(flow.operators, job)
+    return polars_obstacle(flow, job) if engine == "polars" else None
 
 
 def _scopes(operators: list[Operator], join: Join | None) -> Scopes:
@@ -116,6 +129,8 @@ def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
 def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
     if isinstance(operator, Load) and operator.reject:
         return replace(operator, waits=not goes_row_by_row(flow))
+    if engine == "spark" and isinstance(operator, Scan):
+        return replace(operator, gives_text=False)
     if engine == "polars" and isinstance(operator, Scan):  # Others' frames hold values.
         return replace(
             operator, gives_text=operator.gives_text and operator.reader in FRAME_TWINS

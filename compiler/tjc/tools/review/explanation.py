@@ -10,9 +10,9 @@ from tjc.ir.actions import Assign, PythonCode
 from tjc.ir.expressions import ContextVariable, Literal
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Flow, Job
 from tjc.planning.cores import split_obstacle
-from tjc.planning.engines import polars_obstacle
 from tjc.planning.plan import FlowPlan
-from tjc.planning.planner import plan_flow
+from tjc.planning.planner import engine_obstacle, plan_flow
+from tjc.planning.spark import driver_reason
 from tjc.syntax import tree
 from tjc.tools.review.calls import JobCall, acts, job_calls
 from tjc.tools.review.project import Project, one_line
@@ -23,7 +23,7 @@ class EngineChoice:
     flow: str
     engine: str
     reason: str
-    cores: str  # Whether the Python engine may split it.
+    cores: str  # Whether the Python engine may split it, or what Spark cannot.
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,20 @@ def engine_choices(project: Project, job: Job) -> Iterator[EngineChoice]:
         plan = plan_flow(step.work, step.start, job, project.engine, Report())
         engine = plan.engine
         reason = origin + "; Polars could run it" * (engine == "python")
-        if obstacle := polars_obstacle(step.work, job):
+        if obstacle := engine_obstacle(
+            "polars" if asked == "python" else asked, step.work, job
+        ):
             joint = "; Polars could not run it:" if engine == asked else ", but"
             reason = f"{origin}{joint} `{obstacle[0]}` {obstacle[1]}"
         yield EngineChoice(step.start, engine, printable(reason), _cores(plan))
 
 
 def _cores(plan: FlowPlan) -> str:
+    if plan.engine == "spark":
+        names = dict.fromkeys(
+            f"`{it.component}`" for it in plan.operators if driver_reason(it)
+        )
+        return f"through the driver: {', '.join(names)}" if names else ""
     if plan.engine != "python":
         return ""
     obstacles = {it: split_obstacle(it, plan) for it in plan.loops}
