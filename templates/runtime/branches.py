@@ -147,7 +147,9 @@ class Fork:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        task, ended = pickled_task(run_branch, branch, method), threading.Event()
+        stays = "SparkScope" in globals()  # Branches share this process's Spark driver.
+        task = None if stays else pickled_task(run_branch, branch, method)
+        ended = threading.Event()
 
         def work() -> None:
             outcome = None

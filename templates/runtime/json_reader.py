@@ -57,7 +57,8 @@ class JsonReader(CellReader):
         )
         self.finder.dynamic_types = flow.dynamic_types
         with self.file.blamed():
-            stream = flow.cleanup.enter_context(opener(file, encoding=encoding))
+            stream = opener(file, encoding=encoding)
+            flow.cleanup.callback(stream.close)
             self.source = JsonStream(stream)
 
     @contextmanager

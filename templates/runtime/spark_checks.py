@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyspark.sql.functions as F
 from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql.pandas.functions import arrow_udf  # type: ignore[attr-defined]
+from pyspark.sql.pandas.functions import arrow_udf
 
 from .decimals import exact_decimals
 from .failure import ROW_ERRORS, JobFailure, explain
@@ -178,7 +178,7 @@ def python_column(function: Callable[..., Any], dtype: str, *given: Column) -> C
     sent = shipped(for_batch)
     sent.__annotations__ = {"arguments": pa.Array, "return": pa.Array}  # Spark asks.
     result = f"value {dtype}, error string"
-    call = arrow_udf(sent, result)
+    call = arrow_udf(sent, result)  # type: ignore[call-overload]
     # Or the optimizer might copy the call into each place that uses its result.
     found: Column = call.asNondeterministic()(*given)
     return found

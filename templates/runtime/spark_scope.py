@@ -73,7 +73,7 @@ class SparkScope(FlowScope):
             except ReadAgain:
                 continue
             except Exception as error:
-                if type(error).__module__.startswith(("pyspark", "py4j")):
+                if type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
                     raise JobFailure(spark_reason(error)) from error
                 raise
 

@@ -48,6 +48,9 @@ USUAL_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    # Or a shared frame would have a task for each of 200 shuffle partitions.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 SECRET_SETTINGS = "(?i)secret|password|token|access[.]?key"  # Spark's own default.
@@ -112,8 +115,10 @@ def spark_session(run: JobRun) -> SparkSession:
             outer = SparkSession.builder.remote(remote).getOrCreate()
         outer = outer or started_spark(run, settings, hidden)
         if (outer, key) not in SPARK_SESSIONS:
+            known = (
+                outer.conf.getAll
+            )  # A server can only clone a session that it has met.
             SPARK_SESSIONS[outer, key] = session = copied_session(outer)
-            known = session.conf.getAll
             usual = {k: it for k, it in USUAL_SETTINGS.items() if k not in known}
             for name, value in {**usual, **settings, **EXACT_SETTINGS}.items():
                 if session.conf.isModifiable(name):
@@ -140,8 +145,8 @@ def is_on_this_machine(session: SparkSession) -> bool:
     return not is_connect(session) and is_local_master(session.sparkContext.master)
 
 
-def is_local_master(url: Any) -> bool:
-    return url == "local" or url.startswith("local[")
+def is_local_master(url: str | None) -> bool:
+    return bool(re.match(r"local($|\[)", url or "local"))
 
 
 def started_spark(run: JobRun, settings: dict[str, str], hidden: set[str]) -> Any:
@@ -151,7 +156,7 @@ def started_spark(run: JobRun, settings: dict[str, str], hidden: set[str]) -> An
         launch_java(run, {k: it for k, it in settings.items() if k not in hidden})
     SparkContext._ensure_initialized()
     conf = SparkConf().setAll(list(settings.items()))
-    is_local = is_local_master(conf.get("spark.master") or "local")
+    is_local = is_local_master(conf.get("spark.master"))
     for name, value in {
         **USUAL_SETTINGS,
         **(LOCAL_SETTINGS if is_local else {}),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
+import json
 import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,6 +17,15 @@ from pyspark.sql import DataFrame
 
 from .decimals import exact_decimals
 from .flow import FlowScope
+
+DECODER_OPTIONS = (
+    "parse_float",
+    "parse_int",
+    "parse_constant",
+    "object_hook",
+    "object_pairs_hook",
+    "strict",
+)
 
 
 def shipped(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,9 +38,14 @@ def shipped(function: Callable[..., Any]) -> Callable[..., Any]:
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, type(threading.RLock())):
                 return threading.RLock, ()
+            if isinstance(
+                value, json.JSONDecoder
+            ):  # Its scanner is made from the rest.
+                hooks = {k: it for k, it in vars(value).items() if k in DECODER_OPTIONS}
+                return partial(json.JSONDecoder, **hooks), ()
             if type(value) is type(cache(str)) and value.__module__ == __name__:
                 return with_new_cache, (value.__wrapped__, value.cache_parameters())
-            return super().reducer_override(value)
+            return super().reducer_override(value)  # type: ignore[no-untyped-call]
 
     packed = io.BytesIO()
     unpacked: list[Any] = []

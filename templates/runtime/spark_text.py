@@ -11,9 +11,11 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -219,10 +221,12 @@ class SparkDelimitedReader(SparkText):
             )
 
     def head_of(self, uri: str, name: Any) -> str:
+        first_lines = cache(lambda: [self.first_lines(uri)])
+
         def opened(*_: Any, **options: Any) -> Any:
             if self.path and os.path.isfile(name):
                 return open(name, **options)
-            return ChunkStream(self.first_lines(uri))
+            return ChunkStream(iter(first_lines()))
 
         options = {**self.options, "opener": opened}
         scope = executor_scope()
@@ -230,20 +234,18 @@ class SparkDelimitedReader(SparkText):
             reader = DelimitedReader(
                 scope, self.component, name, self.columns, **options
             )
-        with opened(encoding=self.encoding(), newline="") as stream:
+        with closing(opened(encoding=self.encoding(), newline="")) as stream:
             return "".join(
                 stream.readline(LONGEST_LINE) for _ in range(reader.file.lines_read)
             )
 
-    def first_lines(self, uri: str) -> Iterator[str]:
-        from urllib.parse import unquote
-
+    def first_lines(self, uri: str) -> str:
         most = self.options.get("skip", 0) + 2 * HEADER_LINES
         lines = self.lines_of(literal_glob(unquote(uri))).select(
             F.col("value").cast("binary")
         )
         data = b"".join(bytes(row[0]) + b"\n" for row in lines.head(most))
-        yield data.decode(self.encoding())
+        return data.decode(self.encoding(), "replace")  # The piece will report a fault.
 
 
 def json_blocks(

@@ -183,6 +183,8 @@ def job_settings(job: JobConversion) -> None:
     process = job.process
     if process.item.version != "0.1":
         job.settings["version"] = nodes.node(process.item.version)
+    if process.is_spark_batch and not process.is_joblet:
+        job.settings["engine"] = nodes.node("spark")
     default = process.default_environment
     if default != DEFAULT_ENVIRONMENT and default in process.environments:
         job.settings["default_env"] = nodes.node(default)

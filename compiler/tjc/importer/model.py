@@ -116,6 +116,7 @@ class Process:
 
     item: Item
     is_joblet: bool = False
+    is_spark_batch: bool = False
     fault: str = ""  # Why it cannot be read.
     environments: Environments = field(default_factory=dict)
     default_environment: str = "Default"

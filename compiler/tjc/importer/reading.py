@@ -40,6 +40,7 @@ def parsed(content: bytes) -> Element:
 
 def read_process(process: Process, root: Element) -> None:
     process.default_environment = root.get("defaultContext") or "Default"
+    process.is_spark_batch = root.get("jobType") == "Big_Data_Batch"
     process.environments = environments_of(root.findall("context"))
     for parameters in root.findall("parameters"):
         process.settings = _settings(parameters)

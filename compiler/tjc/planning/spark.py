@@ -108,9 +108,8 @@ def spark_obstacle(
     """The first component that keeps a flow off Spark, and why."""
     if found := in_turn_obstacle(operators):
         return found
-    own = tuple(f"{it.component}_" for it in operators)
     for operator in operators:
-        for reason in _obstacles(operator, job, own):
+        for reason in _obstacles(operator, job):
             return operator.component, reason
     sources = [it for it in operators if isinstance(it, ops.Source)]
     if all(map(driver_reason, sources)):
@@ -122,7 +121,7 @@ def spark_obstacle(
     return None
 
 
-def _obstacles(operator: ops.Operator, job: Job, own: tuple[str, ...]) -> Iterator[str]:
+def _obstacles(operator: ops.Operator, job: Job) -> Iterator[str]:
     if isinstance(operator, ops.Each | ops.Iterate):
         yield "acts on each row before the next is taken"
     if isinstance(operator, ops.Generate) or (
@@ -139,7 +138,7 @@ def _obstacles(operator: ops.Operator, job: Job, own: tuple[str, ...]) -> Iterat
         yield "uses a secret, which must not reach Spark's plans and logs"
     if not isinstance(operator, ops.Source | ops.Writer):
         for value in operator.expressions:
-            yield from _expression_obstacles(value, job, own)
+            yield from _expression_obstacles(value, job)
     schemas = [operator.schema] if isinstance(operator, ops.Source | ops.Script) else []
     if isinstance(operator, ops.Select):
         schemas += [output.port.schema for output in operator.outputs]
@@ -161,7 +160,7 @@ def _names_secret(script: ops.Script, job: Job) -> bool:
     )
 
 
-def _expression_obstacles(value: Expr, job: Job, own: tuple[str, ...]) -> Iterator[str]:
+def _expression_obstacles(value: Expr, job: Job) -> Iterator[str]:
     for part in value.walk():
         python = part.spelling.python if isinstance(part, ir.Call) else ""
         if part.type.secret:
@@ -172,8 +171,6 @@ def _expression_obstacles(value: Expr, job: Job, own: tuple[str, ...]) -> Iterat
             and python != "call_routine"
         ):
             yield "uses sequence(), now() or another value that depends on order"
-        if isinstance(part, ir.Global) and part.name.startswith(own):
-            yield f"reads `{part.name}`, which changes with each row"
         needs_run = re.search(r"\b(run|flow)\b", python) or (
             python == "getenv" and part.fields
         )

@@ -50,6 +50,9 @@ def write_bundle(
         **{file: context_file(job, it) for it, file in context_paths(job).items()},
     }
     requirements = requirements_of(compiled.modules[name])
+    if target and any(it.startswith("pyspark") for it in requirements):
+        problem = "PySpark has no wheel, and must be the cluster's own version"
+        raise UsageError(f"{problem}; build without --with-packages")
     with tempfile.TemporaryDirectory() as scratch:
         wheels = download(requirements, target, Path(scratch)) if target else []
         manifest = _manifest(compiled, name, engine) | {
