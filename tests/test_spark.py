@@ -17,7 +17,7 @@ import pytest
 import spark_servers
 import tjc
 from conftest import _server
-from test_engine_parity import valid_job
+from random_jobs import RandomJob
 
 pytestmark = pytest.mark.xdist_group("spark")
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:6").split(":")))
@@ -61,7 +61,8 @@ def outcome(path, job, engine, *flags, **context):
         contextlib.redirect_stdout(io.StringIO()) as printed,
     ):
         status = module["main"]([*given, *flags])
-    files = {it.name: it.read_bytes().split(b"\n") for it in Path(engine).glob("*")}
+    paths = (it for it in Path(engine).glob("*") if it.suffix != ".parquet")
+    files = {it.name: it.read_bytes().split(b"\n") for it in paths}
     return status, files, printed.getvalue(), said.getvalue()
 
 
@@ -82,13 +83,34 @@ def items(first=1, last=40):
     return "id,name,price,day\n" + "".join(rows)
 
 
+class StatelessJob(RandomJob):
+    """Nothing in it depends on the order of calls, which would keep it off Spark."""
+
+    def is_ordered(self, probability):
+        return False
+
+    def script(self, source, columns):
+        name, column = self.name("code"), self.random.choice(list(columns)).strip("`")
+        code = f"out['{column}'] = row['{column}'] if context.n else None"
+        self.lines.append(f'{source} -> {name} = tPythonRow(code="{code}")')
+        self.port(name, columns, 1)
+
+
+def distributed_job(seed, project):
+    for attempt in range(20):
+        job = StatelessJob(f"{seed}/{attempt}")
+        for name, content in job.files.items():
+            project.write(name, content)
+        path = project.write(f"job{attempt}.tdsl", job.source)
+        with contextlib.suppress(tjc.CompileError):
+            if "with FlowScope(run)" not in modules_of(path, "spark")["Random"]:
+                return path
+    raise AssertionError("no random job runs on Spark")
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_jobs_agree(seed, here):
-    job = valid_job(seed)
-    for name, text in job.files.items():
-        here.write(name, text)
-
-    path = here.write("job.tdsl", job.source)
+    path = distributed_job(seed, here)
     status, files, _, said = outcome(path, "Random", "python")
     found = outcome(path, "Random", "spark", SMALL_PIECES)
 
@@ -96,7 +118,9 @@ def test_random_jobs_agree(seed, here):
     # Where a value passes 38 digits on its way, Spark may stop though Python goes on.
     if status or "the result is too large" not in found[3]:
         assert found[0] == status, said + found[3]
-        assert found[1] == files
+        assert found[1].keys() == files.keys()
+        for name, lines in files.items():
+            assert found[1][name] == lines, name
 
 
 TYPED = "Stock\r\n\r\nDAY; Price ;x;ID;name\r\n" + "".join(

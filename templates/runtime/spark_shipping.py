@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import pickle
+import struct
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -35,12 +36,14 @@ def shipped(function: Callable[..., Any]) -> Callable[..., Any]:
         cloudpickle.register_pickle_by_value(module)
 
     class Packer(cloudpickle.Pickler):
+        """Makes anew the constants that cannot be copied."""
+
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, type(threading.RLock())):
                 return threading.RLock, ()
-            if isinstance(
-                value, json.JSONDecoder
-            ):  # Its scanner is made from the rest.
+            if isinstance(value, struct.Struct):
+                return struct.Struct, (value.format,)
+            if isinstance(value, json.JSONDecoder):
                 hooks = {k: it for k, it in vars(value).items() if k in DECODER_OPTIONS}
                 return partial(json.JSONDecoder, **hooks), ()
             if type(value) is type(cache(str)) and value.__module__ == __name__:
@@ -79,5 +82,7 @@ def mapped_batches(
 
 def executor_scope() -> FlowScope:
     """For a reader or writer that works apart from the job's run."""
-    run: Any = SimpleNamespace(globalMap={}, log_format="", check_stop=str, workers=1)
+    run: Any = SimpleNamespace(
+        globalMap={}, log_format="", check_stop=str, workers=1, journal=None
+    )
     return FlowScope(run)

@@ -83,7 +83,7 @@ def plan_flow(
 def engine_obstacle(engine: str, flow: Flow, job: Job) -> tuple[str, str] | None:
     """The first component that keeps a flow off an engine, and why."""
     if engine == "spark":
-        return spark_obstacle(flow.operators, job)
+        return spark_obstacle(flow, job)
     return polars_obstacle(flow, job) if engine == "polars" else None
 
 

@@ -10,9 +10,8 @@ from tjc.functions.conversions import may_be_infinite
 from tjc.ir import expressions as ir
 from tjc.ir import operators as ops
 from tjc.ir.expressions import Expr
-from tjc.ir.jobs import Job
+from tjc.ir.jobs import Flow, Job
 from tjc.ir.types import MOST_DIGITS, Kind, Type
-from tjc.planning.engines import in_turn_obstacle
 
 # The readers and writers whose work the executors do. The others run in the driver.
 SPARK_TWINS = {
@@ -25,6 +24,7 @@ SPARK_TWINS = {
 WIDEST_INT = 128
 _HELD = (Kind.STR, Kind.FLOAT, Kind.BOOL, Kind.DATE, Kind.DATETIME, Kind.BYTES)
 _NEED_WHOLE_FILE = ("footer", "limit", "row_separator", "escape")
+_IN_TURN = {ops.Print: "print", ops.Buffer: "buffer", ops.Load: "store"}
 _CHANGING_METHODS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop"),
     *("popitem", "popleft", "remove", "setdefault", "sort", "update", "write"),
@@ -102,15 +102,18 @@ def driver_reason(operator: ops.Operator) -> str:
     return ""
 
 
-def spark_obstacle(
-    operators: Sequence[ops.Operator], job: Job
-) -> tuple[str, str] | None:
+def spark_obstacle(flow: Flow, job: Job) -> tuple[str, str] | None:
     """The first component that keeps a flow off Spark, and why."""
-    if found := in_turn_obstacle(operators):
-        return found
+    operators, counted = flow.operators, dict(flow.counters)
+    for kind, doing in _IN_TURN.items():
+        for later in [it for it in operators if isinstance(it, kind)][1:]:
+            return later.component, f"and another component {doing} rows in turn"
     for operator in operators:
         for reason in _obstacles(operator, job):
             return operator.component, reason
+        parts = (part for value in operator.expressions for part in value.walk())
+        if any(isinstance(it, ir.Global) and it.name in counted for it in parts):
+            return operator.component, "reads a number of rows while they are counted"
     sources = [it for it in operators if isinstance(it, ops.Source)]
     if all(map(driver_reason, sources)):
         return sources[0].component, driver_reason(sources[0]).replace(
@@ -171,7 +174,7 @@ def _expression_obstacles(value: Expr, job: Job) -> Iterator[str]:
             and python != "call_routine"
         ):
             yield "uses sequence(), now() or another value that depends on order"
-        needs_run = re.search(r"\b(run|flow)\b", python) or (
+        needs_run = re.search(r"\b(run|flow|context|globalMap)\b", python) or (
             python == "getenv" and part.fields
         )
         if (

@@ -6,6 +6,7 @@ from tjc.emit.flow import FlowBody
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.spark.aggregate import aggregated
+from tjc.emit.spark.expressions import column_name
 from tjc.emit.spark.frames import GrowingFrame
 from tjc.emit.spark.select import SparkSelect
 from tjc.emit.spellings import method
@@ -96,10 +97,12 @@ class SparkFlow(FlowBody):
                 self.code.line(f"globalMap[{quote(key)}] = flow.count_rows({frame})")
 
     def growing(self, operator: ops.Consumer) -> GrowingFrame:
-        source = operator.source
-        return GrowingFrame(
-            self, operator.component, self.frames[source], self.carried(source)
-        )
+        return GrowingFrame(self, operator.component, operator.source)
+
+    def projected(self, frame: str, port: Port) -> str:
+        """Without the columns that a later step might take for its own."""
+        names = (column_name(it.name) for it in self.carried(port))
+        return f"{frame}.select({', '.join(['ORDER', *names])})"
 
     def take(self, operator: ops.Operator) -> None:
         name, port = operator.component, Port(operator.id, MAIN, ())
@@ -197,4 +200,4 @@ class SparkFlow(FlowBody):
         arguments = [function, repr(given), runtime_schema(made)]
         arguments += [repr(variables)] * ("context" in script.code.job_names)
         code = f"scripted({rows.checks()}, {rows.frame}, {', '.join(arguments)})"
-        self.give(port, name, code)
+        self.give(port, name, self.projected(code, port))

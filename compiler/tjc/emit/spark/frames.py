@@ -3,7 +3,7 @@
 from tjc.emit.quoting import quote
 from tjc.emit.spark.expressions import SparkExpressions, column
 from tjc.ir.expressions import ROW, Expr, Field
-from tjc.ir.types import Schema
+from tjc.ir.operators import Port
 from tjc.planning.spark import needs_checks
 lazy from tjc.emit.spark.flow import SparkFlow
 
@@ -12,22 +12,13 @@ class GrowingFrame:
     """Columns wait in `pending`, so that those which are independent are added at once."""
 
     def __init__(
-        self,
-        flow: SparkFlow,
-        component: str,
-        frame: str,
-        schema: Schema,
-        scope: str = ROW,
+        self, flow: SparkFlow, component: str, port: Port, scope: str = ROW
     ) -> None:
-        self.flow, self.code, self.component, self.frame = (
-            flow,
-            flow.code,
-            component,
-            frame,
-        )
-        self.shown = [it.name for it in schema]
-        self.columns = {(scope, it.name): it.name for it in schema}
-        self.taken = set(self.shown)
+        self.flow, self.code, self.component = flow, flow.code, component
+        self.frame = flow.frames[port]
+        self.shown = [it.name for it in flow.carried(port)]
+        self.columns = {(scope, it): it for it in self.shown}
+        self.taken = {it.name for it in port.schema}
         self.own_frame = self.own_checks = ""
         self.pending: dict[str, str] = {}
         self.is_checked = False  # Whether any pending column is.

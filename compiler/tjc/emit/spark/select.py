@@ -87,9 +87,7 @@ class SparkSelect:
     def lookup(self, join: Join) -> str:
         """An error in the lookup itself is no error of the row that is joined."""
         alias, flow = join.alias, self.flow
-        found = GrowingFrame(
-            flow, self.name, flow.frames[join.lookup], flow.carried(join.lookup), alias
-        )
+        found = GrowingFrame(flow, self.name, join.lookup, alias)
         found.own_frame = self.code.names.fresh(f"{alias}_rows")
         test = found.inline(join.lookup_filter, alias) if join.lookup_filter else ""
         if any(map(needs_checks, join.lookup_keys)):
@@ -155,9 +153,8 @@ class SparkSelect:
             elif self.repeats:
                 rows.update(f"{rows.checks()}.for_whole_input({rows.frame})")
             rows.update(f"flow.shared({rows.frame})")
-            flow.give(
-                reject, f"{self.name}_rejects", f"{rows.checks()}.rejects({rows.frame})"
-            )
+            rejects = flow.projected(f"{rows.checks()}.rejects({rows.frame})", reject)
+            flow.give(reject, f"{self.name}_rejects", rejects)
             if self.live:
                 rows.update(f"{rows.checks()}.passed({rows.frame})")
         elif not self.live:
