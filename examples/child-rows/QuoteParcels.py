@@ -226,6 +226,7 @@ class JobRun:
     find_secrets: Any = None
     locks: Any = ()
     kept_lookups: Any = None
+    engine_settings: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -611,6 +612,7 @@ def run_command_line(
     set_context: Callable[[JobRun, argparse.Namespace], None],
     checkpoints: Any = None,
     limits: Sequence[Callable[[str], object]] = (int, str),
+    engine_flags: Callable[[argparse.ArgumentParser], None] | None = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -630,6 +632,8 @@ def run_command_line(
         flag(name, type=parse, default=0, metavar=parse.__name__.upper())
     if checkpoints:
         checkpoints.add_flags(parser)
+    if engine_flags:
+        engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -653,6 +657,7 @@ def run_command_line(
     run = job.run
     run.log_level, run.log_format = flags.log4jLevel, flags.log_format
     run.workers, run.memory = flags.workers, flags.memory
+    run.engine_settings = vars(flags).get("engine_settings")
     run.pid = flags.pid or run.pid
     run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
     if checkpoints:

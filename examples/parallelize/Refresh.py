@@ -240,6 +240,7 @@ class JobRun:
     find_secrets: Any = None
     locks: Any = ()
     kept_lookups: Any = None
+    engine_settings: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -373,6 +374,7 @@ def run_command_line(
     set_context: Callable[[JobRun, argparse.Namespace], None],
     checkpoints: Any = None,
     limits: Sequence[Callable[[str], object]] = (int, str),
+    engine_flags: Callable[[argparse.ArgumentParser], None] | None = None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -392,6 +394,8 @@ def run_command_line(
         flag(name, type=parse, default=0, metavar=parse.__name__.upper())
     if checkpoints:
         checkpoints.add_flags(parser)
+    if engine_flags:
+        engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
@@ -415,6 +419,7 @@ def run_command_line(
     run = job.run
     run.log_level, run.log_format = flags.log4jLevel, flags.log_format
     run.workers, run.memory = flags.workers, flags.memory
+    run.engine_settings = vars(flags).get("engine_settings")
     run.pid = flags.pid or run.pid
     run.fatherPid, run.rootPid = flags.father_pid or run.pid, flags.root_pid or run.pid
     if checkpoints:
@@ -563,7 +568,7 @@ def apply_state(run: JobRun, state: Mapping[tuple[str, str], object]) -> None:
 
 INHERITED = (
     *("pid", "fatherPid", "rootPid", "log_level", "log_format", "workers", "memory"),
-    *("secrets", "overridden", "buffer", "at", "started"),
+    *("secrets", "overridden", "buffer", "at", "started", "engine_settings"),
 )
 
 
@@ -1018,7 +1023,9 @@ class Fork:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        task, ended = pickled_task(run_branch, branch, method), threading.Event()
+        stays = "SparkScope" in globals()  # Branches share this process's Spark driver.
+        task = None if stays else pickled_task(run_branch, branch, method)
+        ended = threading.Event()
 
         def work() -> None:
             outcome = None
