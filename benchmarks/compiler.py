@@ -1,16 +1,19 @@
-"""Times `tjc check` and `tjc compile` on a generated project, and prints Markdown rows."""
+"""Times `tjc check` and `tjc compile` on a project and on a large job, and prints Markdown rows."""
 
 import argparse
 import os
 import random
+import re
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
+from harness import HERE, TJC, row, table
 from timing import measure
 
-TJC = [sys.executable, "-m", "tjc"]
+SIZES = (20, 230)
+COMPONENT = r"\bt[A-Z]\w+ ?[({]"
 FACTS = ["Order", "Invoice", "Refund", "Shipment", "Payment", "Quote"]
 EXTRAS = [
     *("note: str?", "channel: str", "weight: float?", "rush: bool", "due: date?"),
@@ -149,6 +152,44 @@ def write_project(folder: Path, jobs: int) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
+def large_job(components: int) -> str:
+    """Copies of the job of twenty components, each after the last, and then warnings."""
+    head, rest = (HERE / "jobs/twenty.tdsl").read_text().split("    tPrejob()")
+    start, end = rest.index("    files ="), rest.index("    tPostjob()")
+    body, text = rest[start:end], f"{head}    tPrejob(){rest[:start]}"
+    each = len(re.findall(COMPONENT, body))
+    copies, spare = divmod(components - 5, each)
+    for number in range(copies):
+        names = r"(?<![\w/\"])(files|orders|customers|once|enrich|big(?= = t))\b"
+        text += re.sub(names, rf"\1_{number}", body)
+        text += f"    files_{number - 1}.on_subjob_ok -> files_{number}\n" * bool(
+            number
+        )
+    text += '    tWarn(message="done")\n' * spare
+    text += f"    {rest[end:].lstrip().replace('big.', 'big_0.')}"
+    assert len(re.findall(COMPONENT, text)) == components
+    return text
+
+
+def time_large_job(folder: Path, repeats: int) -> None:
+    commands = {"Python's start": [sys.executable, "-I", "-S", "-c", "pass"]}
+    for size in SIZES:
+        (source := folder / f"job{size}.tdsl").write_text(large_job(size))
+        # The API keeps no results, as the command would.
+        compiling = f"import tjc; tjc.compile({str(source)!r})"
+        commands[f"check {size}"] = [*TJC, "check", str(source)]
+        commands[f"compile {size}"] = [sys.executable, "-c", compiling]
+    seconds = {name: it.seconds for name, it in measure(commands, repeats).items()}
+    small, large = SIZES
+    table(
+        f"{large} components", "Time", "Times Python's start", f"Times that of {small}"
+    )
+    for step in ("check", "compile"):
+        own = seconds[f"{step} {large}"]
+        others = seconds["Python's start"], seconds[f"{step} {small}"]
+        row(step.title(), f"{own:.2f} s", *(f"{own / it:.1f}" for it in others))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
@@ -180,9 +221,10 @@ def main() -> None:
         for name, what in (("Load0", "a job"), ("Load8", "a job that another calls")):
             times = [after_editing(name) for _ in range(flags.repeats)]
             rows[f"`tjc compile`, after editing {what}"] = statistics.median(times)
-    print(f"| {flags.jobs} jobs | Time |\n| --- | --- |")
-    for label, seconds in rows.items():
-        print(f"| {label} | {seconds:.2f} s |")
+        table(f"{flags.jobs} jobs", "Time")
+        for label, seconds in rows.items():
+            row(label, f"{seconds:.2f} s")
+        time_large_job(Path(scratch), flags.repeats)
 
 
 if __name__ == "__main__":
