@@ -1152,6 +1152,7 @@ PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
 }
 
 
+@lru_cache(maxsize=100)  # A loop makes its types anew on each pass.
 def pattern_parts(pattern: str) -> list[tuple[str, str]]:
     """Each part as (field, "") or ("", literal text)."""
     parts = []
