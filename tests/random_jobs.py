@@ -154,6 +154,8 @@ class RandomJob:
         self.random = random.Random(seed)
         self.files, self.lines, self.count = {"tally.py": ROUTINES}, [], 0
         self.ordered = self.random.choice([0, 1, 1, 1, 2, 6])  # Places still to fill.
+        self.is_large = self.chance(0.25)  # And plain enough for forks to share.
+        self.ordered *= not self.is_large
         self.ports = []
         self.reader()
         for _ in range(self.random.randint(1, 4)):
@@ -167,7 +169,9 @@ class RandomJob:
                 self.normalize,
                 self.parquet,
             ]
-            self.random.choice(steps)(*self.random.choice(self.ports))
+            self.random.choice(steps[: 7 if self.is_large else None])(
+                *self.random.choice(self.ports)
+            )
         body = "\n    ".join(self.lines)
         context = "out: str, n: int? = 3, d: decimal(5, 1) = 2.5, s: str? = None"
         self.source = f'import "tally.py"\njob Random {{\n    context {{ {context} }}\n    {body}\n}}\n'
@@ -192,7 +196,11 @@ class RandomJob:
     def write(self, port):
         if self.is_ordered(0.05):
             self.lines.append(f"{port} -> tLogRow()")
-        options = self.random.choice(WRITING) if self.chance(0.6) else ""
+        options = (
+            self.random.choice(WRITING)
+            if self.chance(0.1 if self.is_large else 0.6)
+            else ""
+        )
         file = f'f"{{context.out}}/{self.name("out")}.csv"'
         self.lines.append(f"{port} -> tFileOutputDelimited(file={file}{options})")
 
@@ -212,7 +220,7 @@ class RandomJob:
             text, delimiter=separator, quoting=quoting, lineterminator=ending
         )
         writer.writerow(it.strip("`") for it in names)
-        for _ in range(pick([0, 1, 30, 30, 60, 200])):
+        for _ in range(200 if self.is_large else pick([0, 1, 30, 30, 60, 200])):
             row = [self.field(types[it], optional[it], dirt) for it in names]
             if self.chance(dirt):
                 text.write(
