@@ -133,14 +133,26 @@ def check_globals(run: JobRun, types: Mapping[str, ValueType]) -> None:
         dict.__setitem__(run.globalMap, key, value)  # Not a write of its own.
 
 
+class ReusedRecord:
+    """A Record for code that only names columns. A plain class is quicker."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self, name, value)
+
+
 class RowCode:
     """tPythonRow's code, with the `row` and `out` that its next call is given."""
 
     def __init__(self, run: JobRun, code: Callable[..., Any]) -> None:
-        self.run, self.code, self.row, self.out = run, code, Record(), Record()
+        self.run, self.code = run, code
+        self.row: Any = ReusedRecord()
+        self.out: Any = ReusedRecord()
 
     def call(self) -> None:
-        try:  # As `run_python` does, in a third of its time.
+        try:  # As `run_python` does, without packing arguments.
             contextvars.Context().run(self.code, self.run, self.row, self.out)
         except JobFailure:
             raise
