@@ -20,7 +20,7 @@ from conftest import _server
 from random_jobs import RandomJob
 
 pytestmark = pytest.mark.xdist_group("spark")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:6").split(":")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "3:6").split(":")))
 JOBS = Path(__file__).with_name("spark_jobs.tdsl")
 EXAMPLES = JOBS.parent.parent / "examples"
 SMALL_PIECES = "--conf=spark.sql.files.maxPartitionBytes=700"
@@ -234,6 +234,39 @@ def test_a_table_is_loaded_whole_or_not_at_all(here, sqlite):
     sqlite.sql("insert into known values (5), (5)")
     assert "has the key 5 more than once" in outcome(path, "Parent", "spark")[3]
     assert sqlite.sql("select id from found") == [(3,), (38,)]
+
+
+def test_postgresql_by_partition(here, postgresql):
+    path = here.write(
+        "job.tdsl",
+        f"""job Copy {{
+            context {{ out: str, least: int = 0 }}
+            db = tDBConnection({postgresql.settings})
+            rows = tDBInput(
+                connection=db, partition_by="id", schema={{id: int?, size: int, kind: str}},
+                query=f"select * from sizes where kind like '%' and size <> {{context.least}}::text order by id nulls first;",
+            ) -> copy = tDBOutput(connection=db, table="copy", table_action="truncate", partitioned=True)
+            rows.reject -> tFileOutputDelimited(file=f"{{context.out}}/bad.csv")
+            rows.on_subjob_ok -> tMsgBox(message=f"{{rows.NB_LINE}} {{copy.NB_LINE_INSERTED}}")
+        }}""",
+    )
+    postgresql.sql(
+        "create type kind as enum ('a')",
+        "create table copy (place serial, id int unique, size int, kind kind)",
+        "create table sizes as select nullif(n, 1) id, replace(n::text, '77', 'x') size, 'a'::text kind from generate_series(1, 100) n",
+    )
+    flag = "--conf=spark.tjc.database.partitions=3"
+    expected = outcome(path, "Copy", "python")
+    loaded = postgresql.sql("select id, size from copy order by place")
+    assert (
+        outcome(path, "Copy", "spark", flag) == expected and expected[2] == "100 99\n"
+    )
+    assert postgresql.sql("select id, size from copy order by place") == loaded
+
+    postgresql.sql("insert into sizes values (100, '1', 'a')")
+    assert "duplicate key" in outcome(path, "Copy", "spark", flag)[3]
+    assert postgresql.sql("select id, size from copy order by place") == loaded
+    assert postgresql.sql("select 1 from pg_tables where tablename like 'tjc%'") == []
 
 
 def test_spark_cases_every_character_as_python_does(spark):

@@ -125,7 +125,7 @@ class SparkLookup:
             rows = rows.filter(F.col(key).isNotNull())
         if match != "all":
             rows = self.one_for_each_key(rows)
-        self.rows = flow.shared(rows.withColumnRenamed(ORDER, LOOKUP_ORDER))
+        self.rows = flow.kept(rows.withColumnRenamed(ORDER, LOOKUP_ORDER))
         self.is_small = bytes_held(self.rows) <= BROADCAST_BYTES
 
     def one_for_each_key(self, rows: DataFrame) -> DataFrame:

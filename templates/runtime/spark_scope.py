@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 
 from .failure import JobFailure
@@ -79,14 +80,20 @@ class SparkScope(FlowScope):
 
     def shared(self, frame: DataFrame) -> DataFrame:
         """Computed once, and kept on the executors for all that take it."""
-        self.attempt.callback(release_frame, frame := frame.persist())
-        frame.count()
+        self.kept(frame).count()
         self.run.check_stop()
+        return frame
+
+    def kept(
+        self, frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
+    ) -> DataFrame:
+        """As `shared`, but the caller computes it, and must take all its rows."""
+        self.attempt.callback(release_frame, frame.persist(level))
         return frame
 
     def count_rows(self, frame: DataFrame) -> int:
         """A plain count would leave out the columns whose checks it must run."""
-        return (frame if frame.is_cached else self.shared(frame)).count()
+        return (frame if frame.is_cached else self.kept(frame)).count()
 
     def drain(self, frame: DataFrame) -> None:
         """Compute rows that nothing takes, for the errors that they may hold."""

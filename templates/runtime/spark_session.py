@@ -120,12 +120,18 @@ def spark_session(run: JobRun) -> SparkSession:
             )  # A server can only clone a session that it has met.
             SPARK_SESSIONS[outer, key] = session = copied_session(outer)
             usual = {k: it for k, it in USUAL_SETTINGS.items() if k not in known}
+            usual["spark.sql.redaction.options.regex"] = hiding("(?i)url", hidden)
             for name, value in {**usual, **settings, **EXACT_SETTINGS}.items():
-                if session.conf.isModifiable(name):
+                if session.conf.isModifiable(name) or name.startswith("spark.tjc."):
                     session.conf.set(name, value)
                 elif name.startswith("spark.hadoop."):
                     session.conf.set(name.removeprefix("spark.hadoop."), value)
         return SPARK_SESSIONS[outer, key]
+
+
+def hiding(pattern: str, hidden: set[str]) -> str:
+    names = (re.escape(it.removeprefix("spark.hadoop.")) for it in sorted(hidden))
+    return "|".join([pattern, *names])
 
 
 def copied_session(outer: Any) -> Any:
@@ -167,8 +173,7 @@ def started_spark(run: JobRun, settings: dict[str, str], hidden: set[str]) -> An
     if conf.get("spark.app.name") in (None, "pyspark-shell"):
         conf.setAppName(run.root.jobName)
     redacted = conf.get("spark.redaction.regex") or SECRET_SETTINGS
-    names = (re.escape(it.removeprefix("spark.hadoop.")) for it in sorted(hidden))
-    conf.set("spark.redaction.regex", "|".join([redacted, *names]))
+    conf.set("spark.redaction.regex", hiding(redacted, hidden))
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 

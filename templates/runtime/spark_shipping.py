@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
+from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,7 @@ from pyspark.sql import DataFrame
 
 from .decimals import exact_decimals
 from .flow import FlowScope
+from .run import JobRun
 
 DECODER_OPTIONS = (
     "parse_float",
@@ -41,6 +43,8 @@ def shipped(function: Callable[..., Any]) -> Callable[..., Any]:
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, type(threading.RLock())):
                 return threading.RLock, ()
+            if isinstance(value, count):
+                return count, ()
             if isinstance(value, struct.Struct):
                 return struct.Struct, (value.format,)
             if isinstance(value, json.JSONDecoder):
@@ -82,7 +86,5 @@ def mapped_batches(
 
 def executor_scope() -> FlowScope:
     """For a reader or writer that works apart from the job's run."""
-    run: Any = SimpleNamespace(
-        globalMap={}, log_format="", check_stop=str, workers=1, journal=None
-    )
-    return FlowScope(run)
+    job = SimpleNamespace(context=None, globalMap={})
+    return FlowScope(JobRun(job, "", "", {}))

@@ -13,12 +13,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyspark.sql.functions as F
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from .failure import JobFailure
-from .spark_scope import SparkScope, release_frame
+from .spark_scope import SparkScope
 from .spark_session import is_on_this_machine
 from .spark_shipping import mapped_batches
 from .spark_sources import local_path
@@ -36,6 +35,13 @@ def flat_order(order: Any) -> list[int]:
         if isinstance(order, int)
         else [n for it in order.values() for n in flat_order(it)]
     )
+
+
+def laid_in_order(
+    flow: SparkScope, frame: DataFrame, names: Sequence[str]
+) -> DataFrame:
+    frame = frame.select(ORDER, *columns_named(names))
+    return flow.shared(frame).orderBy(ORDER) if is_shuffled(frame) else frame
 
 
 def staged_chunks(
@@ -80,17 +86,11 @@ def staged_chunks(
             yield rows, data
             flow.flush()
 
-    frame = frame.select(ORDER, *columns_named(names))
-    if is_shuffled(frame):
-        frame = flow.shared(frame).orderBy(ORDER)
     schema = "first array<long>, last array<long>, rows long, data binary"
-    packed = mapped_batches(frame, chunks, schema)
+    packed = mapped_batches(laid_in_order(flow, frame, names), chunks, schema)
     if folder:
         return taken(packed.collect().copy)
-    flow.attempt.callback(
-        release_frame, packed := packed.persist(StorageLevel.DISK_ONLY)
-    )
-    packed.agg(F.sum("rows")).collect()
+    flow.kept(packed, StorageLevel.DISK_ONLY).count()
     return taken(packed.toLocalIterator)
 
 

@@ -75,14 +75,107 @@ class DriverSource:
         return self.flow.frame_of(rows, {it: self.reader.columns[it] for it in names})
 
 
-class SparkFiles:
-    """A file, a folder or a glob, which the executors read in pieces.
+class SparkSource:
+    """Rows that the executors read in pieces.
 
     Each piece leaves notes, from which the driver learns its rows and its faults.
     """
 
-    kind: Callable[..., Any]  # The Python engine's reader.
     unit = "line"
+
+    def __init__(
+        self,
+        flow: SparkScope,
+        component: str,
+        columns: dict[str, ValueType],
+        options: dict[str, Any],
+    ) -> None:
+        self.flow, self.component, self.row_count = flow, component, 0
+        self.columns, self.options = columns, options
+        self.by_driver: DriverSource | None = None
+        flow.counters[component] = lambda: self.row_count
+
+    def file_names(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def frame(self, *names: str) -> DataFrame:
+        if self.by_driver:
+            return self.by_driver.frame(*names)
+        watch = self.parsed(names, False)
+        self.flow.verdicts.append(lambda: self.judge(self.notes_of(watch)))
+        return self.rows_of(watch.frame.filter("notes is null"), names)
+
+    def frame_and_rejects(self, *names: str) -> list[DataFrame]:
+        if self.by_driver:
+            return self.by_driver.frame_and_rejects(*names)
+        watch = self.parsed(names, True)
+        frame = self.flow.shared(watch.frame.filter("notes is null").drop("notes"))
+        self.judge(pieces := self.notes_of(watch))
+        before = {it["piece"]: it["before"] for it in pieces if it.get("has_rejects")}
+        shifts = F.create_map(*map(F.lit, chain(("", 0), *before.items())))
+        raw = F.col("reject")
+        *texts, line = columns = reject_columns(self.columns)
+        rejects = frame.filter(raw.isNotNull()).select(
+            F.col("order").alias(ORDER),
+            *(raw[at].alias(name) for at, name in enumerate(texts)),
+            (raw[len(texts)].cast("long") + shifts[raw[len(columns)]]).alias(line),
+        )
+        return [self.rows_of(frame.filter(raw.isNull()), names), self.marked(rejects)]
+
+    def rows_of(self, frame: DataFrame, names: Sequence[str]) -> DataFrame:
+        values = (F.col(f"c{at}").alias(name) for at, name in enumerate(names))
+        return self.marked(frame.select(F.col("order").alias(ORDER), *values))
+
+    def marked(self, frame: DataFrame) -> DataFrame:
+        """Spark takes the pieces of several files in an order of its own."""
+        return shuffled(frame) if len(self.file_names()) > 1 else frame
+
+    def parsed(self, names: Sequence[str], rejects: bool) -> Watch:
+        self.flow.run.at = self.component
+        dtypes = {f"c{at}": spark_type(self.columns[it]) for at, it in enumerate(names)}
+        dtypes |= {"order": "long", "notes": "string"}
+        fields = {name: arrow_type_of(it) for name, it in dtypes.items()}
+        if rejects:
+            dtypes["reject"], fields["reject"] = "array<string>", pa.list_(pa.string())
+        source, parse = self.pieces(PieceOutput(pa.schema(fields), names, rejects))
+        schema = ", ".join(f"{name} {it}" for name, it in dtypes.items())
+        return Watch(mapped_batches(source, parse, schema), F.collect_set("notes"))
+
+    def pieces(self, output: PieceOutput) -> tuple[DataFrame, Callable[..., Any]]:
+        """What Spark reads, and the function that parses a partition of that."""
+        raise NotImplementedError
+
+    def notes_of(self, watch: Watch) -> list[PieceNotes]:
+        pieces = sorted(
+            map(json.loads, watch.seen()), key=lambda it: (it["file"], it["start"])
+        )
+        lines: dict[int, int] = {}
+        for it in pieces:
+            it["before"] = lines.get(it["file"], 0)
+            lines[it["file"]] = it["before"] + it.get("lines", 0)
+        return pieces
+
+    def judge(self, pieces: list[PieceNotes]) -> None:
+        """Raise the fault that comes first in the files."""
+        names = list(self.file_names().values())
+        self.row_count = sum(it["rows"] for it in pieces)
+        for it in pieces:
+            self.check_cut(it, pieces)
+            if bad := it.get("bad"):
+                place = f"{names[it['file']]}, {self.unit} {it['before'] + bad['line']}"
+                prefix = "column " if bad["code"] == "BAD_VALUE" else ""
+                raise JobFailure(f"{place}: {prefix}{bad['message']}", self.component)
+            if "fault" in it:
+                raise JobFailure(it["fault"], self.component)
+
+    def check_cut(self, piece: PieceNotes, pieces: list[PieceNotes]) -> None:
+        pass
+
+
+class SparkFiles(SparkSource):
+    """A file, a folder or a glob."""
+
+    kind: Callable[..., Any]  # The Python engine's reader.
 
     def __init__(
         self,
@@ -92,13 +185,10 @@ class SparkFiles:
         columns: dict[str, ValueType],
         **options: Any,
     ) -> None:
-        self.flow, self.component, self.name = flow, component, file
-        self.columns, self.options = columns, options
-        self.path, self.row_count = local_path(file), 0
-        self.by_driver: DriverSource | None = None
+        super().__init__(flow, component, columns, options)
+        self.name, self.path = file, local_path(file)
         self.is_one_file = os.path.exists(self.path) and not os.path.isdir(self.path)
         self.files: dict[str, int] = {}  # Each one's size, by its URI.
-        flow.counters[component] = lambda: self.row_count
         if self.is_one_file and (reason := self.obstacle_here()):
             reader = self.kind(flow, component, self.path, columns, **options)
             self.by_driver = DriverSource(flow, reader)
@@ -157,79 +247,10 @@ class SparkFiles:
     def file_column(self) -> Any:
         return F.lit("") if self.is_one_file else F.col("_metadata.file_path")
 
-    def frame(self, *names: str) -> DataFrame:
-        if self.by_driver:
-            return self.by_driver.frame(*names)
-        watch = self.parsed(names, False)
-        self.flow.verdicts.append(lambda: self.judge(self.notes_of(watch)))
-        return self.rows_of(watch.frame.filter("notes is null"), names)
-
-    def frame_and_rejects(self, *names: str) -> list[DataFrame]:
-        if self.by_driver:
-            return self.by_driver.frame_and_rejects(*names)
-        watch = self.parsed(names, True)
-        frame = self.flow.shared(watch.frame.filter("notes is null").drop("notes"))
-        self.judge(pieces := self.notes_of(watch))
-        before = {it["piece"]: it["before"] for it in pieces if it.get("has_rejects")}
-        shifts = F.create_map(*map(F.lit, chain(("", 0), *before.items())))
-        raw = F.col("reject")
-        *texts, line = columns = reject_columns(self.columns)
-        rejects = frame.filter(raw.isNotNull()).select(
-            F.col("order").alias(ORDER),
-            *(raw[at].alias(name) for at, name in enumerate(texts)),
-            (raw[len(texts)].cast("long") + shifts[raw[len(columns)]]).alias(line),
-        )
-        return [self.rows_of(frame.filter(raw.isNull()), names), self.marked(rejects)]
-
-    def rows_of(self, frame: DataFrame, names: Sequence[str]) -> DataFrame:
-        values = (F.col(f"c{at}").alias(name) for at, name in enumerate(names))
-        return self.marked(frame.select(F.col("order").alias(ORDER), *values))
-
-    def marked(self, frame: DataFrame) -> DataFrame:
-        """Spark takes the pieces of several files in an order of its own."""
-        return shuffled(frame) if len(self.files) > 1 else frame
-
     def parsed(self, names: Sequence[str], rejects: bool) -> Watch:
         self.flow.run.at = self.component
         self.list_files()
-        dtypes = {f"c{at}": spark_type(self.columns[it]) for at, it in enumerate(names)}
-        dtypes |= {"order": "long", "notes": "string"}
-        fields = {name: arrow_type_of(it) for name, it in dtypes.items()}
-        if rejects:
-            dtypes["reject"], fields["reject"] = "array<string>", pa.list_(pa.string())
-        source, parse = self.pieces(PieceOutput(pa.schema(fields), names, rejects))
-        schema = ", ".join(f"{name} {it}" for name, it in dtypes.items())
-        return Watch(mapped_batches(source, parse, schema), F.collect_set("notes"))
-
-    def pieces(self, output: PieceOutput) -> tuple[DataFrame, Callable[..., Any]]:
-        """What Spark reads, and the function that parses a partition of that."""
-        raise NotImplementedError
-
-    def notes_of(self, watch: Watch) -> list[PieceNotes]:
-        pieces = sorted(
-            map(json.loads, watch.seen()), key=lambda it: (it["file"], it["start"])
-        )
-        lines: dict[int, int] = {}
-        for it in pieces:
-            it["before"] = lines.get(it["file"], 0)
-            lines[it["file"]] = it["before"] + it.get("lines", 0)
-        return pieces
-
-    def judge(self, pieces: list[PieceNotes]) -> None:
-        """Raise the fault that comes first in the files."""
-        names = list(self.file_names().values())
-        self.row_count = sum(it["rows"] for it in pieces)
-        for it in pieces:
-            self.check_cut(it, pieces)
-            if bad := it.get("bad"):
-                place = f"{names[it['file']]}, {self.unit} {it['before'] + bad['line']}"
-                prefix = "column " if bad["code"] == "BAD_VALUE" else ""
-                raise JobFailure(f"{place}: {prefix}{bad['message']}", self.component)
-            if "fault" in it:
-                raise JobFailure(it["fault"], self.component)
-
-    def check_cut(self, piece: PieceNotes, pieces: list[PieceNotes]) -> None:
-        pass
+        return super().parsed(names, rejects)
 
 
 def by_piece(batches: Iterator[Any]) -> Iterator[tuple[tuple[Any, ...], Any]]:

@@ -23,7 +23,7 @@ from tjc.functions.conversions import literal
 from tjc.ir.actions import Arguments, Invoke
 from tjc.ir.expressions import POISON, Expr, Items, Literal, Made, Once, RuntimeSchema
 from tjc.ir.operators import MAIN, REJECT, Let, Output, Produce, Select, Unnest
-from tjc.ir.types import BOOL, INT, STR, Column, Schema, has_dynamic, list_of
+from tjc.ir.types import BOOL, INT, STR, Column, Kind, Schema, has_dynamic, list_of
 lazy from tjc.analysis.site import Site
 
 # While these are at work, anything may be done with the database, and for any time.
@@ -43,6 +43,13 @@ def _read(site: Site) -> None:
     options = _statement(site) + site.given("trim")
     if site.constant("coerce"):
         options += (("coerce", named_code("coerced_columns")),)
+    if (key := site.constant("partition_by")) is not None:
+        whole = [it.name for it in schema if it.type.kind is Kind.INT]
+        if key not in whole:
+            site.report.unknown(
+                site.nodes["partition_by"].span, "int column", str(key), whole
+            )
+        options += site.given("partition_by")
     kinds = {node.kind for node in layout.members[layout.start[site.node]]}
     # A reader of a SQLite file keeps every other connection from writing to it.
     locks_out = (
@@ -179,6 +186,13 @@ COMPONENTS: tuple[Declaration, ...] = (
                 BOOL,
                 False,
                 "[Make the result fit the schema](databases.md#queries), as JDBC does.",
+                fixed=True,
+            ),
+            Option(
+                "partition_by",
+                STR,
+                None,
+                "An `int` column, in [ranges](spark.md#databases) of which a cluster may read.",
                 fixed=True,
             ),
         ),

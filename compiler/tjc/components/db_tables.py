@@ -141,8 +141,14 @@ def _load(site: Site, writer: str, options: Arguments, needs_key: str = "") -> N
 
 def _write(site: Site) -> None:
     action = site.constant("action") if "action" in site.options else "insert"
+    is_partitioned = "partitioned" in site.options and site.constant("partitioned")
+    if is_partitioned and action != "insert":
+        message = "only inserts can be partitioned"
+        site.report.error(site.nodes["partitioned"].span, message, "remove this option")
     if action in ("insert", None):
-        _load(site, "DatabaseWriter", ())
+        _load(
+            site, "DatabaseWriter", site.given("partitioned") if is_partitioned else ()
+        )
         return
     kept = _column_names(site, "insert_only")
     options = site.given("action") + (("insert_only", listed(kept)),) * bool(kept)
@@ -269,6 +275,13 @@ COMPONENTS: tuple[Declaration, ...] = (
             BOOL,
             False,
             "On SQL Server, the rows give the identity column its values.",
+        ),
+        Option(
+            "partitioned",
+            BOOL,
+            False,
+            "A cluster may insert over [many connections](spark.md#databases).",
+            fixed=True,
         ),
     ),
     _writer(

@@ -22,7 +22,12 @@ from tjc.planning.gathered import linked_flows
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
 from tjc.planning.spans import with_spans
-from tjc.planning.spark import driver_reason, spark_obstacle
+from tjc.planning.spark import (
+    PARTITIONING,
+    driver_reason,
+    partitioning_twin,
+    spark_obstacle,
+)
 
 Scopes = dict[Join | None, tuple[list[Operator], list[Operator]]]
 
@@ -127,6 +132,11 @@ def _uses(operators: list[Operator], job: Job) -> dict[Port, list[Use]]:
 
 
 def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
+    is_partitioned = engine == "spark" and partitioning_twin(operator)
+    if isinstance(operator, Scan | Load) and not is_partitioned:
+        options = tuple(it for it in operator.options if it[0] not in PARTITIONING)
+        if len(options) < len(operator.options):
+            operator = replace(operator, options=options)
     if isinstance(operator, Load) and operator.reject:
         return replace(operator, waits=not goes_row_by_row(flow))
     if engine == "spark" and isinstance(operator, Scan):

@@ -21,6 +21,11 @@ SPARK_TWINS = {
         *("DelimitedWriter", "DialectWriter", "JsonWriter", "ParquetWriter"),
     )
 }
+# With one of these options, so do the executors for a database.
+PARTITIONING = {
+    "partition_by": "SparkDatabaseReader",
+    "partitioned": "SparkDatabaseWriter",
+}
 WIDEST_INT = 128
 _HELD = (Kind.STR, Kind.FLOAT, Kind.BOOL, Kind.DATE, Kind.DATETIME, Kind.BYTES)
 _NEED_WHOLE_FILE = ("footer", "limit", "row_separator", "escape")
@@ -77,20 +82,32 @@ def _compare_exactly(values: Sequence[Expr]) -> bool:
     return max(wholes, default=0) + max(scales, default=0) <= MOST_DIGITS
 
 
+def partitioning_twin(operator: ops.Operator) -> str | None:
+    match operator:
+        case ops.Scan(reader="DatabaseReader") | ops.Load(writer="DatabaseWriter"):
+            options = dict(operator.options)
+            parts = options["query"].walk() if "query" in options else ()
+            if not any(it.type.secret for it in parts):
+                return next(filter(None, map(PARTITIONING.get, options)), None)
+    return None
+
+
 def driver_reason(operator: ops.Operator) -> str:
     """Why all of its rows pass through the driver, if they do."""
+    if partitioning_twin(operator):
+        return ""
     match operator:
         case ops.Scan(reader=reader, options=options) if reader in SPARK_TWINS:
             named = [name for name, _ in options if name in _NEED_WHOLE_FILE]
             return f"has the option `{named[0]}`" if named else ""
         case ops.Scan(reader="DatabaseReader"):
-            return "reads in the flow's one transaction"
+            return "reads over one connection; see the option `partition_by`"
         case ops.Scan():
             return "reads a format that Spark cannot cut into pieces"
         case ops.Produce():
             return "makes its rows there"
         case ops.Load():
-            return "writes in the flow's one transaction"
+            return "writes over one connection; see the option `partitioned`"
         case ops.Sink(writer=writer, options=options) if writer in SPARK_TWINS:
             return "counts the rows of each file" if "parts" in dict(options) else ""
         case ops.Sink():
@@ -137,7 +154,7 @@ def _obstacles(operator: ops.Operator, job: Job) -> Iterator[str]:
         yield "learns from the database which rows go on"
     if isinstance(operator, ops.Script) and not operator.is_stateless:
         yield "has code that may keep state, or act outside its row"
-    if isinstance(operator, ops.Script) and _names_secret(operator, job):
+    if _shows_secret(operator, job):
         yield "uses a secret, which must not reach Spark's plans and logs"
     if not isinstance(operator, ops.Source | ops.Writer):
         for value in operator.expressions:
@@ -156,18 +173,22 @@ def _obstacles(operator: ops.Operator, job: Job) -> Iterator[str]:
         yield from _unheld(operator.expressions)
 
 
-def _names_secret(script: ops.Script, job: Job) -> bool:
+def _shows_secret(operator: ops.Operator, job: Job) -> bool:
+    if driver_reason(operator) or partitioning_twin(operator):
+        return False
+    if not isinstance(operator, ops.Script):
+        return any(
+            it.type.secret for value in operator.expressions for it in value.walk()
+        )
     secrets = [name for name, it in job.context.variables.items() if it.type.secret]
-    return "context" in script.code.job_names and any(
-        it in script.code.text for it in secrets
+    return "context" in operator.code.job_names and any(
+        it in operator.code.text for it in secrets
     )
 
 
 def _expression_obstacles(value: Expr, job: Job) -> Iterator[str]:
     for part in value.walk():
         python = part.spelling.python if isinstance(part, ir.Call) else ""
-        if part.type.secret:
-            yield "uses a secret, which must not reach Spark's plans and logs"
         if (
             isinstance(part, ir.Call)
             and part.spelling.impure

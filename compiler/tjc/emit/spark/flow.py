@@ -12,7 +12,7 @@ from tjc.emit.spark.select import SparkSelect
 from tjc.emit.spellings import method
 from tjc.ir import operators as ops
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
-from tjc.planning.spark import SPARK_TWINS, driver_reason
+from tjc.planning.spark import SPARK_TWINS, driver_reason, partitioning_twin
 
 
 def _passes_on(operator: ops.Operator) -> bool:
@@ -28,6 +28,8 @@ class SparkFlow(FlowBody):
         super().open(operator, self.twin_of(operator) or kind, arguments)
 
     def twin_of(self, operator: ops.Operator) -> str | None:
+        if twin := partitioning_twin(operator):
+            return twin
         if isinstance(operator, ops.Scan) and not driver_reason(operator):
             return SPARK_TWINS[operator.reader]
         return (
