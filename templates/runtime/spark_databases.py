@@ -138,7 +138,7 @@ class SparkDatabaseReader(SparkSource):
         spark, key, snapshot = self.flow.spark, self.key, self.snapshot
         most = int(spark.conf.get("spark.tjc.database.partitions", "16") or 16)
         # The snapshot may be older than these ends, so the outer ranges are open.
-        tests = key_ranges(key, *self.ends, max(most, 1))
+        tests = key_ranges(key, self.ends[0], self.ends[1], max(most, 1))
         return spark.range(0, len(tests), 1, len(tests)), parse_partition
 
 
