@@ -113,10 +113,7 @@ def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
         package_imports=linked.package_imports,
         requirements=linked.requirements,
     )
-    # Black takes most of the time, and `format_str` does all its work twice. That
-    # second pass only moves brackets, in rare lines.
-    format_once = getattr(black, "_format_str_once", black.format_str)
-    own = format_once(head + body, mode=black.Mode(TARGETS))
+    own = black.format_str(head + body, mode=black.Mode(TARGETS))
     return _render("module.py.j2", own=own, support=linked.support)
 
 
