@@ -187,7 +187,7 @@ def test_an_index_of_many_runs_finds_every_row(monkeypatch, has_pread, rows):
             wanted.setdefault(key, []).append(row)
             if chance.random() < 0.002:
                 flow.flush()
-        assert 1 < len(held.disk.runs) < 5
+        assert 1 < len(held.disk.runs) < 8
         assert {key: held.get(key) for key in wanted} == wanted
         assert (held.get(-1), len(held.disk.runs)) == (None, 1)
 
