@@ -96,6 +96,16 @@ job Unique {
     )
 }
 
+job Lookups {
+    sales = tFileInputDelimited(file="in.csv", schema=Sale)
+    tFileInputDelimited(file="wanted.csv", schema={id: int}) -> tMap {
+        left join sales as a on a.id == row.id
+        left join sales as b on b.id % 3000 == row.id @first
+        left join sales as c on c.id % 3000 == row.id and c.shop > 1 @last
+        output { a.note, a.price, earliest = b.id, latest = c.id }
+    } -> tFileOutputDelimited(file="out/found.csv")
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -253,6 +263,24 @@ def test_sequences_number_rows_as_on_one_core(shop, dropped):
     assert (status, len(rows) < 19_999) == (0, dropped > 0)
     assert f"next: {len(rows) + 1}" in log
     assert (share < 1) == (dropped < 2000)
+
+
+@pytest.mark.parametrize(
+    ("overhead", "last_row"), [("", ""), ("2**50 + ", ""), ("", "20,again,1,1\n")]
+)
+def test_lookups_are_read_in_parts(shop, overhead, last_row):
+    module = shop.read("build/Lookups.py")
+    heavy = module.replace("ENTRY_OVERHEAD = ", f"ENTRY_OVERHEAD = {overhead}")
+    shop.write("build/Lookups.py", heavy)
+    lines = sales(1).splitlines(True)
+    # Wherever a repeat falls, the first is the one that is told.
+    repeats = [last_row + "".join(lines[at : at + 900]) for at in (7000, 7900, 8800)]
+    shop.write("in.csv", "".join([*lines[:7000], *repeats]))
+    shop.write("wanted.csv", "\n".join(["id", *map(str, range(0, 11_000, 13))]))
+    status, log, _, files, share = same_on_cores(shop, "Lookups")
+    assert (status, len(files)) == ((1, 0) if last_row else (0, 1)), log
+    assert ("has the key 20 more than once" in log) == bool(last_row)
+    assert share < 0.9
 
 
 def test_a_lookup_on_disk_is_shared(shop):

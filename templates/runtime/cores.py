@@ -45,6 +45,10 @@ class MergedParts:
     def take_part(self) -> Any:
         raise NotImplementedError
 
+    def opened(self, part: Any) -> Any:
+        """The part, ready to merge; or None, if the job's process must do the piece."""
+        return part
+
     def merge_part(self, part: Any) -> None:
         raise NotImplementedError
 
@@ -234,7 +238,8 @@ class SplitLoop:
         except (EOFError, pickle.UnpicklingError):
             return False
         before, guess, written, after, numbers, found = outcome
-        if guess != self.numbers():
+        found = [it.opened(part) for it, part in zip(self.merged, found)]
+        if guess != self.numbers() or None in found:
             return False
         with signals_blocked():
             self.forks[index + self.stride] = self.forks.pop(index)

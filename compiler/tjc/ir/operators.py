@@ -168,6 +168,12 @@ class Join:
     check: Expr | None = None  # The chosen match counts only if it meets this.
 
     @property
+    def keeps_lists(self) -> bool:
+        """Whether the choice among a key's rows is left until a row is joined."""
+        is_tested = bool(self.residual or self.check)
+        return self.match == "all" or is_tested or not self.row_keys
+
+    @property
     def probe(self) -> tuple[Expr, ...]:
         """What is evaluated for each incoming row."""
         given = [value for _, value in self.reload.values] if self.reload else []

@@ -6,7 +6,7 @@ from tjc.ir import operators as ops
 from tjc.ir.expressions import Call, Expr, Global, Literal, Made, Once
 from tjc.ir.types import Kind, has_dynamic
 from tjc.planning.lines import Links
-from tjc.planning.loops import feeding_loop
+from tjc.planning.loops import feeding_loop, starts_loop
 from tjc.planning.plan import FlowPlan
 from tjc.planning.units import WIDEST_SUMMED
 
@@ -37,8 +37,37 @@ def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None
     for operator in (loop, *inside):
         for reason in _obstacles(operator, plan):
             return operator.component, reason
+    if has_results(loop, plan) or filled_lookups(loop, plan):
+        return None
+    return loop.component, "leads to no file"
+
+
+def has_results(loop: ops.Operator, plan: FlowPlan) -> bool:
+    return any(map(_is_result, fed_by(loop, plan)))
+
+
+def filled_lookups(loop: ops.Operator, plan: FlowPlan) -> list[ops.Join]:
+    inside = [it for it in fed_by(loop, plan) if not starts_loop(it)]
+    ids = {it.id for it in (loop, *inside)}
+    uses = (
+        it for port, each in plan.uses.items() if port.operator in ids for it in each
+    )
+    return [it.join for it in uses if it.join]
+
+
+def _can_be_sent(join: ops.Join, plan: FlowPlan) -> bool:
+    """Whether it has one row for each key, of values that load faster than they parse."""
+    written = plan.written[join.lookup]
+    held = [it.type for it in plan.joined[join] if it.name not in written]
+    kinds = {
+        it.kind
+        for it in (*held, *(key.type for key in join.lookup_keys + join.row_keys))
+    }
+    parts = (part for value in join.build for part in value.walk())
     return (
-        None if any(map(_is_result, inside)) else (loop.component, "leads to no file")
+        not (join.keeps_lists or join.reload or join.finder)
+        and kinds <= {Kind.STR, Kind.INT, Kind.FLOAT, Kind.BOOL}
+        and not any(isinstance(it, Once | Made | Global) or it.impure for it in parts)
     )
 
 
@@ -59,8 +88,10 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
         return
     for port, uses in plan.uses.items():
         for use in uses if port.operator == operator.id else ():
-            if use.join or isinstance(use.operator, ops.Union):
-                yield "gives its rows to a lookup or a union"
+            if isinstance(use.operator, ops.Union):
+                yield "gives its rows to a union"
+            if use.join and not _can_be_sent(use.join, plan):
+                yield "gives its rows to a lookup that cannot be made in parts"
     if isinstance(operator, ops.Select):
         if any(join.reload for join in operator.joins):
             yield "reloads a lookup for each row"

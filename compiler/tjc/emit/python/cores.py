@@ -12,7 +12,13 @@ from tjc.ir.operators import (
     Sink,
     Sort,
 )
-from tjc.planning.cores import SKIPPED_ROWS, fed_by, sequence_name, split_obstacle
+from tjc.planning.cores import (
+    SKIPPED_ROWS,
+    fed_by,
+    filled_lookups,
+    sequence_name,
+    split_obstacle,
+)
 from tjc.planning.lines import Links
 lazy from tjc.emit.python.flow import PythonFlow
 
@@ -50,7 +56,11 @@ def offer_split(flow: PythonFlow, loop: Operator) -> None:
     named = ", ".join(map(quote, sorted(filter(None, names))))
     lists = {
         "skipped": [flow.handles[it] for it in skipped],
-        "merged": [part for it in inside if (part := _merged(flow, it))],
+        "merged": [part for it in inside if (part := _merged(flow, it))]
+        + [
+            f"MergedLookup({flow.indexes[it]}, {quote(it.match)})"
+            for it in filled_lookups(loop, plan)
+        ],
         "sequences": [f"GuessedSequences(run, {named})"] if named else [],
         "counters": [quote(key) for key, it in plan.counters if it.operator in ids],
     }

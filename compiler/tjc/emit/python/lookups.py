@@ -9,18 +9,12 @@ from tjc.ir.operators import Join, Reload
 lazy from tjc.emit.python.flow import PythonFlow, Row
 
 
-def keeps_lists(join: Join) -> bool:
-    """Whether the choice among a key's rows is left until a row is joined."""
-    is_tested = bool(join.residual or join.check)
-    return join.match == "all" or is_tested or not join.row_keys
-
-
 def keeps_bare_values(flow: PythonFlow, join: Join) -> bool:
     """One column needs no tuple, if None can only mean that nothing matched."""
     columns = flow.plan.joined[join]
     return (
         len(columns) == 1
-        and not keeps_lists(join)
+        and not join.keeps_lists
         and not (join.inner and columns[0].type.optional)
     )
 
@@ -39,7 +33,7 @@ def prepare(flow: PythonFlow, component: str, join: Join) -> None:
     if join.reload:
         _define_loader(flow, join, join.reload)
     elif _spills(flow, join):
-        kind = "LookupLists" if keeps_lists(join) else "LookupRows"
+        kind = "LookupLists" if join.keeps_lists else "LookupRows"
         flow.code.line(f"{flow.indexes[join]} = {holder(kind, component)}")
     else:
         _start_index(flow, join)
@@ -119,9 +113,9 @@ def _add_keyed(flow: PythonFlow, component: str, join: Join, row: Row) -> None:
 
 def _store(flow: PythonFlow, component: str, join: Join, key: str, value: str) -> None:
     code, index = flow.code, flow.indexes[join]
-    if keeps_lists(join) and _spills(flow, join):
+    if join.keeps_lists and _spills(flow, join):
         code.line(f"{index}.add_match({key}, {value})")
-    elif keeps_lists(join):
+    elif join.keeps_lists:
         code.line(f"{index}.setdefault({key}, []).append({value})")
     elif join.match == "first":
         code.line(f"{index}.setdefault({key}, {value})")
@@ -146,10 +140,8 @@ def find(
         index = f"{index}.find({flow.python.text(join.finder.sought, fields)})"
     if join.row_keys:
         key = flow.key(component, join.alias, join.row_keys, fields)
-        index = (
-            f"{index}.get({key}, ())" if keeps_lists(join) else f"{index}.get({key})"
-        )
-    if not keeps_lists(join):
+        index = f"{index}.get({key}, ())" if join.keeps_lists else f"{index}.get({key})"
+    if not join.keeps_lists:
         return index
     matches = code.names.fresh(f"{join.alias}_matches")
 
