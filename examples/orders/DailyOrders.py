@@ -188,6 +188,8 @@ def orders_flow(run: JobRun) -> None:
         totals_groups = GroupFigures(flow, "totals", lambda: [0, 0])
         ranking_rows = SortedRows(flow, "ranking", SortKey(2, descending=True))
 
+        # For a large file, forks of this process share the next loop.
+        split_across_cores(customers, merged=[MergedLookup(c_lookup, "unique")])
         for id, name, country in customers.rows("id", "name", "country"):
             # inner join customers as c on c.id == row.customer_id
             if id in c_lookup:
@@ -1775,11 +1777,13 @@ class DiskIndex:
         if places:
             places.sort()
             self.runs.insert(0, SortedPlaces(self.flow, [places]))
-            # Runs differ fourfold in size, so they stay few and each is seldom copied.
+            # Runs of about one size are merged, so they stay few and each is seldom copied.
             sizes = [it.count for it in self.runs]
-            near = [at for at, size in enumerate(sizes) if size <= 4 * sum(sizes[:at])]
+            near = [
+                at for at, size in enumerate(sizes) if size <= 1.5 * sum(sizes[:at])
+            ]
             self.merge_newest(1 + max(near, default=0))
-            self.searches_to_merge = sum(sizes) // 8
+            self.searches_to_merge += len(places) // 8
 
     def merge_newest(self, count: int) -> None:
         if len(runs := self.runs[:count]) < 2:
@@ -1822,8 +1826,9 @@ class DiskIndex:
         low, found = bucket << 34, []
         try:
             self.searches_to_merge -= 1
-            if not self.searches_to_merge:  # By now it would have paid for itself.
+            if self.searches_to_merge < 0:  # By now it would have paid for itself.
                 self.merge_newest(len(self.runs))
+                self.searches_to_merge = sum(it.count for it in self.runs) // 8
             for run in self.runs:
                 for place in run.between(low, low + STARTS)[::-1]:
                     entry = self.entry_at(place - low << 4)[0]
@@ -2781,6 +2786,10 @@ class MergedParts:
     def take_part(self) -> Any:
         raise NotImplementedError
 
+    def opened(self, part: Any) -> Any:
+        """The part, ready to merge; or None, if the job's process must do the piece."""
+        return part
+
     def merge_part(self, part: Any) -> None:
         raise NotImplementedError
 
@@ -2970,7 +2979,8 @@ class SplitLoop:
         except (EOFError, pickle.UnpicklingError):
             return False
         before, guess, written, after, numbers, found = outcome
-        if guess != self.numbers():
+        found = [it.opened(part) for it, part in zip(self.merged, found)]
+        if guess != self.numbers() or None in found:
             return False
         with signals_blocked():
             self.forks[index + self.stride] = self.forks.pop(index)
@@ -3087,6 +3097,41 @@ class MergedGroups(MergedParts):
                 if later is not None:
                     earlier = figures[at]
                     figures[at] = later if earlier is None else merge(earlier, later)
+
+
+class MergedLookup(MergedParts):
+    """`match` says which row of a key counts: the "unique", the "first" or the "last"."""
+
+    fork_size = 24
+
+    def __init__(self, lookup: Any, match: str) -> None:
+        self.lookup, self.match = lookup, match
+
+    def has_room(self) -> bool:
+        row_size = sum(map(deep_size, self.lookup.sampled(1)))
+        return len(self.lookup) * row_size <= 4 * MOST_BYTES_OF_A_PIECE
+
+    def take_part(self) -> bytes:
+        part = marshal.dumps((list(self.lookup), list(self.lookup.values())))
+        self.lookup.clear()
+        return part
+
+    def begin_in_fork(self) -> None:
+        self.lookup.clear()
+
+    def opened(self, part: Any) -> Any:
+        keys, rows = marshal.loads(part)
+        # The loop itself is left to tell of a repeated key, at its row.
+        if self.match == "unique" and any(map(self.lookup.__contains__, keys)):
+            return None
+        return keys, rows
+
+    def merge_part(self, part: Any) -> None:
+        if self.match == "first":
+            for key, row in zip(*part):
+                self.lookup.setdefault(key, row)
+        else:
+            self.lookup.update(zip(*part))
 
 
 if __name__ == "__main__":

@@ -2723,11 +2723,13 @@ class DiskIndex:
         if places:
             places.sort()
             self.runs.insert(0, SortedPlaces(self.flow, [places]))
-            # Runs differ fourfold in size, so they stay few and each is seldom copied.
+            # Runs of about one size are merged, so they stay few and each is seldom copied.
             sizes = [it.count for it in self.runs]
-            near = [at for at, size in enumerate(sizes) if size <= 4 * sum(sizes[:at])]
+            near = [
+                at for at, size in enumerate(sizes) if size <= 1.5 * sum(sizes[:at])
+            ]
             self.merge_newest(1 + max(near, default=0))
-            self.searches_to_merge = sum(sizes) // 8
+            self.searches_to_merge += len(places) // 8
 
     def merge_newest(self, count: int) -> None:
         if len(runs := self.runs[:count]) < 2:
@@ -2759,8 +2761,9 @@ class DiskIndex:
         low, found = bucket << 34, []
         try:
             self.searches_to_merge -= 1
-            if not self.searches_to_merge:  # By now it would have paid for itself.
+            if self.searches_to_merge < 0:  # By now it would have paid for itself.
                 self.merge_newest(len(self.runs))
+                self.searches_to_merge = sum(it.count for it in self.runs) // 8
             for run in self.runs:
                 for place in run.between(low, low + STARTS)[::-1]:
                     entry = self.entry_at(place - low << 4)[0]
