@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 from .column_parser import ColumnParser
@@ -150,8 +149,9 @@ class SpanReader(DelimitedReader):
         values, bad = super().parse_block(parsers, fields, lines)
         for first, names in self.spans.items():
             columns: list[Any] = [list(values[name]) for name in names]
-            for texts, at in product(columns, bad):
-                texts[at] = ""  # Or it might be None.
+            for texts in columns:
+                for at in bad:
+                    texts[at] = ""  # Or it might be None.
             if self.quotes:
                 columns = [quoted_fields(texts, self.mark) for texts in columns]
             values[first] = list(map(self.mark.join, zip(*columns)))
