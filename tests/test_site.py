@@ -87,7 +87,7 @@ def test_reading_a_project(page, tmp_path):
         expect(shown("python", python)).to_be_in_viewport()
     for python, source in [
         ("out.name = row.name.title()", "tidy = tPythonRow"),
-        ("by_country.add(", "by_country = tFileOutputDelimited"),
+        ("orphans.add(", "orphans = t"),
         ("c = c_lookup.get(", "as c on c.id"),
     ]:
         page.locator("#python [data-key]", has_text=python).click()

@@ -23,7 +23,7 @@ def run_command_line(
     set_context: Callable[[JobRun, argparse.Namespace], None],
     checkpoints: Any = None,
     limits: Sequence[Callable[[str], object]] = (int, str),
-    engine_flags: Callable[[argparse.ArgumentParser], None] | None = None,
+    engine_flags: Callable[[argparse.ArgumentParser], None] = lambda _: None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -43,8 +43,7 @@ def run_command_line(
         flag(name, type=parse, default=0, metavar=parse.__name__.upper())
     if checkpoints:
         checkpoints.add_flags(parser)
-    if engine_flags:
-        engine_flags(parser)
+    engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):

@@ -13,6 +13,7 @@ from .failure import JobFailure, explain
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 STATUSES = ("failed", "recovered", "ok")
+UNUSED: Any = None  # Until a job's own support code sets it.
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -23,13 +24,8 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
-    stop: Any = None
-    catchers: Any = None
-    journal: Any = None
-    find_secrets: Any = None
+    stop = catchers = journal = find_secrets = kept_lookups = engine_settings = UNUSED
     locks: Any = ()
-    kept_lookups: Any = None
-    engine_settings: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
