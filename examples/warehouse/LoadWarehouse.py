@@ -769,6 +769,7 @@ def duplicate_key(component: str, alias: str, key: object) -> JobFailure:
 
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "off")
 STATUSES = ("failed", "recovered", "ok")
+UNUSED: Any = None  # Until a job's own support code sets it.
 
 
 class GlobalMap(dict):  # type: ignore[type-arg]
@@ -780,13 +781,8 @@ class GlobalMap(dict):  # type: ignore[type-arg]
 class JobRun:
     """One run of a job. A `with` block on it records the failure that ends it."""
 
-    stop: Any = None
-    catchers: Any = None
-    journal: Any = None
-    find_secrets: Any = None
+    stop = catchers = journal = find_secrets = kept_lookups = engine_settings = UNUSED
     locks: Any = ()
-    kept_lookups: Any = None
-    engine_settings: Any = ()
 
     def __init__(
         self, job: Any, jobName: str, contextStr: str, places: dict[str, str]
@@ -1945,7 +1941,7 @@ def run_command_line(
     set_context: Callable[[JobRun, argparse.Namespace], None],
     checkpoints: Any = None,
     limits: Sequence[Callable[[str], object]] = (int, str),
-    engine_flags: Callable[[argparse.ArgumentParser], None] | None = None,
+    engine_flags: Callable[[argparse.ArgumentParser], None] = lambda _: None,
 ) -> int:
     environments = job_class.ENVIRONMENTS  # The first is the default.
     parser = argparse.ArgumentParser(
@@ -1965,8 +1961,7 @@ def run_command_line(
         flag(name, type=parse, default=0, metavar=parse.__name__.upper())
     if checkpoints:
         checkpoints.add_flags(parser)
-    if engine_flags:
-        engine_flags(parser)
+    engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
     for name in ("--stat_port", "--context_type"):
