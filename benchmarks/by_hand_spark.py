@@ -47,8 +47,11 @@ def run_map(orders: DataFrame, data: str, out: str) -> None:
 
 
 def run_join(orders: DataFrame, data: str, out: str) -> None:
-    schema = "customer_id long, name string, country string"
-    customers = F.broadcast(read(f"{data}/customers.csv", schema))
+    schema = "id long, name string, country string"
+    customers = read(f"{data}/customers.csv", schema).withColumnRenamed(
+        "id", "customer_id"
+    )
+    customers = F.broadcast(customers)
     sales = orders.join(customers, "customer_id")
     write(sales.select("id", "day", "name", "country", total()), f"{out}/sales.csv")
     orphans = orders.join(customers, "customer_id", "anti")

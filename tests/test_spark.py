@@ -23,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("spark")
 SEEDS = range(*map(int, os.environ.get("SEEDS", "3:6").split(":")))
 JOBS = Path(__file__).with_name("spark_jobs.tdsl")
 EXAMPLES = JOBS.parent.parent / "examples"
-SMALL_PIECES = "--conf=spark.sql.files.maxPartitionBytes=700"
+SMALL_PIECES = "--conf=spark.tjc.file.pieceBytes=700"
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +53,8 @@ def outcome(path, job, engine, *flags, **context):
     Path(f"on_{engine}.py").write_text(text, "utf-8")
     exec(compile(text, f"on_{engine}.py", "exec"), module)  # noqa: S102
     flags = flags if "add_spark_flags" in module else ()
-    given = [
-        f"--context_param={k}={it}" for k, it in {"out": engine, **context}.items()
-    ]
+    context |= {"out": engine} if "    out: str\n" in text else {}
+    given = [f"--context_param={name}={value}" for name, value in context.items()]
     with (
         contextlib.redirect_stderr(io.StringIO()) as said,
         contextlib.redirect_stdout(io.StringIO()) as printed,
@@ -186,7 +185,11 @@ def test_globs_parts_and_another_file_system(here, store):
 
     mine.unlink()
     status, files, printed, said = outcome(
-        JOBS, "Stores", "spark", store="viewfs://store/data"
+        JOBS,
+        "Stores",
+        "spark",
+        "--conf=spark.sql.files.maxPartitionBytes=500",
+        store="viewfs://store/data",
     )
     expected = items(1, 60).replace(".5", ".50").encode().split(b"\n")
     assert (status, printed, said) == (0, "60 rows\n", ""), said
@@ -205,6 +208,24 @@ def test_the_orders_example_here_and_through_connect(here, spark):
     assert {
         it.name: it.read_bytes().split(b"\n") for it in Path("out").iterdir()
     } == files
+
+
+@pytest.mark.parametrize(
+    ("source", "job"),
+    [
+        ("warehouse/warehouse", "LoadWarehouse"),
+        ("pass-parameter/pass_parameter", "ShowAllStock"),
+    ],
+)
+def test_other_examples(here, source, job):
+    path = EXAMPLES / f"{source}.tdsl"
+    shutil.copytree(
+        path.parent, ".", ignore=shutil.ignore_patterns("out"), dirs_exist_ok=True
+    )
+    expected = outcome(path, job, "python")
+    shutil.rmtree("out", ignore_errors=True)
+    assert "with SparkScope" in modules_of(path, "spark")[job]
+    assert outcome(path, job, "spark") == expected and expected[2]
 
 
 def test_a_table_is_loaded_whole_or_not_at_all(here, sqlite):

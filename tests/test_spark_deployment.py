@@ -30,7 +30,7 @@ import "gates.py"
 job Ranks(engine="spark") {
     context {
         here: str
-        `spark.sql.files.maxPartitionBytes`: int = 8000
+        `spark.tjc.file.pieceBytes`: int = 8000
         `spark.hadoop.shop.pin`: secret? = getenv("PIN")
     }
     numbers = tFileInputDelimited(file="numbers.csv", schema={n: int})

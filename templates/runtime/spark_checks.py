@@ -155,6 +155,12 @@ class ColumnChecks:
         self.refuse(F.col(name)["error"].isNotNull(), F.col(name)["error"])
         return F.col(name)["value"]
 
+    def python_rows(
+        self, function: Callable[..., Any], dtype: str, *given: Column
+    ) -> Column:
+        """For a function that gives any number of rows."""
+        return self.python(lambda *row: list(map(tuple, function(*row))), dtype, *given)
+
 
 def python_column(function: Callable[..., Any], dtype: str, *given: Column) -> Column:
     """A struct of its value and its error. The first column says for which rows."""

@@ -79,16 +79,14 @@ class SparkScope(FlowScope):
                 raise
 
     def shared(self, frame: DataFrame) -> DataFrame:
-        """Computed once, and kept on the executors for all that take it."""
+        """Computed once, and kept on the executors' disks for all that take it."""
         self.kept(frame).count()
         self.run.check_stop()
         return frame
 
-    def kept(
-        self, frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
-    ) -> DataFrame:
+    def kept(self, frame: DataFrame) -> DataFrame:
         """As `shared`, but the caller computes it, and must take all its rows."""
-        self.attempt.callback(release_frame, frame.persist(level))
+        self.attempt.callback(release_frame, frame.persist(StorageLevel.DISK_ONLY))
         return frame
 
     def count_rows(self, frame: DataFrame) -> int:

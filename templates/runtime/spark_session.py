@@ -45,9 +45,9 @@ LOCAL_SETTINGS = {
     "spark.ui.enabled": "false",
 }
 USUAL_SETTINGS = {
-    "spark.ui.showConsoleProgress": "false",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "20000",
+    # With any other limit, Spark weighs the whole batch after each row.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
     # Or a shared frame would have a task for each of 200 shuffle partitions.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
@@ -55,7 +55,11 @@ USUAL_SETTINGS = {
 }
 SECRET_SETTINGS = "(?i)secret|password|token|access[.]?key"  # Spark's own default.
 SPARK_LOGGING = """\
-rootLogger.level = {}
+rootLogger.level = {0}
+logger.shell.name = org.apache.spark.api.python.PythonGatewayServer
+logger.shell.level = {0}
+logger.shell.appenderRef.console.ref = console
+logger.shell.additivity = false
 rootLogger.appenderRef.console.ref = console
 appender.console.type = Console
 appender.console.name = console
@@ -188,6 +192,7 @@ def launch_java(run: JobRun, settings: dict[str, str]) -> None:
             "default-jre-headless`, or set JAVA_HOME to where it is"
         )
     conf = SparkConf().setAll(list(settings.items()))
+    conf.setIfMissing("spark.ui.showConsoleProgress", "false")
     with tempfile.NamedTemporaryFile("w", suffix=".properties") as logging:
         if not (os.getenv("SPARK_CONF_DIR") or os.getenv("SPARK_HOME")):
             levels = {"trace": "info", "debug": "warn"}

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from .failure import JobFailure
@@ -30,11 +29,10 @@ ChunkPacker = Callable[["Any"], bytes]
 
 
 def flat_order(order: Any) -> list[int]:
-    return (
-        [order]
-        if isinstance(order, int)
-        else [n for it in order.values() for n in flat_order(it)]
-    )
+    """A row that found no match has None for its match's place."""
+    if isinstance(order, dict):
+        return [number for it in order.values() for number in flat_order(it)]
+    return [] if order is None else [order]
 
 
 def laid_in_order(
@@ -90,7 +88,7 @@ def staged_chunks(
     packed = mapped_batches(laid_in_order(flow, frame, names), chunks, schema)
     if folder:
         return taken(packed.collect().copy)
-    flow.kept(packed, StorageLevel.DISK_ONLY).count()
+    flow.kept(packed).count()
     return taken(packed.toLocalIterator)
 
 

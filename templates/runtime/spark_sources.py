@@ -82,6 +82,7 @@ class SparkSource:
     """
 
     unit = "line"
+    is_ordered = False  # Whether its tasks take even several files in order.
 
     def __init__(
         self,
@@ -128,7 +129,9 @@ class SparkSource:
 
     def marked(self, frame: DataFrame) -> DataFrame:
         """Spark takes the pieces of several files in an order of its own."""
-        return shuffled(frame) if len(self.file_names()) > 1 else frame
+        return (
+            frame if self.is_ordered or len(self.file_names()) == 1 else shuffled(frame)
+        )
 
     def parsed(self, names: Sequence[str], rejects: bool) -> Watch:
         self.flow.run.at = self.component
@@ -159,8 +162,10 @@ class SparkSource:
         """Raise the fault that comes first in the files."""
         names = list(self.file_names().values())
         self.row_count = sum(it["rows"] for it in pieces)
-        for it in pieces:
-            self.check_cut(it, pieces)
+        for it, following in zip(pieces, [*pieces[1:], None]):
+            self.check_cut(
+                it, following if following and following["file"] == it["file"] else None
+            )
             if bad := it.get("bad"):
                 place = f"{names[it['file']]}, {self.unit} {it['before'] + bad['line']}"
                 prefix = "column " if bad["code"] == "BAD_VALUE" else ""
@@ -168,8 +173,8 @@ class SparkSource:
             if "fault" in it:
                 raise JobFailure(it["fault"], self.component)
 
-    def check_cut(self, piece: PieceNotes, pieces: list[PieceNotes]) -> None:
-        pass
+    def check_cut(self, piece: PieceNotes, following: PieceNotes | None) -> None:
+        """Raise `ReadAgain` if the cut after this piece, or before it, may be wrong."""
 
 
 class SparkFiles(SparkSource):

@@ -1,4 +1,4 @@
-"""Delimited and JSON Lines files on Spark, which only cuts them into lines.
+"""Delimited and JSON Lines files on Spark, cut into pieces at line ends.
 
 Each piece is parsed as if a row began there. The notes of the piece before show whether
 one did, and if not, as when a quoted field spans the cut, the flow starts again.
@@ -40,11 +40,21 @@ from .text_slices import ChunkStream
 PACKED_ENDINGS = re.compile(r"\.(gz|gzip|bz2|deflate|lz4|snappy|zst|zstd)$")
 
 
-def decoded_lines(batches: Iterator[Any], encoding: str) -> Iterator[str]:
-    name = codecs.lookup(encoding).name.removesuffix("-sig")
+def joined_lines(batches: Iterator[Any]) -> Iterator[bytes]:
     for batch in batches:
         lines = pa.ListArray.from_arrays([0, len(batch)], batch.column(2))
-        yield (pc.binary_join(lines, pa.scalar(b"\n"))[0].as_py() + b"\n").decode(name)
+        yield pc.binary_join(lines, pa.scalar(b"\n"))[0].as_py() + b"\n"
+
+
+def lines_between(path: str, start: int, end: int) -> Iterator[bytes]:
+    """Those that begin after `start`, or at 0, and not after `end`."""
+    with open(path, "rb") as file:
+        if file.seek(start):
+            file.readline()
+        while (left := end - file.tell()) >= 0 and (
+            data := file.read(min(left, 1 << 20)) + file.readline()
+        ):
+            yield data
 
 
 class TextParser:
@@ -60,22 +70,34 @@ class TextParser:
         names = source.file_names().items()
         self.files = {uri: (at, name) for at, (uri, name) in enumerate(names)}
 
-    def __call__(self, batches: Iterator[Any]) -> Iterator[Any]:
+    def from_lines(self, batches: Iterator[Any]) -> Iterator[Any]:
         for (uri, start), parts in groupby(by_piece(batches), lambda it: it[0]):
-            number = self.files[uri][0]
-            notes = {
-                "file": number,
-                "start": start,
-                "rows": 0,
-                "piece": f"{number} {start}",
-            }
-            try:
-                chunks = decoded_lines((it for _, it in parts), self.encoding)
-                yield from self.piece(uri, start, chunks, notes)
-            except JobFailure as failure:
-                notes["fault"] = str(failure)
-                notes["is_certain"] = isinstance(failure.__cause__, UnicodeError)
-            yield self.output.ending(notes)
+            yield from self.noted(uri, start, joined_lines(it for _, it in parts))
+
+    def from_ranges(
+        self, ranges: Sequence[tuple[str, str, int, int]], batches: Iterator[Any]
+    ) -> Iterator[Any]:
+        for number in (it for batch in batches for it in batch[0].to_pylist()):
+            uri, path, start, end = ranges[number]
+            yield from self.noted(uri, start, lines_between(path, start, end))
+
+    def noted(self, uri: str, start: int, data: Iterator[bytes]) -> Iterator[Any]:
+        number = self.files[uri][0]
+        notes = {
+            "file": number,
+            "start": start,
+            "rows": 0,
+            "piece": f"{number} {start}",
+        }
+        encoding = codecs.lookup(self.encoding).name.removesuffix("-sig")
+        try:
+            yield from self.piece(
+                uri, start, (it.decode(encoding) for it in data), notes
+            )
+        except JobFailure as failure:
+            notes["fault"] = str(failure)
+            notes["is_certain"] = isinstance(failure.__cause__, (UnicodeError, OSError))
+        yield self.output.ending(notes)
 
     def piece(
         self, uri: str, start: int, chunks: Iterator[str], notes: PieceNotes
@@ -133,7 +155,27 @@ class SparkText(SparkFiles):
         for name in names.values():
             if reason := self.obstacle(name):
                 raise JobFailure(f"{name}: {reason}", self.component)
-        start = F.col("_metadata.file_block_start")
+        self.is_ordered = bool(self.path) and not any(
+            map(PACKED_ENDINGS.search, names.values())
+        )
+        return self.by_ranges(output) if self.is_ordered else self.by_lines(output)
+
+    def by_ranges(self, output: PieceOutput) -> tuple[DataFrame, Callable[..., Any]]:
+        """Executors open a plain path themselves, which spares each line a trip through Java."""
+        spark = self.flow.spark
+        step = max(int(spark.conf.get("spark.tjc.file.pieceBytes", "") or 32 << 20), 1)
+        ranges: list[Any] = []
+        for uri, name in self.file_names().items():
+            starts = range(0, 1 if self.is_whole else self.files[uri], step)
+            ends, path = [*starts[1:], FILE_ORDER], os.path.realpath(name)
+            ranges += [(uri, path, *it) for it in zip(starts, ends)]
+        tasks = min(len(ranges), sum(self.files.values()) // step + 1)
+        heads = self.heads([uri for uri, _, start, _ in ranges if start == step])
+        parse = partial(TextParser(self, heads, output).from_ranges, ranges)
+        return spark.range(0, len(ranges), 1, tasks), parse
+
+    def by_lines(self, output: PieceOutput) -> tuple[DataFrame, Callable[..., Any]]:
+        names, start = self.file_names(), F.col("_metadata.file_block_start")
         frame = self.lines_of(self.location()).select(
             self.file_column().alias("file"),
             start.alias("start"),
@@ -146,29 +188,29 @@ class SparkText(SparkFiles):
                 "file", "start", "line"
             )
             frame = frame.select("file", F.lit(0), "value")
-            return frame, TextParser(self, {}, output)
-        return frame, TextParser(self, self.heads(), output)
+            return frame, TextParser(self, {}, output).from_lines
+        # If Spark cuts any other file, that piece asks for a new start.
+        may_be_cut = [
+            uri
+            for uri, size in self.files.items()
+            if (size > 1 << 20 or len(names) < 10)
+            and not PACKED_ENDINGS.search(names[uri])
+        ]
+        return frame, TextParser(self, self.heads(may_be_cut), output).from_lines
 
-    def heads(self) -> dict[str, str]:
-        return dict.fromkeys(self.files, "")
+    def heads(self, uris: list[str]) -> dict[str, str]:
+        return dict.fromkeys(uris, "")
 
-    def check_cut(self, piece: PieceNotes, pieces: list[PieceNotes]) -> None:
+    def check_cut(self, piece: PieceNotes, following: PieceNotes | None) -> None:
         is_odd = "fault" in piece and not piece["is_certain"]
-        if not (
-            is_odd
-            or piece.get("is_doubtful")
-            or piece["start"]
-            or self.options.get("skip")
-        ):
-            return
-        starts = [it for it in pieces if it["file"] == piece["file"]]
-        first = starts[0]
-        is_odd |= "lines" in first and first["lines"] <= self.options.get("skip", 0)
-        is_odd |= any(
-            a["rows"] > 2 * (b["start"] - a["start"])
-            for a, b in zip(starts, starts[1:])
-        )
-        if is_odd and starts[1:]:
+        if (
+            following
+        ):  # The lines to skip, or the rows' places in the order, may run on.
+            is_odd |= not piece["start"] and piece.get(
+                "lines", FILE_ORDER
+            ) <= self.options.get("skip", 0)
+            is_odd |= piece["rows"] > 2 * (following["start"] - piece["start"])
+        if is_odd and (following or piece["start"]):
             message = f"{self.name} cannot be cut at every line, so one task will parse each file"
             self.flow.run.log("warn", message, self.component)
             self.is_whole = True
@@ -206,19 +248,10 @@ class SparkDelimitedReader(SparkText):
     kind = DelimitedReader
     parsed_blocks = staticmethod(delimited_blocks)
 
-    def heads(self) -> dict[str, str]:
-        """Of the files that Spark may cut. Without one, a piece asks for a new start."""
-        names = self.file_names()
-        wanted = [
-            uri
-            for uri, size in self.files.items()
-            if (size > 1 << 20 or len(names) < 10)
-            and not PACKED_ENDINGS.search(names[uri])
-        ]
+    def heads(self, uris: list[str]) -> dict[str, str]:
+        names = map(self.file_names().get, uris)
         with ThreadPoolExecutor(8) as threads:
-            return dict(
-                zip(wanted, threads.map(self.head_of, wanted, map(names.get, wanted)))
-            )
+            return dict(zip(uris, threads.map(self.head_of, uris, names)))
 
     def head_of(self, uri: str, name: Any) -> str:
         first_lines = cache(lambda: [self.first_lines(uri)])

@@ -29,6 +29,8 @@ _BOUND = "bound"  # The scope of the fields that stand for the driver's values.
 
 
 def dtype(kind: Type) -> str:
+    if kind.item:
+        return f"array<{dtype(kind.item)}>"
     if kind.kind is Kind.INT:
         return "long" if kind.bits <= 64 else "decimal(38,0)"
     return _DTYPES.get(kind.kind) or f"decimal({kind.precision},{kind.scale})"
@@ -80,7 +82,7 @@ class SparkExpressions:
     def listed(self, value: Expr, label: str, when: str, result: str) -> str:
         """A list of rows, which only Python can make."""
         scope = replace(self, label=label, when=(_parsed(when),) if when else ())
-        return scope.by_python(value, result)
+        return scope.by_python(value, result, "python_rows")
 
     def tree(self, value: Expr) -> ast.expr:
         if isinstance(value, ir.Field):
@@ -156,7 +158,7 @@ class SparkExpressions:
         )
         return f"{self.checks()}({', '.join([quote(self.label), *guard])})"
 
-    def by_python(self, value: Expr, result: str) -> str:
+    def by_python(self, value: Expr, result: str, how: str = "python") -> str:
         """The driver's values are bound to the function, so the job need not be sent."""
         code = self.python.code
         bound: dict[str, tuple[str, str]] = {}  # The field for each one's code.
@@ -209,7 +211,7 @@ class SparkExpressions:
             quote(result),
             *(ast.unparse(self.tree(it)) for it in value.fields),
         ]
-        return f"{self.checked()}.python({', '.join(given)})"
+        return f"{self.checked()}.{how}({', '.join(given)})"
 
 
 def _can_be_bare(part: Expr, name: str, spelling: str) -> bool:
