@@ -17,7 +17,7 @@ from .failure import JobFailure
 from .flow import FlowScope
 from .run import JobRun
 from .spark_session import spark_session
-from .spark_values import ORDER, arrow_values, shuffled
+from .spark_values import ORDER, arrow_values, shuffled, spark_type
 from .values import ValueType
 
 
@@ -119,7 +119,10 @@ class SparkScope(FlowScope):
             tables.append(ordered_table(batch, count, columns))
             count += len(batch)
         table = pa.concat_tables(tables or [ordered_table([], 0, columns)])
-        return shuffled(self.spark.createDataFrame(table).toDF(ORDER, *columns))
+        dtypes = ["long", *map(spark_type, columns.values())]
+        # Left to itself, Spark would give a datetime a zone.
+        schema = ", ".join(f"c{at} {it}" for at, it in enumerate(dtypes))
+        return shuffled(self.spark.createDataFrame(table, schema).toDF(ORDER, *columns))
 
 
 def ordered_table(rows: list[Any], first: int, columns: dict[str, ValueType]) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import os
 import re
 import shutil
@@ -109,6 +110,7 @@ def spark_session(run: JobRun) -> SparkSession:
     settings, hidden = spark_settings(run)
     key = frozenset(settings.items())
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    logging.getLogger().addFilter(is_not_from_py4j)
     with SESSION_LOCK:
         master = settings.get("spark.master", "")
         remote = master if master.startswith("sc://") else os.getenv("SPARK_REMOTE")
@@ -131,6 +133,11 @@ def spark_session(run: JobRun) -> SparkSession:
                 elif name.startswith("spark.hadoop."):
                     session.conf.set(name.removeprefix("spark.hadoop."), value)
         return SPARK_SESSIONS[outer, key]
+
+
+def is_not_from_py4j(record: logging.LogRecord) -> bool:
+    """It logs a traceback when a signal or a timeout interrupts a call."""
+    return "py4j" not in record.pathname
 
 
 def hiding(pattern: str, hidden: set[str]) -> str:
@@ -193,11 +200,11 @@ def launch_java(run: JobRun, settings: dict[str, str]) -> None:
         )
     conf = SparkConf().setAll(list(settings.items()))
     conf.setIfMissing("spark.ui.showConsoleProgress", "false")
-    with tempfile.NamedTemporaryFile("w", suffix=".properties") as logging:
+    with tempfile.NamedTemporaryFile("w", suffix=".properties") as file:
         if not (os.getenv("SPARK_CONF_DIR") or os.getenv("SPARK_HOME")):
             levels = {"trace": "info", "debug": "warn"}
-            logging.write(SPARK_LOGGING.format(levels.get(run.log_level, "off")))
-            logging.flush()
-            option = f"-Dlog4j2.configurationFile={logging.name}"
+            file.write(SPARK_LOGGING.format(levels.get(run.log_level, "off")))
+            file.flush()
+            option = f"-Dlog4j2.configurationFile={file.name}"
             conf.setIfMissing("spark.driver.defaultJavaOptions", option)
         SparkContext._ensure_initialized(conf=conf)
