@@ -20,7 +20,7 @@ from conftest import _server
 from random_jobs import RandomJob
 
 pytestmark = pytest.mark.xdist_group("spark")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "20:23").split(":")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "21:24").split(":")))
 JOBS = Path(__file__).with_name("spark_jobs.tdsl")
 EXAMPLES = JOBS.parent.parent / "examples"
 SMALL_PIECES = "--conf=spark.tjc.file.pieceBytes=700"

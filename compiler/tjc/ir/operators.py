@@ -228,6 +228,14 @@ class Select(Consumer):
     is_continuation: bool = False  # Of a component that an earlier operator began.
 
     @property
+    def repeats(self) -> bool:
+        """Whether one incoming row may become several."""
+        return any(
+            isinstance(it, Unnest) or (isinstance(it, Join) and it.match == "all")
+            for it in self.steps
+        )
+
+    @property
     def joins(self) -> tuple[Join, ...]:
         return tuple(step for step in self.steps if isinstance(step, Join))
 

@@ -4,10 +4,9 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 
+from tjc.emit.column_expressions import ColumnExpressions
 from tjc.emit.names import is_plain
-from tjc.emit.python.expressions import PythonExpressions
 from tjc.emit.quoting import quote
 from tjc.emit.spellings import PARAMETERS, atom, fill, method
 from tjc.ir import expressions as ir
@@ -53,15 +52,12 @@ def named(pairs: Iterable[tuple[str, str]]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class PolarsExpressions:
+class PolarsExpressions(ColumnExpressions):
     """For one frame. `errors` gives the local that gathers the component's row errors."""
 
-    python: PythonExpressions
     errors: Callable[[], str]
     frame: str
     columns: Columns
-    label: str = ""
-    when: tuple[ast.expr, ...] = ()  # The conditions under which Python would get here.
 
     def text(self, value: Expr, label: str = "") -> str:
         return ast.unparse(replace(self, label=label).tree(value))
@@ -78,18 +74,10 @@ class PolarsExpressions:
         match value:
             case ir.Call() if value.spelling.polars:
                 return self.call(value, value.spelling.polars)
-            case ir.If(parts=(condition, then, otherwise)):
-                test, again = self.shared(condition, then, otherwise)
-                first = self.given(again).tree(then)
-                second = self.given(fill("~a", [again])).tree(otherwise)
-                # It needs no brackets of its own here.
-                if isinstance(test, ast.NamedExpr):
-                    test = atom(ast.unparse(test)[1:-1])
-                return fill("pl.when(a).then(b).otherwise(c)", [test, first, second])
-            case ir.Logic(operator="and"):
-                return _fold(ast.BitAnd(), self.in_turn(value, "a"))
+            case ir.If():
+                return fill("pl.when(a).then(b).otherwise(c)", self.branches(value))
             case ir.Logic():
-                return _fold(ast.BitOr(), self.in_turn(value, "~a"))
+                return self.logic(value)
             case ir.Coalesce():
                 return ast.Call(
                     atom("pl.coalesce"), self.in_turn(value, "a.is_null()"), []
@@ -99,24 +87,8 @@ class PolarsExpressions:
                 return fill("pl.concat_str(a, ignore_nulls=True)", [ast.List(parts)])
         return self.by_python(value)
 
-    def given(self, condition: ast.expr) -> PolarsExpressions:
-        return replace(self, when=(*self.when, condition))
-
-    def shared(self, value: Expr, *later: Expr) -> tuple[ast.expr, ast.expr]:
-        """A part for its own place, and for telling later ones which rows reach them."""
-        tree = self.tree(value)
-        if isinstance(value, ir.Field) or not any(map(_may_call_python, later)):
-            return tree, tree
-        name = self.python.code.names.fresh("part")
-        return ast.NamedExpr(ast.Name(name), tree), atom(name)
-
-    def in_turn(self, value: Expr, goes_on: str) -> list[ast.expr]:
-        trees, scope = [], self
-        for at, part in enumerate(value.operands):
-            tree, again = scope.shared(part, *value.operands[at + 1 :])
-            trees.append(tree)
-            scope = scope.given(fill(goes_on, [again]))
-        return trees
+    def needs_guard(self, value: Expr) -> bool:
+        return _may_call_python(value)
 
     def call(self, value: ir.Call, spelling: str) -> ast.expr:
         arguments = []
@@ -139,13 +111,8 @@ class PolarsExpressions:
         )
 
     def exact(self) -> ast.expr:
-        guard = (
-            [f"when={ast.unparse(_fold(ast.BitAnd(), list(self.when)))}"]
-            if self.when
-            else []
-        )
         return atom(
-            f"{self.errors()}({', '.join([self.frame, quote(self.label), *guard])})"
+            f"{self.errors()}({', '.join([self.frame, quote(self.label), *self.guard()])})"
         )
 
     def by_python(self, value: Expr, method: str = "python") -> ast.expr:
@@ -182,7 +149,3 @@ def _is_simple(kind: Type) -> bool:
     return kind.kind in (Kind.STR, Kind.FLOAT) or (
         kind.kind is Kind.INT and kind.bits <= 32
     )
-
-
-def _fold(operator: ast.operator, trees: list[ast.expr]) -> ast.expr:
-    return reduce(lambda left, right: ast.BinOp(left, operator, right), trees)

@@ -24,10 +24,7 @@ class SelectWriter:
             output for output in select.outputs if flow.plan.is_live(output.port)
         ]
         self.unmatched = [output for output in self.live if output.mode == "unmatched"]
-        self.repeats = any(
-            isinstance(it, Unnest) or (isinstance(it, Join) and it.match == "all")
-            for it in select.steps
-        )
+        self.repeats = select.repeats
         # Where outputs wait until the whole row has been computed, the local of each.
         self.staged: dict[Output, str] = {}
 

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 
+from tjc.emit.column_expressions import ColumnExpressions, fold
 from tjc.emit.python.expressions import PythonExpressions
 from tjc.emit.quoting import quote
 from tjc.emit.spellings import PARAMETERS, atom, fill, method
@@ -55,7 +55,7 @@ def aliased(code: str, name: str) -> str:
 
 def all_of(*tests: str) -> str:
     return ast.unparse(
-        _fold(ast.BitAnd(), [_parsed(it) for it in tests if it] or [atom("")])
+        fold(ast.BitAnd(), [_parsed(it) for it in tests if it] or [atom("")])
     )
 
 
@@ -64,14 +64,11 @@ def negation(test: str) -> str:
 
 
 @dataclass(frozen=True)
-class SparkExpressions:
+class SparkExpressions(ColumnExpressions):
     """`checks` gives the local that gathers the component's row errors."""
 
-    python: PythonExpressions
     checks: Callable[[], str]
     columns: Columns
-    label: str = ""
-    when: tuple[ast.expr, ...] = ()  # The conditions under which Python would get here.
 
     def text(self, value: Expr, label: str = "", when: str = "") -> str:
         scope = replace(self, label=label, when=(_parsed(when),) if when else ())
@@ -92,15 +89,10 @@ class SparkExpressions:
         match value:
             case ir.Call():
                 return self.call(value)
-            case ir.If(parts=(condition, then, otherwise)):
-                test, again = self.shared(condition, then, otherwise)
-                first = self.given(again).tree(then)
-                second = self.given(fill("~a", [again])).tree(otherwise)
-                return fill("F.when(a, b).otherwise(c)", [test, first, second])
-            case ir.Logic(operator="and"):
-                return _fold(ast.BitAnd(), self.in_turn(value, "a"))
+            case ir.If():
+                return fill("F.when(a, b).otherwise(c)", self.branches(value))
             case ir.Logic():
-                return _fold(ast.BitOr(), self.in_turn(value, "~a"))
+                return self.logic(value)
             case ir.Coalesce():
                 return ast.Call(
                     atom("F.coalesce"), self.in_turn(value, "a.isNull()"), []
@@ -119,25 +111,6 @@ class SparkExpressions:
             return f"F.lit({code})"
         return f"spark_literal({code}, {kind})"
 
-    def given(self, condition: ast.expr) -> SparkExpressions:
-        return replace(self, when=(*self.when, condition))
-
-    def shared(self, value: Expr, *later: Expr) -> tuple[ast.expr, ast.expr]:
-        """A part for its own place, and for telling later ones which rows reach them."""
-        tree = self.tree(value)
-        if isinstance(value, ir.Field) or not any(it.fails for it in later):
-            return tree, tree
-        name = self.python.code.names.fresh("part")
-        return ast.NamedExpr(ast.Name(name), tree), atom(name)
-
-    def in_turn(self, value: Expr, goes_on: str) -> list[ast.expr]:
-        trees, scope = [], self
-        for at, part in enumerate(value.operands):
-            tree, again = scope.shared(part, *value.operands[at + 1 :])
-            trees.append(tree)
-            scope = scope.given(fill(goes_on, [again]))
-        return trees
-
     def call(self, value: ir.Call) -> ast.expr:
         spelling, arguments = value.spelling.spark or "", []
         for name, part in zip(PARAMETERS, value.parts):
@@ -151,12 +124,7 @@ class SparkExpressions:
         return fill(spelling, arguments, more)
 
     def checked(self) -> str:
-        guard = (
-            [f"when={ast.unparse(_fold(ast.BitAnd(), list(self.when)))}"]
-            if self.when
-            else []
-        )
-        return f"{self.checks()}({', '.join([quote(self.label), *guard])})"
+        return f"{self.checks()}({', '.join([quote(self.label), *self.guard()])})"
 
     def by_python(self, value: Expr, result: str, how: str = "python") -> str:
         """The driver's values are bound to the function, so the job need not be sent."""
@@ -229,7 +197,3 @@ def _can_be_bare(part: Expr, name: str, spelling: str) -> bool:
 
 def _parsed(code: str) -> ast.expr:
     return ast.parse(code, mode="eval").body
-
-
-def _fold(operator: ast.operator, trees: list[ast.expr]) -> ast.expr:
-    return reduce(lambda left, right: ast.BinOp(left, operator, right), trees)

@@ -24,10 +24,6 @@ class SparkSelect:
         self.name = select.component
         self.live = [it for it in select.outputs if flow.plan.is_live(it.port)]
         self.rows = flow.growing(select)
-        self.repeats = any(
-            isinstance(it, Unnest) or (isinstance(it, Join) and it.match == "all")
-            for it in select.steps
-        )
         self.alive = ""  # The test for the rows that no inner join has dropped.
         self.chosen: dict[Output, tuple[str, list[str]]] = (
             {}
@@ -36,7 +32,7 @@ class SparkSelect:
     def write(self) -> None:
         if not self.select.is_continuation:
             self.flow.describe(self.name)
-        if self.select.reject and self.repeats:
+        if self.select.reject and self.select.repeats:
             self.rows.update(f"{self.rows.frame}.withColumn(INPUT_ORDER, F.col(ORDER))")
         for step in self.select.steps:
             if isinstance(step, Join):
@@ -150,7 +146,7 @@ class SparkSelect:
         if reject:
             if not rows.own_checks:  # Nothing can fail, so there are no rejects.
                 rows.update(f"{rows.checks()}.add({rows.frame}, {{}})")
-            elif self.repeats:
+            elif self.select.repeats:
                 rows.update(f"{rows.checks()}.for_whole_input({rows.frame})")
             rows.update(f"flow.shared({rows.frame})")
             rejects = flow.projected(f"{rows.checks()}.rejects({rows.frame})", reject)
