@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,8 @@ from .relational import duplicate_key
 MATCHED = "#matched"
 
 
-def frame_of(rows: Sequence[Any], schema: dict[str, Any]) -> pl.DataFrame:
+def frame_of(rows: Iterable[Any], schema: dict[str, Any]) -> pl.DataFrame:
+    rows = list(rows)
     columns = {
         name: column_of([row[at] for row in rows], dtype)
         for at, (name, dtype) in enumerate(schema.items())

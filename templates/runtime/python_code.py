@@ -151,8 +151,9 @@ class RowCode:
         self.row: Any = ReusedRecord()
         self.out: Any = ReusedRecord()
 
-    def call(self) -> None:
-        try:  # As `run_python` does, without packing arguments.
+    def run_python(self) -> None:
+        """As the function does, with no packing. A timeout looks for this name."""
+        try:
             contextvars.Context().run(self.code, self.run, self.row, self.out)
         except JobFailure:
             raise
@@ -185,7 +186,7 @@ class WholeRows:
             out[name] = dict(given.get(name) or ())
             given[name] = dict(out[name])
         self.code.row, self.code.out = Record(**given), out
-        self.code.call()
+        self.code.run_python()
         held = vars(out)
         if held.keys() != self.columns.keys():
             odd = ", ".join(sorted(held.keys() ^ self.columns.keys()))

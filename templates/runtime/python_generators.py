@@ -23,7 +23,7 @@ class FlexCode(RowCode):
         self.send = self.parts.send
         self.run_next_part()
 
-    def call(self) -> None:
+    def run_python(self) -> None:
         try:
             self.settings.run(self.send, (self.row, self.out))
         except JobFailure:

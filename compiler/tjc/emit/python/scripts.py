@@ -92,7 +92,7 @@ def _with_touched_columns(
     for name in sorted(touched.of_row | touched.of_out):
         places = [place(it, name) for it in named if name in named[it]]
         code.line(" = ".join([*places, _shown(script, row, name)]))
-    code.line(f"{handle}.call()")
+    code.line(f"{handle}.run_python()")
     made = {name: row[name] for name in script.passed if name in row}
     for column in (it for it in script.schema if it.name not in script.passed):
         name, before = column.name, row.get(column.name, "None")
