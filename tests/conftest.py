@@ -1,10 +1,12 @@
 """Tests compile jobs in a scratch folder, and run the modules as a user would."""
 
+import contextlib
 import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -14,6 +16,14 @@ from talend_files import TalendProject
 
 # CI names the oldest Python that modules are promised to run on.
 BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
+# To save time, CI tries fewer faults, and runs some modules without Black's layout.
+IS_QUICK = bool(os.environ.get("TJC_QUICK"))
+
+
+def layout_if_there_is_time():
+    if IS_QUICK:
+        return mock.patch("black.format_str", lambda text, mode: text)
+    return contextlib.nullcontext()
 
 
 @dataclass
@@ -61,7 +71,8 @@ class Project:
 
     def job(self, body, *arguments, **options):
         """Compile and run one job with these statements."""
-        self.compile(f"job Test {{\n{body}\n}}\n")
+        with layout_if_there_is_time():
+            self.compile(f"job Test {{\n{body}\n}}\n")
         return self.run("Test", *arguments, **options)
 
     def output(self, body, *arguments, **options):

@@ -18,7 +18,7 @@ import black
 import pytest
 
 import tjc
-from conftest import BARE_PYTHON
+from conftest import BARE_PYTHON, layout_if_there_is_time
 from random_jobs import ROUTINES, RandomJob
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
@@ -59,7 +59,8 @@ Outcome = namedtuple("Outcome", "status files said")
 
 
 def module_text(source, engine, folder):
-    (text,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
+    with layout_if_there_is_time():
+        (text,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
     for name, size in SMALL_SIZES.items():
         text = re.sub(rf"(?m)^{name} = .*", f"{name} = {size}", text)
     (folder / f"on_{engine}.py").write_text(text, encoding="utf-8")

@@ -10,6 +10,8 @@ import time
 
 import pytest
 
+from conftest import IS_QUICK
+
 JOB = """
 job Child {
     context { n: int }
@@ -39,7 +41,7 @@ job Nightly(resumable=True) {
         -> tFileOutputDelimited(file="out/history.csv", append=True)
 }
 """
-FAULTS_IN_A_PART = 25
+FAULTS_IN_A_PART = 4 if IS_QUICK else 25
 
 
 def outputs(project):

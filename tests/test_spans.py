@@ -7,6 +7,7 @@ import random
 import pytest
 
 import tjc
+from conftest import layout_if_there_is_time
 from tjc.planning import planner
 
 # Each type's plain spellings, then its odd and bad ones.
@@ -63,7 +64,8 @@ def random_case(seed):
 
 
 def outcome(source, project, matches):
-    (text,) = tjc.compile("job.tdsl", text=source).modules.values()
+    with layout_if_there_is_time():
+        (text,) = tjc.compile("job.tdsl", text=source).modules.values()
     module = {}
     exec(compile(text, "job.py", "exec"), module)  # noqa: S102
     module.update(BLOCK_CHARACTERS=200, BLOCKS_AFTER_A_MISS=0)
