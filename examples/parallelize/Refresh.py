@@ -864,7 +864,12 @@ class Worker:
 
     def interrupt(self) -> None:
         is_ctrl_c = self.stop.cause.args in ((), (signal.SIGINT,))
-        self.process.send_signal(signal.SIGINT if is_ctrl_c else signal.SIGTERM)
+        number = signal.SIGINT if is_ctrl_c else signal.SIGTERM
+        self.process.send_signal(number)
+        # Python overlooks one that comes just as it enters a call that blocks.
+        again = threading.Timer(0.5, self.process.send_signal, [number])
+        again.daemon = True
+        again.start()
 
     def close(self, is_busy: bool = False) -> None:
         with self.cleanup:
