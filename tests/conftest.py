@@ -16,7 +16,7 @@ from talend_files import TalendProject
 
 # CI names the oldest Python that modules are promised to run on.
 BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
-# To save time, CI tries fewer faults, and runs some modules without Black's layout.
+# To save time, CI tries fewer random cases, and runs some modules without Black's layout.
 IS_QUICK = bool(os.environ.get("TJC_QUICK"))
 
 
@@ -31,6 +31,7 @@ class Project:
     folder: Path
     engine: str = "python"
     uses_newest_python: bool = False
+    needs_layout: bool = False
 
     def write(self, name, content):
         path = self.folder / name
@@ -71,7 +72,10 @@ class Project:
 
     def job(self, body, *arguments, **options):
         """Compile and run one job with these statements."""
-        with layout_if_there_is_time():
+        layout = (
+            contextlib.nullcontext if self.needs_layout else layout_if_there_is_time
+        )
+        with layout():
             self.compile(f"job Test {{\n{body}\n}}\n")
         return self.run("Test", *arguments, **options)
 

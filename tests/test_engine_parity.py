@@ -18,10 +18,12 @@ import black
 import pytest
 
 import tjc
-from conftest import BARE_PYTHON, layout_if_there_is_time
+from conftest import BARE_PYTHON, IS_QUICK, layout_if_there_is_time
 from random_jobs import ROUTINES, RandomJob
 
-SEEDS = range(*map(int, os.environ.get("SEEDS", "0:120").split(":")))
+SEEDS = range(
+    *map(int, os.environ.get("SEEDS", "0:60" if IS_QUICK else "0:120").split(":"))
+)
 BATCH = 60
 # Where a value passes 38 digits on its way, Polars may stop though Python goes on.
 BEYOND_POLARS = re.compile(r"overflow|too large|conversion from .* failed|doesn't fit")

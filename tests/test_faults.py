@@ -41,7 +41,7 @@ job Nightly(resumable=True) {
         -> tFileOutputDelimited(file="out/history.csv", append=True)
 }
 """
-FAULTS_IN_A_PART = 4 if IS_QUICK else 25
+FAULTS_IN_A_PART = 2 if IS_QUICK else 25
 
 
 def outputs(project):

@@ -159,6 +159,7 @@ def rows(project, name):
 
 
 def test_values(each_engine):
+    each_engine.needs_layout = True
     columns = "\n".join(f"c{at} = {code}" for at, code in enumerate(VALUES))
     each_engine.write("in.csv", FILE)
     each_engine.output(

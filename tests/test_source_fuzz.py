@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import tjc
+from conftest import IS_QUICK
 from tjc.components import COMPONENTS
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "50"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "15" if IS_QUICK else "50"))
 SEED = os.environ.get("FUZZ_SEED", "0")
 TOKEN = re.compile(r'f?"[^"{\n]*"|`[^`\n]*`|\d+\.\d+|\w+|->|[=!<>]=|\s+|.')
 ROUTINES = "def phone(text: str | None, width: int = 3) -> str:\n    return 'x'\n"

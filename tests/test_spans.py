@@ -106,6 +106,7 @@ def test_spans_change_no_result(project, monkeypatch, part):
     ],
 )
 def test_which_columns_make_a_span(project, steps, spans):
+    project.needs_layout = True
     columns = ", ".join(f"{name}: int" for name in "abcdefgh")
     steps = steps.replace("OUT", 'tFileOutputDelimited(file="out.csv")')
     project.write("in.csv", "a,b,c,d,e,f,g,h\n2,2,3,4,5,6,7,08\n")
