@@ -9,12 +9,11 @@ from collections.abc import Mapping
 from tjc.analysis.python_code import symbol_tables
 from tjc.ir.actions import FlexCode, PythonCode
 from tjc.ir.operators import Port, Script, Touched
-from tjc.ir.types import Kind, Schema, Type
+from tjc.ir.types import MUTABLE_KINDS, Kind, Schema, Type
 
 _ROWS = ("row", "out")
 _SEE_LOCALS = {"locals", "vars", "dir", "eval", "exec", "breakpoint", "f_locals"}
 _DEFERRED = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.GeneratorExp)
-_MUTABLE = (Kind.OBJECT, Kind.LIST, Kind.DYNAMIC)
 _PURE_NAMES = {
     *("abs", "all", "any", "bin", "bool", "bytes", "chr", "dict", "divmod", "filter"),
     *("enumerate", "float", "format", "frozenset", "hex", "int", "isinstance", "iter"),
@@ -132,7 +131,7 @@ class _Usage:
             return False
         for name, types in given.items():
             for part, _ in self.parts_of(name):
-                if part not in types or types[part].kind in _MUTABLE:
+                if part not in types or types[part].kind in MUTABLE_KINDS:
                     return False
         return all(
             getattr(it.value, "id", "") in _ROWS

@@ -88,8 +88,8 @@ def emit_module(job: Job, planner: Planner, is_draft: bool = False) -> str:
         "jobs": jobs,
         "routines": loaders,
         "checkpoints": checkpoints,
+        "has_spark": any(it.methods.uses_spark for it in jobs),
     }
-    parts["has_spark"] = any(it.methods.uses_spark for it in jobs)
     body = _render("body.py.j2", **parts, has_limits=False)
     if is_draft:
         return body

@@ -396,6 +396,12 @@ class Script(Consumer):
         )
 
     @cached_property
+    def shown(self) -> frozenset[str]:
+        """If the code reaches columns only by name, those whose values are needed."""
+        assert self.touched
+        return self.touched.of_row | self.touched.of_out | set(self.retyped)
+
+    @cached_property
     def passed(self) -> frozenset[str]:
         """The columns that are known to go on as they came."""
         if not self.touched:

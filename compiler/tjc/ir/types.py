@@ -71,6 +71,7 @@ class Type:
         return self.precision - (self.scale or 0)
 
 
+MUTABLE_KINDS = (Kind.OBJECT, Kind.LIST, Kind.DYNAMIC)
 _ALWAYS_OPTIONAL = (Kind.NONE, Kind.OBJECT)
 STR = Type(Kind.STR)
 SECRET = Type(Kind.STR, secret=True)

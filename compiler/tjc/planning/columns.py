@@ -106,10 +106,10 @@ class Columns:
         if isinstance(operator, Gather) and operator.port in self.needs:
             unread = {column.name: False for column in source.schema}
             self._need(source, unread | self.needs[operator.port])
-        elif isinstance(operator, Script) and (touched := operator.touched):
+        elif isinstance(operator, Script) and operator.touched:
             later = self.needs.get(Port(operator.id, MAIN, ()), {})
             self._need(source, {k: v for k, v in later.items() if k in operator.passed})
-            named = {*touched.of_row, *touched.of_out, *operator.retyped}
+            named = operator.shown
             self._need(source, {c.name: True for c in source.schema if c.name in named})
         elif not isinstance(operator, Keyed | Aggregate | Each):
             as_text = operator.as_text if isinstance(operator, Sink) else ()

@@ -12,7 +12,7 @@ from tjc.planning.units import WIDEST_SUMMED
 
 SKIPPED_ROWS = "SkippedRows"
 _WRITERS = ("DelimitedWriter", "DialectWriter", SKIPPED_ROWS)
-_MERGED = ("count", "sum", "min", "max", "first", "last")
+MERGED_FUNCTIONS = ("count", "sum", "min", "max", "first", "last")
 
 
 def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
@@ -132,14 +132,9 @@ def _sending_obstacles(operator: ops.Operator) -> Iterator[str]:
 def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
     yield from _sending_obstacles(aggregate)
     inside = fed_by(feeding_loop(aggregate, plan.operators), plan)
-    repeats_rows = any(
-        isinstance(step, ops.Unnest) or getattr(step, "match", "") == "all"
-        for it in inside
-        if isinstance(it, ops.Select)
-        for step in it.steps
-    )
+    repeats_rows = any(it.repeats for it in inside if isinstance(it, ops.Select))
     for measure in aggregate.measures:
-        if measure.function not in _MERGED:
+        if measure.function not in MERGED_FUNCTIONS:
             yield f"cannot put `{measure.name}` together from parts"
         elif measure.function == "sum" and measure.value:
             kind = measure.value.type

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tjc.ir import operators as ops
 from tjc.ir.expressions import Expr, Global, JobClass, JobValue, Once, State
 from tjc.ir.jobs import Flow, Job, Step
-from tjc.ir.types import Kind
+from tjc.ir.types import MUTABLE_KINDS
 from tjc.planning.loops import feeding_loop
 
 # Their rows depend only on their options and the bytes of their `file`.
@@ -14,7 +14,6 @@ _READERS = (
     *("DelimitedReader", "PositionalReader", "LineReader", "JsonReader"),
     *("XmlReader", "ExcelReader", "ParquetReader"),
 )
-_MUTABLE = (Kind.OBJECT, Kind.LIST, Kind.DYNAMIC)
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def lookup_branches(
             or not all(map(_only_passes_rows, inside))
             or any(port.operator in ids for it in unions for port in it.sources)
             or any(it.finder or it.reload for it in fed)
-            or any(c.type.kind in _MUTABLE for it in fed for c in it.lookup.schema)
+            or any(c.type.kind in MUTABLE_KINDS for it in fed for c in it.lookup.schema)
         ):
             continue
         steps = (it for it in (scan, *inside) if not isinstance(it, ops.Sink))
@@ -79,7 +78,7 @@ def _only_passes_rows(operator: ops.Consumer) -> bool:
 
 def _may_differ(part: Expr, counted: set[str]) -> bool:
     """Though its variables show the same values."""
-    is_mutable = isinstance(part, State) and part.type.kind in _MUTABLE
+    is_mutable = isinstance(part, State) and part.type.kind in MUTABLE_KINDS
     is_counter = isinstance(part, Global) and part.name in counted
     return part.impure or isinstance(part, Once) or is_mutable or is_counter
 

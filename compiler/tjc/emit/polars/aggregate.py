@@ -7,11 +7,11 @@ from tjc.emit.quoting import quote
 from tjc.ir.expressions import ROW, Expr, Field
 from tjc.ir.operators import Aggregate, Measure, Operator
 from tjc.ir.types import Kind
+from tjc.planning.cores import MERGED_FUNCTIONS
 lazy from tjc.emit.polars.flow import PolarsFlow
 
 # Up to this precision, no number of rows that fits in memory makes a sum overflow.
 SAFE_SUM_DIGITS = 26
-_MERGED = ("count", "sum", "min", "max", "first", "last")
 
 
 class FrameAggregate:
@@ -68,7 +68,7 @@ def goes_in_parts(operator: Operator) -> bool:
     if not isinstance(operator, Aggregate):
         return False
     # With no keys, a frame with no rows would still give a first row.
-    functions = _MERGED + (("first_row", "last_row") if operator.keys else ())
+    functions = MERGED_FUNCTIONS + (("first_row", "last_row") if operator.keys else ())
     return all(it.function in functions for it in operator.measures)
 
 

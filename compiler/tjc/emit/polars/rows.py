@@ -101,9 +101,7 @@ class RowStretch(ByRows):
         return "pl.String" if is_text else dtype(column.type)
 
     def give(self, port: Port, row: Row, last: bool) -> None:
-        for key, counted in self.plan.counters:
-            if counted == port:
-                self.code.line(f"globalMap[{quote(key)}] += 1")
+        self.count_row(port)
         if port in self.lists:
             own = {it.name: row[it.name] for it in self.carried(port)}
             copied = self.copied[port] = {

@@ -234,11 +234,14 @@ class PythonFlow(FlowBody):
         self.code.line(f"{name} = {tuple_of(texts) if texts[1:] else texts[0]}")
         return name
 
-    def give(self, port: Port, row: Row, last: bool) -> None:
-        """Send a row to all that the port feeds."""
+    def count_row(self, port: Port) -> None:
         for key, counted in self.plan.counters:
             if counted == port:
                 self.code.line(f"globalMap[{quote(key)}] += 1")
+
+    def give(self, port: Port, row: Row, last: bool) -> None:
+        """Send a row to all that the port feeds."""
+        self.count_row(port)
         uses = self.plan.uses.get(port, [])
         for use in uses:
             if use.join:

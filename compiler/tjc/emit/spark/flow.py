@@ -190,11 +190,9 @@ class SparkFlow(FlowBody):
 
     def run_code(self, script: ops.Script, port: Port) -> None:
         """Only the columns that the code names go to Python."""
-        assert script.touched
         name, rows = script.component, self.growing(script)
         function = self.code_function(name, script.code, ", row: Record, out: Record")
-        named = {*script.touched.of_row, *script.touched.of_out, *script.retyped}
-        given = [it.name for it in script.source.schema if it.name in named]
+        given = [it.name for it in script.source.schema if it.name in script.shown]
         made = [it for it in script.schema if it.name not in script.passed]
         variables = [
             it for it in self.scope.job.context.variables if it in script.code.text

@@ -25,9 +25,8 @@ class SparkSelect:
         self.live = [it for it in select.outputs if flow.plan.is_live(it.port)]
         self.rows = flow.growing(select)
         self.alive = ""  # The test for the rows that no inner join has dropped.
-        self.chosen: dict[Output, tuple[str, list[str]]] = (
-            {}
-        )  # A test, and the columns.
+        # For each output, a test and the columns.
+        self.chosen: dict[Output, tuple[str, list[str]]] = {}
 
     def write(self) -> None:
         if not self.select.is_continuation:
