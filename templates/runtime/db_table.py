@@ -17,9 +17,8 @@ SET_ASIDE_SUFFIX = "_tjc_old"
 class Table:
     """`stored_as` and `lengths` are what `@column` and `@length` say."""
 
-    batches: Any = (
-        None  # The dialect's, once sought; false if it has none for this table.
-    )
+    # The dialect's, once sought; false if it has none for this table.
+    batches: Any = None
     can_undo = True  # Its engine has transactions.
     indexed: Sequence[str] = ()  # Unique together, besides the primary key.
     streams = False  # Rows can be sent without waiting for an answer.

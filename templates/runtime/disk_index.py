@@ -20,6 +20,11 @@ MARK_BYTES = 1 << 24
 MARKS = [1 << (at & 7) | 1 << (at >> 3) for at in range(64)]
 
 
+def entry_size(length: int) -> int:
+    """With four bytes for the length, rounded up to a multiple of 16."""
+    return (4 + length + 15) // 16 * 16
+
+
 class SortedPlaces:
     """In a file. Only the first place of each page is in memory."""
 
@@ -40,9 +45,8 @@ class SortedPlaces:
         end = page + 1
         if end < len(firsts) and firsts[end] < high:
             end = bisect_left(firsts, high, end)
-        places = memoryview(self.file.read_at((end - page) * size, page * size)).cast(
-            "Q"
-        )
+        pages = self.file.read_at((end - page) * size, page * size)
+        places = memoryview(pages).cast("Q")
         start = bisect_left(places, low)
         return places[start : bisect_left(places, high, start)]
 
@@ -55,9 +59,8 @@ class DiskIndex:
 
         self.holder, self.flow, self.pickle = holder, holder.flow, pickle
         self.entries = ScratchFile(self.flow)
-        self.runs: list[SortedPlaces] = (
-            []
-        )  # Newest first; each is larger than the last.
+        # Newest first; each is larger than the last.
+        self.runs: list[SortedPlaces] = []
         self.searches_to_merge = 0
         # Each stored key sets two bits, so that most new keys need no search.
         self.marks = bytearray(MARK_BYTES)
@@ -71,7 +74,7 @@ class DiskIndex:
             except ValueError:
                 packed = list(map(self.pickle.dumps, batch))
             packed = [
-                (len(it).to_bytes(4, "big") + it).ljust(len(it) + 19 & -16)
+                (len(it).to_bytes(4, "big") + it).ljust(entry_size(len(it)))
                 for it in packed
             ]
             first = self.entries.append(b"".join(packed))
@@ -124,7 +127,7 @@ class DiskIndex:
         size = int.from_bytes(data[:4], "big")
         data = data[4:] if size <= 252 else self.entries.read_at(size, start + 4)
         entry = self.pickle.loads(data) if data[0] == 128 else marshal.loads(data)
-        return entry, start + (size + 19 & -16)
+        return entry, start + entry_size(size)
 
     def entries_of(self, key: Any, wants_all: bool = False) -> list[Any]:
         """The newest key and value that are stored for it, or all from the newest."""
