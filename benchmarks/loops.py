@@ -8,11 +8,13 @@ from harness import HERE, job, prepared, row, table
 from shapes import FILES, in_many_files
 from timing import measure
 
-TITLES = {
-    "AppendEach": f"Append each of {FILES:,} files of ten rows",
-    "NameEach": "Add each one's name to its rows",
-    "JoinEach": "Join each of 100 to a lookup of 50,000 rows",
-}
+# Each row's job, the mask of its files, and its title.
+LOOPS = (
+    ("AppendEach", "*", f"Append each of {FILES:,} files of ten rows"),
+    ("NameEach", "*", "Add each one's name to its rows"),
+    ("JoinEach", "*", "Join each to a lookup of 50,000 rows"),
+    ("JoinEach", "000*", "Join only 100 of them"),
+)
 
 
 def main() -> None:
@@ -21,12 +23,19 @@ def main() -> None:
         data = in_many_files(folder / "orders")
         (folder / "orders/customers.csv").rename(folder / "customers.csv")
         table("A loop", "Plain `csv`", "Default engine")
-        for name, title in TITLES.items():
+        for name, mask, title in LOOPS:
             theirs, ours = folder / "plain", folder / "ours"
             theirs.mkdir(exist_ok=True)
             commands = {
-                "plain": [sys.executable, HERE / "plain_loops.py", name, data, theirs],
-                "ours": job(folder / f"{name}.py", data=data, out=ours),
+                "plain": [
+                    sys.executable,
+                    HERE / "plain_loops.py",
+                    name,
+                    data,
+                    theirs,
+                    mask,
+                ],
+                "ours": job(folder / f"{name}.py", data=data, out=ours, mask=mask),
             }
             rounds = []
             for _ in range(flags.repeats):

@@ -1,15 +1,17 @@
 """The jobs of loops.tdsl with the `csv` module. The lookup is read once."""
 
+import fnmatch
 import os
 import sys
 
 from plain_csv import ORDER, reader, writer
 
 
-def run_loop(name: str, data: str, out: str) -> None:
-    files, header = sorted(os.listdir(data)), ORDER + ",file" * (name == "NameEach")
+def run_loop(name: str, data: str, out: str, mask: str) -> None:
+    files = sorted(fnmatch.filter(os.listdir(data), mask))
+    header = ORDER + ",file" * (name == "NameEach")
     if name == "JoinEach":
-        files, header = files[:100], "id,name,country"
+        header = "id,name,country"
         with reader(f"{data}/../customers.csv") as rows:
             customers = {int(key): rest for key, *rest in rows}
     with writer(f"{out}/all.csv", header) as written:

@@ -2,9 +2,12 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
+
+from conftest import layout_if_there_is_time
 
 HEADER = "id,name\n"
 PLAIN = HEADER + "1,a\n2,b\n"
@@ -42,46 +45,123 @@ def outcome(project, module):
     return done.returncode, done.stdout, done.stderr, rows
 
 
+def shared_passes(project, source, files, status=0):
+    """The number of files in each. The job must show the same with none."""
+    module, results = project.compile(source).modules["Test"], []
+    module = re.sub("(?m)^(HELD|BLOCK)_CHARACTERS = .*", r"\1_CHARACTERS = 40", module)
+    succeeded = "        for name in self.lookups():"
+    noted = "        print(files.file_count(), file=open('shared', 'a'))\n"
+    project.write("shared", "")
+    for text in (
+        module.replace(succeeded, noted + succeeded),
+        module.replace("files.file_count() < 2", "True"),
+    ):
+        for folder in "in", "out":
+            shutil.rmtree(project.folder / folder, ignore_errors=True)
+        for name, content in files.items():
+            project.write(name, content)
+        shown = outcome(project, text)
+        left = {it: it.read_bytes() for it in project.folder.glob("*/*.csv")}
+        results.append((*shown, left))
+    assert results[0] == results[1] and results[0][0] == status, results[0][2]
+    return list(map(int, project.read("shared").split()))
+
+
 @pytest.mark.parametrize(
-    ("options", "ending", "contents", "status"),
+    ("options", "ending", "contents", "status", "shared"),
     [
-        ("", UNITE, ODD, 0),
-        (", header=False, skip=1, ragged=True", UNITE, ODD, 0),
-        ("", APPEND, [PLAIN] * 5 + [HEADER + "1\n"] + [PLAIN] * 3, 1),
-        ("", APPEND + RECOVER, BAD, 0),
+        ("", UNITE, ODD, 0, [4, 3]),
+        (", header=False, skip=1, ragged=True", UNITE, ODD, 0, [4, 8]),
+        ("", APPEND, [PLAIN] * 5 + [HEADER + "1\n"] + [PLAIN] * 3, 1, []),
+        ("", APPEND + RECOVER, BAD, 0, [3, 3]),
     ],
 )
-def test_small_files_give_the_same_together(project, options, ending, contents, status):
+def test_small_files_give_the_same_together(
+    project, options, ending, contents, status, shared
+):
+    files = {"in/08z.csv": HEADER}  # The output is among the inputs.
+    for at, content in enumerate(contents):
+        is_packed = content[:1] == b"\x1f"
+        files[f"in/{at:02}.{'gz' if is_packed else 'csv'}"] = content
     source = f"job Test {{ {FILES % (options, ending)}\n}}"
-    module, results = project.compile(source).modules["Test"], []
-    joined = "has_succeeded = True"
-    for text in (
-        module.replace(joined, f"{joined}; open('joined', 'w').close()"),
-        module.replace("len(bodies) > 2", "False"),
-    ):
-        shutil.rmtree(project.folder / "in", ignore_errors=True)
-        project.write("in/08z.csv", HEADER)  # The output is among the inputs.
-        for at, content in enumerate(contents):
-            is_packed = content[:1] == b"\x1f"
-            project.write(f"in/{at:02}.{'gz' if is_packed else 'csv'}", content)
-        results.append((*outcome(project, text), project.read("in/08z.csv")))
-    assert results[0] == results[1] and results[0][0] == status
-    assert (project.folder / "joined").exists() == (not status)
+    assert shared_passes(project, source, files, status) == shared
+
+
+JOINED = """job Test {
+    files = tFileList(directory="in")
+    part = tFileInputDelimited(
+        file=files.CURRENT_FILEPATH, schema={a: int, b: int, c: int, d: int, id: int, e: str},
+    )
+    names = tFileInputDelimited(file="out/names.csv", schema={id: int, name: str})
+    named = tMap {
+        inner join names as n on n.id == row.id
+        output found { row.a, row.b, row.c, row.d, row.id, n.name, file = FILE }
+        output lost unmatched { row.id, name = FILE }
+    }
+    files.iterate -> part -> named
+    named.found -> tUnite() -> tFileOutputDelimited(file="out/found.csv")
+    named.lost -> tFileOutputDelimited(file="out/lost.csv", append=True)
+    part.reject -> tMap { output { row.errorLine, name = FILE } }
+        -> tFileOutputDelimited(file="out/bad.csv", append=True, header=False)
+    files.on_subjob_ok -> tMsgBox(message=f"{part.NB_LINE} {names.NB_LINE}")
+}""".replace("FILE }", 'f"{files.NB_FILE} {files.CURRENT_FILE}" }')
+ROWS = ["1,2,3,4,1,x\n", "", "\n5,6,7,8,2,y\r\n1,2\r", "1,2,3,4,9,z\nx,2,3,4,1,z\n"]
+SKIPPING = "}, skip_bad_rows=True,\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "shared"),
+    [
+        ([], [43]),
+        ([("out/lost", "out/names")], []),
+        ([("out/bad", "out/../out/lost")], []),
+        ([("},\n", SKIPPING), ("part.reject", "part"), ("errorLine", "a")], [30]),
+    ],
+)
+def test_a_shared_pass_has_variables_lookups_and_rejects(project, changes, shared):
+    rows = ROWS[:1] * 32 + ROWS * 3
+    files = {f"in/{at:02}.csv": f"a,b,c,d,id,e\n{it}" for at, it in enumerate(rows)}
+    source = JOINED
+    for change in changes:
+        source = source.replace(*change)
+    assert shared_passes(project, source, files | {"out/names.csv": PLAIN}) == shared
+    assert "1,2,3,4,1,a,41 40.csv\n5,6,7,8,2,b,43 42.csv\n" in project.read(
+        "out/found.csv"
+    )
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        ("some %s", "some -> tUniqRow(by=[row.id]) %s"),
-        ('"2"', "files.CURRENT_FILE"),
-        ('"2"', "uuid()"),
-        ("    tPostjob", "part.reject -> tLogRow()\ntPostjob"),
-        ("    tPostjob", "part.on_component_ok -> tWarn(message='')\ntPostjob"),
+        ("part -> named", "part -> tUniqRow(by=[row.id]) -> named"),
+        ("file = f", "file = uuid() + f"),
+        ("n.id == row.id", "n.id == row.id and n.name == files.CURRENT_FILE"),
+        ('"out/names.csv"', "files.CURRENT_FILE"),
+        ('"out/lost.csv"', "files.CURRENT_FILE"),
+        ('lost.csv", append=True', 'lost.csv"'),
+        ("files.on_subjob_ok", "part.on_component_ok -> tDie()\nfiles.on_subjob_ok"),
+        ("files.on_subjob_ok", "names -> tLogRow()\nfiles.on_subjob_ok"),
+        ("job Test", 'job Test(engine="polars")'),
     ],
 )
 def test_passes_that_could_be_told_apart_stay_apart(project, change):
-    source = f"job Test {{ {FILES.replace(*change) % ('', APPEND)}\n}}"
-    assert "SmallFiles" not in project.compile(source).modules["Test"]
+    source = JOINED.replace(*change).replace("tUnite()", "tUnite(gather=True)")
+    with layout_if_there_is_time():
+        assert "SmallFiles" not in project.compile(source).modules["Test"]
+
+
+def test_a_span_is_gathered_as_one_text_unless_a_failure_could_show_it(project):
+    project.write("in/1.csv", 'a,b,c,d,e,f\n1,2,3,4,05,"x,y"\n')
+    source = """
+        files = tFileList(directory="in")
+        files.iterate -> tFileInputDelimited(
+            file=files.CURRENT_FILEPATH, schema={a: int, b: int, c: int, d: int, e: int, f: str},
+        ) -> tUnite() -> tMap { output { z = %s, row.* } } -> tFileOutputDelimited(file="all.csv")
+    """
+    project.output(source % "0")
+    assert "a_to_f" in project.read("build/Test.py")
+    assert project.read("all.csv") == 'z,a,b,c,d,e,f\n0,1,2,3,4,5,"x,y"\n'
+    assert "in the row 1|2|3|4|5|x,y" in project.job(source % "1 // (row.a - 1)").stderr
 
 
 LOOKUP = """

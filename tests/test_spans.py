@@ -89,7 +89,7 @@ def test_spans_change_no_result(project, monkeypatch, part):
         project.write("in.csv", text)
         found = outcome(source, project, matches)
         with monkeypatch.context() as patch:
-            patch.setattr(planner, "with_spans", lambda plan, _: plan)
+            patch.setattr(planner, "with_gathered_spans", lambda plan, *_: plan)
             assert found == outcome(source, project, []), seed
     assert any(matches) and None in matches
 

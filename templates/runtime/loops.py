@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import count
 from typing import Any
 
@@ -12,6 +12,13 @@ from .actions import pause, set_variables
 from .failure import BadValue
 from .output_file import WORK_SUFFIX
 from .run import JobRun
+
+PATH_VARIABLES: dict[str, Callable[[str], str]] = {
+    "CURRENT_FILE": os.path.basename,
+    "CURRENT_FILEPATH": os.path.abspath,
+    "CURRENT_FILEDIRECTORY": os.path.dirname,
+    "CURRENT_FILEEXTENSION": lambda path: os.path.splitext(path)[1][1:],
+}
 
 
 def each_value(run: JobRun, values: Iterable[Any]) -> Iterator[None]:
@@ -73,10 +80,9 @@ def matching_paths(
     for folder, subfolders, names in os.walk(directory, onerror=refuse):
         if not recursive:
             subfolders.clear()
-        for name in names:
-            wanted = any(fnmatchcase(name, mask) for mask in masks)
-            if wanted and not name.endswith(WORK_SUFFIX):
-                paths.append(os.path.join(folder, name))
+        wanted = {name for mask in masks for name in fnmatch.filter(names, mask)}
+        prefix = os.path.join(folder, "")
+        paths += [prefix + it for it in wanted if not it.endswith(WORK_SUFFIX)]
     return sorted(paths)
 
 
@@ -92,12 +98,5 @@ def each_file(
 
 def announce_file(run: JobRun, component: str, path: str, number: int) -> None:
     run.check_stop()
-    set_variables(
-        run,
-        component,
-        CURRENT_FILE=os.path.basename(path),
-        CURRENT_FILEPATH=os.path.abspath(path),
-        CURRENT_FILEDIRECTORY=os.path.dirname(path),
-        CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
-        NB_FILE=number,
-    )
+    parts = {name: part_of(path) for name, part_of in PATH_VARIABLES.items()}
+    set_variables(run, component, **parts, NB_FILE=number)

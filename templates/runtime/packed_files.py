@@ -13,6 +13,8 @@ from .output_file import OutputFile
 
 
 def compression_of(name: str) -> str:
+    if not name.lower().endswith((".gz", ".zip")):  # A loop asks for each file.
+        return ""
     return {".gz": "gzip", ".zip": "zip"}.get(os.path.splitext(name)[1].lower(), "")
 
 

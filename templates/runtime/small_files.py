@@ -5,95 +5,109 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import Any, NoReturn
 
 from .failure import JobFailure
 from .headers import HEADER_LINES
-from .loops import announce_file, matching_paths
+from .joined_files import JoinedFiles, RowsByFile
+from .loops import PATH_VARIABLES, announce_file, matching_paths
 from .output_file import is_stream
 from .packed_files import compression_of
 from .run import JobRun
 
-JOINED_FILE_BYTES = 32_768
-JOINED_CHARACTERS = 500_000
+JOINED_FILE_BYTES = 1 << 18
+JOINED_CHARACTERS = 1 << 26  # In one pass, which a failure makes it repeat.
 
 
 class SmallFiles:
-    """Runs a flow, which treats each row by itself, on a copy of several files' rows.
+    """Runs a flow, which treats each row by itself, on several files' rows at once.
 
-    If that fails it has left nothing, and each file has its own pass to show why.
+    If that fails it has left nothing, and the files at fault have their own passes.
     """
 
     def __init__(
         self,
         run: JobRun,
-        flow: Callable[[JobRun], None],
-        appends_to: Callable[[], str] | None = None,
+        flow: Callable[[JobRun, SmallFiles], None],
+        appends_to: Callable[[], Sequence[str]] = list,
+        lookups: Callable[[], Mapping[str, str]] = dict,  # Each reader's file.
         header: bool = True,
         skip: int = 0,
         separator: str = ",;\t|",
         encoding: str = "utf-8",
     ) -> None:
-        self.run, self.flow, self.appends_to = run, flow, appends_to
-        self.encoding, self.component = encoding, run.component
+        self.run, self.flow, self.component = run, flow, run.component
+        self.appends_to, self.lookups, self.encoding = appends_to, lookups, encoding
+        self.joined: JoinedFiles | None = None  # During a shared pass.
         line = r"[^\r\n]*(?:\r\n|\r(?!\n)|\n)"
         self.top = re.compile(f"(?:{line}){{{max(skip, 0)}}}({line if header else ''})")
+        self.top_lines = max(skip, 0) + header
         # On the last line that is searched, so that no later one can pass for a header.
         self.blank_lines = "\n" * (max(skip, 0) + (HEADER_LINES - 1) * header)
         # A quote that may open a field which its line does not close.
-        self.open_quote = re.compile(
+        self.open_quote = (
             rf'"(?<![^{re.escape(separator)}\r\n ]")(?:[^"\r\n]|"")*(?![^\r\n])'
         )
 
     def each_file(
         self, directory: str, find: Any = matching_paths, **options: Any
     ) -> Iterator[None]:
-        """Yields for those that need a pass, and for the last of each group."""
-        run, paths, start = self.run, find(directory, **options), 0
-        run.globalMap[f"{self.component}_NB_FILE"] = 0
-        while start < len(paths):
-            heading, bodies = self.group_from(paths, start)
-            end = start + max(len(bodies), 1)
-            # The last one's pass leaves the variables as they would have been.
-            if len(bodies) > 2 and self.run_on(heading + "".join(bodies[:-1])):
-                start = end - 1
-            for at in range(start, end):
-                announce_file(run, self.component, paths[at], at + 1)
+        """Yields for those that need a pass, and for the one after each shared pass."""
+        self.paths, self.start = find(directory, **options), 0
+        self.run.globalMap[f"{self.component}_NB_FILE"] = 0
+        while self.start < len(self.paths):
+            files = JoinedFiles(self.texts_before(len(self.paths)))
+            has_succeeded = self.run_on(files)
+            end = self.start + files.file_count() + 1
+            if not has_succeeded and files.sound_count > 1:
+                end_of_sound = self.start + files.sound_count + 1
+                files = JoinedFiles(self.texts_before(end_of_sound))
+                has_succeeded = self.run_on(files)
+            for at in range(self.start + has_succeeded * files.file_count(), end):
+                announce_file(self.run, self.component, self.paths[at], at + 1)
                 yield
-            start = end
+            self.start = end
 
-    def group_from(self, paths: Sequence[str], start: int) -> tuple[str, list[str]]:
-        """A heading, and the rows of each file that has it, up to one that does not."""
-        heading, size = "", 0
-        bodies: list[str] = []
-        with suppress(Exception):  # The file's own pass reports it.
-            target = self.appends_to() if self.appends_to else ""
-            if target and (is_stream(target) or compression_of(target)):
-                return "", []
-            output = os.stat(target) if os.path.exists(target) else None
-            for at in range(start, len(paths)):
-                text = self.small_text(paths[at], output)
+    def texts_before(self, end: int) -> Iterator[str]:
+        """A heading, then the rows of each file that has it, but the last.
+
+        That one's own pass leaves the variables as they would have been.
+        """
+        heading, body, room = None, "", JOINED_CHARACTERS
+        with suppress(Exception):  # A file's own pass reports it.
+            outputs = self.separate_outputs()
+            for at in range(self.start, end):
+                text = self.small_text(self.paths[at], outputs)
                 top = self.top.match(text)
-                if (
-                    not top
-                    or (bodies and top[1] != heading)
-                    or size > JOINED_CHARACTERS
-                ):
-                    break
-                heading, size = top[1], size + len(text)
-                bodies.append(text[top.end() :])
-        return self.blank_lines + heading, bodies
+                if not top or heading not in (None, top[1]) or room < 0:
+                    return
+                yield self.blank_lines + top[1] if heading is None else body
+                heading, body, room = top[1], text[top.end() :], room - len(text)
 
-    def small_text(self, path: str, output: os.stat_result | None) -> str:
+    def separate_outputs(self) -> set[tuple[int, int]]:
+        """Those that exist. It raises an error if one could show where a pass ends."""
+        names, lookups = self.appends_to(), self.lookups().values()
+        present = list(filter(os.path.exists, names))
+        outputs = {file_identity(os.stat(it)) for it in present}
+        if (
+            any(is_stream(it) or compression_of(it) for it in names)
+            or len(set(map(os.path.realpath, names))) < len(names)
+            or len(outputs) < len(present)
+            or not all(map(os.path.isfile, lookups))
+            or any(file_identity(os.stat(it)) in outputs for it in lookups)
+        ):
+            raise ValueError(names)
+        return outputs
+
+    def small_text(self, path: str, outputs: set[tuple[int, int]]) -> str:
         """Whole lines. It raises an error for a file that cannot be joined to others."""
         status = os.stat(path)
         if (
             not stat.S_ISREG(status.st_mode)
             or status.st_size > JOINED_FILE_BYTES
-            or (output and os.path.samestat(status, output))
+            or (outputs and file_identity(status) in outputs)
             or compression_of(path)
         ):
             raise ValueError(path)
@@ -103,22 +117,57 @@ class SmallFiles:
         finally:
             os.close(descriptor)
         text = data.decode(self.encoding).removeprefix("\ufeff")
-        is_odd = "\ufeff" in text or ('"' in text and self.open_quote.search(text))
+        is_odd = "\ufeff" in text or ('"' in text and re.search(self.open_quote, text))
         if is_odd or not text or len(data) != status.st_size:
             raise ValueError(path)
         return text if text[-1] == "\n" else text + "\n"
 
-    def run_on(self, text: str) -> bool:
-        run, has_succeeded = self.run, False
+    def run_on(self, files: JoinedFiles) -> bool:
+        if files.file_count() < 2:
+            return False
+        run, self.joined = self.run, files
         variables, rows = dict(run.globalMap), dict(run.rows)
-        with suppress(JobFailure, OSError, UnicodeError), NamedTemporaryFile() as file:
-            file.write(text.encode(self.encoding))
-            file.flush()
-            run.globalMap[f"{self.component}_CURRENT_FILEPATH"] = file.name
-            self.flow(run)
-            has_succeeded = True
-        if not has_succeeded:
+        run.globalMap[f"{self.component}_CURRENT_FILEPATH"] = ""
+        try:
+            self.flow(run, self)
+        except Exception:  # noqa: BLE001
             for held, before in (run.globalMap, variables), (run.rows, rows):
                 dict.clear(held)
                 dict.update(held, before)
-        return has_succeeded
+            return False
+        finally:
+            self.joined = None
+        for name in self.lookups():  # The report counts them once for each file.
+            read = run.globalMap[f"{name}_NB_LINE"]
+            run.rows[name] += read * (files.file_count() - 1)
+        return True
+
+    def opener(self, for_one_file: Any = open) -> Any:
+        return (lambda *_, **__: self.joined) if self.joined else for_one_file
+
+    def follow_files(self, reader: Any, *variables: str) -> None:
+        """In a shared pass, each row gets its own file's variables and line number."""
+        state, loop = self.run.globalMap, self.component
+        parts = [(f"{loop}_{it}", PATH_VARIABLES[it]) for it in variables]
+        counter = f"{loop}_NB_FILE"
+
+        def enter_file(number: int) -> None:
+            state[counter] = self.start + number
+            for key, part_of in parts:
+                state[key] = part_of(self.paths[self.start + number - 1])
+
+        if self.joined:
+            RowsByFile(reader, self.joined.last_lines, self.top_lines, enter_file)
+
+    def skip_no_rows(self, *skippers: Any) -> None:
+        """A warning cannot be taken back, so a bad row ends a shared pass."""
+
+        def refuse(_: object) -> NoReturn:
+            raise JobFailure("a shared pass has a bad row")
+
+        for skipper in skippers if self.joined else ():
+            skipper.add = refuse
+
+
+def file_identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino

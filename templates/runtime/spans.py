@@ -63,6 +63,8 @@ class SpanReader(DelimitedReader):
             for at, name in enumerate(names)
         )
         self.split_whole, file.split = file.split, self.split
+        # Or each would keep the other in memory, for every pass of a loop.
+        self.flow.cleanup.callback(delattr, file, "split")
         self.pattern: re.Pattern[str] | None = None
         self.matched = ""  # The text of the current block, if it matched.
         self.pause = 0

@@ -6,6 +6,7 @@ from tjc.emit.code import tuple_of
 from tjc.emit.quoting import quote
 from tjc.emit.runtime_types import runtime_schema
 from tjc.emit.scope import Body, JobScope
+from tjc.emit.small_files import join_in
 from tjc.ir.expressions import Expr, Field, Literal
 from tjc.ir.operators import (
     MAIN,
@@ -59,6 +60,9 @@ class FlowBody(Body):
         self.produced: dict[Operator, str] = {}  # The locals of rows that came early.
 
     def write(self, *outer: str) -> None:
+        if self.plan.shared:
+            self.small_files = self.code.names.fresh("small_files")
+            self.parameters.append(f"{self.small_files}: SmallFiles")
         scope = f"{self.scope_class}({', '.join(['run', *outer])})"
         with self.code.block(f"with {scope} as flow"):
             for key, _ in self.plan.counters:
@@ -75,6 +79,8 @@ class FlowBody(Body):
             for operator in written:
                 if isinstance(operator, Writer):
                     self.open_writer(operator)
+            if self.plan.shared:
+                join_in(self, self.plan.shared, self.small_files, self.handles)
             self.move_rows()
 
     def produce_early(self) -> None:
@@ -135,6 +141,9 @@ class FlowBody(Body):
             arguments.append(
                 f"numbers=NumberMarks({', '.join(self.python.keywords(marks))})"
             )
+        if self.plan.shared and scan is self.plan.shared.scan:
+            own = self.python.text(options.pop("opener")) if "opener" in options else ""
+            arguments.append(f"opener={self.small_files}.opener({own})")
         arguments += self.python.keywords(tuple(options.items()))
         if spans := self.plan.spans.get(self.main_port(scan)):
             arguments.append(_spans_argument(spans))

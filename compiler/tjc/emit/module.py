@@ -13,6 +13,7 @@ from tjc.analysis.routines import used_routines
 from tjc.cache_folder import cache_folder
 from tjc.emit.code import Code
 from tjc.emit.context import ContextClass, context_class
+from tjc.emit.flow_functions import Planner
 from tjc.emit.library import library
 from tjc.emit.linker import link
 from tjc.emit.names import Names
@@ -21,7 +22,7 @@ from tjc.emit.quoting import docstring_line, printable, quote
 from tjc.emit.resumption import checkpoint_settings
 from tjc.emit.routines import routine_body
 from tjc.emit.scope import Function, JobScope
-from tjc.emit.subjobs import JobMethods, Planner
+from tjc.emit.subjobs import JobMethods
 from tjc.ir.expressions import Expr
 from tjc.ir.jobs import Flow, Job, RoutineFile
 from tjc.ir.operators import Aggregate

@@ -1,25 +1,16 @@
 """A subjob as a method: its steps, loops, error handlers and triggers."""
 
-import textwrap
-from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 
+from tjc.emit.flow_functions import FlowFunctions, Planner
 from tjc.emit.names import Names
-from tjc.emit.polars.flow import PolarsFlow
-from tjc.emit.python.flow import PythonFlow
-from tjc.emit.python.kept_lookups import KeptLookups
 from tjc.emit.quoting import quote
-from tjc.emit.scope import Body, Function, JobScope
-from tjc.emit.spark.flow import SparkFlow
+from tjc.emit.scope import Body, JobScope
 from tjc.ir.actions import Arguments, Assign, Invoke, PythonCode
 from tjc.ir.expressions import Expr, State
-from tjc.ir.jobs import Flow, Fork, Job, Loop, Step, Task, Trigger
+from tjc.ir.jobs import Flow, Fork, Loop, Step, Task, Trigger
 from tjc.ir.operators import Gathered, Iterate
-from tjc.planning.plan import FlowPlan
-from tjc.planning.small_files import joined_passes
 
-Planner = Callable[[Flow, str, Job], FlowPlan]
-_ENGINES = {"python": PythonFlow, "polars": PolarsFlow, "spark": SparkFlow}
 Pools = dict[str, str]  # The local that runs each parallel target's passes.
 
 
@@ -63,7 +54,7 @@ class SubjobBody(Body):
         self.on_error = self.in_written_order("on_subjob_error")
         self.handlers = self.in_written_order("on_subjob_error", "on_component_error")
         self.guard = ""
-        self.flow_names: dict[Step, str] = {}
+        self.flows = FlowFunctions(self, owner.planner)
         self.retries: Arguments = ()  # Those of the loops around the step at hand.
 
     def in_written_order(self, *ports: str) -> list[Trigger]:
@@ -246,7 +237,7 @@ class SubjobBody(Body):
     def work(self, step: Step, pools: Pools) -> None:
         code, name = self.code, step.start
         if isinstance(step.work, Flow):
-            self.flow(step, step.work, pools)
+            self.flow(step, pools)
             return
         self.describe(name)
         match step.work:
@@ -275,29 +266,14 @@ class SubjobBody(Body):
                     self.invocation(call, None, "self", f"[{', '.join(branches)}]")
                 )
 
-    def small_file_passes(self, step: Step, call: Invoke) -> str | None:
-        repeated = [it for _, it in step.iterated if not _gathered_keys(it)]
-        is_parallel = any(link.parallel for link in step.on("iterate"))
-        if is_parallel or self.owner.resumable:
+    def small_file_passes(self, loop: Step, call: Invoke) -> str | None:
+        repeated = [it for _, it in loop.iterated if not _gathered_keys(it)]
+        is_parallel = any(link.parallel for link in loop.on("iterate"))
+        if is_parallel or self.owner.resumable or len(repeated) != 1:
             return None
-        if not (joined := joined_passes(step, repeated)):
-            return None
-        arguments = ["run", self.flow_name(joined.step)]
-        if joined.appends_to:
-            arguments.append(
-                f"appends_to=lambda: {self.python.text(joined.appends_to)}"
-            )
-        arguments += self.python.keywords(joined.layout)
-        name = self.code.names.fresh("small_files")
-        self.code.comment("Small files with the same header share a pass.")
-        self.code.line(f"{name} = SmallFiles({', '.join(arguments)})")
-        return f"{name}.each_file({', '.join(self.python.keywords(call.arguments))})"
-
-    def flow_name(self, step: Step) -> str:
-        if step not in self.flow_names:
-            self.flow_names[step] = self.scope.function_name(f"{step.start}_flow")
-            self.code.names.taken.add(self.flow_names[step])
-        return self.flow_names[step]
+        name = self.flows.share_passes(loop, repeated[0])
+        options = ", ".join(self.python.keywords(call.arguments))
+        return name and f"{name}.each_file({options})"
 
     def iterate(
         self, step: Step, component: str, next_iteration: str, pools: Pools
@@ -330,25 +306,10 @@ class SubjobBody(Body):
         self.code.names.taken |= self.scope.names.taken
         return name
 
-    def flow(self, step: Step, flow: Flow, pools: Pools) -> None:
-        code = self.code
-        plan = self.owner.planner(flow, step.start, self.scope.job)
+    def flow(self, step: Step, pools: Pools) -> None:
+        code, plan = self.code, self.flows.plan(step)
         self.owner.uses_spark |= plan.engine == "spark"
-        name = self.flow_name(step)
-        body = _ENGINES[plan.engine](self.scope, plan)
-        if isinstance(body, PythonFlow) and plan.engine == "python":
-            body.kept = KeptLookups(body, flow in self.scope.repetition.flows)
-        body.write()
-        if pools:  # The flow's files appear only if every pass succeeds.
-            wait = body.code.names.fresh("wait_for_passes")
-            body.parameters.append(f"{wait}: Callable[[], object]")
-            body.code.line(f"    {wait}()")
-        parameters = ", ".join(["run: JobRun", *body.parameters])
-        doc = f"The flow that starts at {step.start}."
-        self.scope.functions.append(
-            Function(name, parameters, doc, textwrap.indent(body.code.finish(), "    "))
-        )
-        arguments = ["run"]
+        arguments = self.flows.define(step, waits_for_passes=bool(pools))
         for operator in plan.operators:
             if isinstance(operator, Iterate):
                 arguments.append(code.names.fresh(f"{operator.component}_iteration"))
@@ -361,5 +322,5 @@ class SubjobBody(Body):
             )
         self.describe(step.start)
         code.working_on(step.start)
-        code.line(f"{name}({', '.join(arguments)})")
+        code.line(f"{self.flows.name(step)}({', '.join(arguments)})")
         code.at = None

@@ -10,7 +10,7 @@ from tjc.ir.types import MUTABLE_KINDS
 from tjc.planning.loops import feeding_loop
 
 # Their rows depend only on their options and the bytes of their `file`.
-_READERS = (
+FILE_READERS = (
     *("DelimitedReader", "PositionalReader", "LineReader", "JsonReader"),
     *("XmlReader", "ExcelReader", "ParquetReader"),
 )
@@ -42,7 +42,7 @@ def lookup_branches(
     ]
     reloaded = {name for it in joins if it.reload for name in it.reload.components}
     for scan in operators if joins else ():
-        if not (isinstance(scan, ops.Scan) and scan.reader in _READERS):
+        if not (isinstance(scan, ops.Scan) and scan.reader in FILE_READERS):
             continue
         consumers = (it for it in operators if isinstance(it, ops.Consumer))
         inside = tuple(it for it in consumers if feeding_loop(it, operators) is scan)

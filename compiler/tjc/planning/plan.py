@@ -3,8 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tjc.ir.actions import Arguments
 from tjc.ir.expressions import Expr
-from tjc.ir.operators import Join, Let, Operator, Output, Port, Select, Union
+from tjc.ir.operators import (
+    Join,
+    Let,
+    Operator,
+    Output,
+    Port,
+    Scan,
+    Select,
+    Sink,
+    Union,
+)
 from tjc.ir.types import Column, Schema
 
 
@@ -27,6 +38,23 @@ class Spans:
 
 
 @dataclass(frozen=True)
+class SharedPass:
+    """A flow that a loop over files may run on the rows of many at once."""
+
+    scan: Scan  # It reads the loop's file.
+    layout: Arguments  # Its options that say where rows begin and end.
+    appenders: tuple[Sink, ...]
+    skippers: tuple[Sink, ...]  # Those of `skip_bad_rows`.
+    lookups: tuple[Scan, ...]
+    variables: tuple[str, ...]  # The loop's, which its rows use.
+    shows_lines: bool
+
+    @property
+    def tells_files_apart(self) -> bool:
+        return bool(self.variables) or self.shows_lines
+
+
+@dataclass(frozen=True)
 class FlowPlan:
     engine: str
     operators: tuple[Operator, ...]
@@ -41,6 +69,8 @@ class FlowPlan:
     pulled: Mapping[tuple[Union, int], Operator] = field(default_factory=dict)
     reloaded: Mapping[Join, FlowPlan] = field(default_factory=dict)
     spans: Mapping[Port, Spans] = field(default_factory=dict)
+    keeps_lookups: bool = False  # For later passes of a loop.
+    shared: SharedPass | None = None
 
     def is_pulled(self, use: Use) -> bool:
         return (use.operator, use.position) in self.pulled

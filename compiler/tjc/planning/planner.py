@@ -18,10 +18,9 @@ from tjc.ir.operators import (
 )
 from tjc.planning.columns import columns_of_flow
 from tjc.planning.engines import FRAME_TWINS, goes_row_by_row, polars_obstacle
-from tjc.planning.gathered import linked_flows
+from tjc.planning.gathered import linked_flows, with_gathered_spans
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
-from tjc.planning.spans import with_spans
 from tjc.planning.spark import (
     PARTITIONING,
     driver_reason,
@@ -51,20 +50,23 @@ def plan_flow(
             name = operator.component
             message = f"all rows of `{name}` pass through Spark's driver: it {reason}"
             report.note(job.components[name].span, message)
-    scopes = _scopes([_fitted(it, engine, flow) for it in flow.operators], None)
-    operators = [it for own, _ in scopes.values() for it in own]
+    scopes_of = {
+        each: _scopes([_fitted(it, engine, each) for it in each.operators], None)
+        for each in linked
+    }
+    by_flow = [
+        [it for own, _ in scopes.values() for it in own]
+        for scopes in scopes_of.values()
+    ]
+    operators = [it for each in by_flow for it in each]
     columns = columns_of_flow(
-        [
-            it
-            for each in linked
-            for it in (operators if each is flow else each.operators)
-        ],
+        operators,
         [port for each in linked for _, port in each.counters],
         engine,
     )
     uses = _uses(operators, job)
     plans: dict[Join, FlowPlan] = {}
-    for join, (own, loops) in scopes.items():
+    for join, (own, loops) in scopes_of[flow].items():
         pulled = pulled_loops(own)
         names = {it.id for it in own}
         plan = FlowPlan(
@@ -82,7 +84,7 @@ def plan_flow(
         )
         if join:
             plans[join] = plan
-    return with_spans(plan, columns) if engine == "python" else plan
+    return with_gathered_spans(plan, by_flow, columns) if engine == "python" else plan
 
 
 def engine_obstacle(engine: str, flow: Flow, job: Job) -> tuple[str, str] | None:

@@ -42,7 +42,7 @@ class PythonFlow(FlowBody):
         self.indexes: dict[Join, str] = {}
         self.loaders: dict[Join, str] = {}  # The function that reloads each lookup.
         self.held: dict[tuple[ops.Operator, int], str] = {}  # Of unions' inputs.
-        self.kept = KeptLookups(self, False)
+        self.kept = KeptLookups(self)
 
     def open_reader(self, scan: ops.Scan) -> None:
         self.kept.before_opening(scan)
@@ -75,7 +75,10 @@ class PythonFlow(FlowBody):
             self.describe(operator.component)
             self.code.working_on(operator.component)
             rows = f"flow.paced({self.invocation(operator.call, None, 'flow')})"
-            self.each_row(self.main_port(operator), operator.schema, rows)
+            has_spans = (port := self.main_port(operator)) in self.plan.spans
+            self.each_row(
+                port, self.carried(port) if has_spans else operator.schema, rows
+            )
         elif isinstance(operator, ops.Produce) and operator.streams:
             rows = f"one_by_one(flow, {self.listed_rows(operator)})"
             self.each_row(self.main_port(operator), operator.schema, rows)
@@ -271,7 +274,7 @@ class PythonFlow(FlowBody):
                 # A span stands for all its columns.
                 code.line(f"{handle}.add({tuple_of(filter(None, whole))})")
             case ops.Keep():
-                code.line(f"{handle}.append({tuple_of(whole)})")
+                code.line(f"{handle}.append({tuple_of(filter(None, whole))})")
             case ops.Buffer():
                 self.describe(name)
                 code.line(f"run.buffer.append({tuple_of(whole)})")

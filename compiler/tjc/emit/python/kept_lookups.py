@@ -11,9 +11,10 @@ lazy from tjc.emit.python.flow import PythonFlow
 
 
 class KeptLookups:
-    def __init__(self, flow: PythonFlow, is_repeated: bool) -> None:
+    def __init__(self, flow: PythonFlow) -> None:
         plan, self.flow = flow.plan, flow
-        found = lookup_branches(plan.operators, plan.counters) if is_repeated else ()
+        operators = plan.operators if plan.keeps_lookups else ()
+        found = lookup_branches(operators, plan.counters)
         self.branches: dict[Operator, LookupBranch] = {it.scan: it for it in found}
         self.names: dict[Operator, str] = {}
 
