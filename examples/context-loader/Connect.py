@@ -1036,6 +1036,8 @@ def check_encoding(component: str, encoding: str) -> None:
 
 
 def compression_of(name: str) -> str:
+    if not name.lower().endswith((".gz", ".zip")):  # A loop asks for each file.
+        return ""
     return {".gz": "gzip", ".zip": "zip"}.get(os.path.splitext(name)[1].lower(), "")
 
 

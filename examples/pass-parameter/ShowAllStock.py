@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import fnmatch
 import gc
 import io
 import os
@@ -23,7 +24,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat
 from operator import itemgetter, not_
@@ -892,6 +892,14 @@ def check_encoding(component: str, encoding: str) -> None:
         raise JobFailure(f"unknown encoding {encoding!r}", component) from None
 
 
+PATH_VARIABLES: dict[str, Callable[[str], str]] = {
+    "CURRENT_FILE": os.path.basename,
+    "CURRENT_FILEPATH": os.path.abspath,
+    "CURRENT_FILEDIRECTORY": os.path.dirname,
+    "CURRENT_FILEEXTENSION": lambda path: os.path.splitext(path)[1][1:],
+}
+
+
 def matching_paths(
     directory: str, masks: Sequence[str] = ("*",), recursive: bool = False
 ) -> list[str]:
@@ -904,10 +912,9 @@ def matching_paths(
     for folder, subfolders, names in os.walk(directory, onerror=refuse):
         if not recursive:
             subfolders.clear()
-        for name in names:
-            wanted = any(fnmatchcase(name, mask) for mask in masks)
-            if wanted and not name.endswith(WORK_SUFFIX):
-                paths.append(os.path.join(folder, name))
+        wanted = {name for mask in masks for name in fnmatch.filter(names, mask)}
+        prefix = os.path.join(folder, "")
+        paths += [prefix + it for it in wanted if not it.endswith(WORK_SUFFIX)]
     return sorted(paths)
 
 
@@ -923,18 +930,13 @@ def each_file(
 
 def announce_file(run: JobRun, component: str, path: str, number: int) -> None:
     run.check_stop()
-    set_variables(
-        run,
-        component,
-        CURRENT_FILE=os.path.basename(path),
-        CURRENT_FILEPATH=os.path.abspath(path),
-        CURRENT_FILEDIRECTORY=os.path.dirname(path),
-        CURRENT_FILEEXTENSION=os.path.splitext(path)[1][1:],
-        NB_FILE=number,
-    )
+    parts = {name: part_of(path) for name, part_of in PATH_VARIABLES.items()}
+    set_variables(run, component, **parts, NB_FILE=number)
 
 
 def compression_of(name: str) -> str:
+    if not name.lower().endswith((".gz", ".zip")):  # A loop asks for each file.
+        return ""
     return {".gz": "gzip", ".zip": "zip"}.get(os.path.splitext(name)[1].lower(), "")
 
 
