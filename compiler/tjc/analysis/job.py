@@ -42,6 +42,7 @@ from tjc.ir.expressions import (
     JobValue,
     Literal,
     OnNone,
+    Shared,
     Spelling,
     call,
 )
@@ -51,7 +52,9 @@ from tjc.source import Span
 from tjc.syntax import tree
 lazy from tjc.analysis.program import Namespace
 
-ANY_GLOBAL = Spelling("globalMap.get(a)", impure=True, on_none=OnNone.CALLED)
+ANY_GLOBAL = Spelling(
+    "globalMap.get(a)", impure=True, on_none=OnNone.CALLED, shares=Shared.GLOBAL_MAP
+)
 
 
 class JobChecker:

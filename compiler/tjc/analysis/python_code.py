@@ -23,7 +23,8 @@ lazy from tjc.analysis.job import JobChecker
 
 JOB_VALUES = ("jobName", "contextStr", "pid", "fatherPid", "rootPid")
 JOB_NAMES = ("context", "globalMap", *JOB_VALUES)
-_RUN_NAMES = (*JOB_NAMES, "sequence", "restart_sequence")
+SEQUENCE_NAMES = ("sequence", "restart_sequence")
+_RUN_NAMES = (*JOB_NAMES, *SEQUENCE_NAMES)
 # Support code that users' Python may call without importing it.
 PROVIDED = (
     *("Decimal", "date", "datetime", "coalesce", "getenv", "today", "now"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tjc.functions.conversions import common_type, retyped, widened
 from tjc.functions.declaration import Function, Misuse
 from tjc.functions.operators import comparable
-from tjc.ir.expressions import POISON, Coalesce, Expr, OnNone, Spelling, call
+from tjc.ir.expressions import POISON, Coalesce, Expr, OnNone, Shared, Spelling, call
 from tjc.ir.types import BOOL, INT, OBJECT, SECRET, STR, WIDE_INT, Kind, Type
 
 # A last parameter by this name stands for any number of arguments.
@@ -66,7 +66,12 @@ def _reveal(value: Expr) -> Expr:
 
 def _sequence(*arguments: str) -> Spelling:
     python = f"next_in_sequence(run, {', '.join(arguments)})"
-    return Spelling(python, impure=True)
+    return Spelling(python, impure=True, shares=Shared.SEQUENCES)
+
+
+def _reset(*arguments: str) -> Spelling:
+    python = f"reset_sequence(run, {', '.join(arguments)})"
+    return Spelling(python, fails=True, impure=True, shares=Shared.SEQUENCES)
 
 
 FUNCTIONS = (
@@ -137,7 +142,7 @@ FUNCTIONS = (
         "reset_sequence",
         {"name": STR},
         BOOL,
-        Spelling("reset_sequence(run, a)", fails=True, impure=True),
+        _reset("a"),
         "Makes a sequence begin again, or go on with `start`; gives whether it was in "
         "use. It is an error in a resumable job, and in the process of a parallel "
         "branch or an independent child.",
@@ -146,6 +151,6 @@ FUNCTIONS = (
         "reset_sequence",
         {"name": STR, "start": INT, "step": INT},
         BOOL,
-        Spelling("reset_sequence(run, a, b, c)", fails=True, impure=True),
+        _reset("a", "b", "c"),
     ),
 )

@@ -2,23 +2,25 @@
 
 from tjc.functions.declaration import Function, Misuse
 from tjc.functions.general import MORE, unified
-from tjc.ir.expressions import Expr, Items, Spelling, call
+from tjc.ir.expressions import Expr, Items, Shared, Spelling, call
 from tjc.ir.types import DATE, FLOAT, INT, OBJECT, STR, Kind, Type, list_of
+
+
+def _drawing(python: str, fails: bool = False) -> Spelling:
+    return Spelling(python, fails=fails, impure=True, shares=Shared.RANDOM_NUMBERS)
 
 
 def _random(
     name: str, result: Type, python: str, doc: str = "", **parameters: Type
 ) -> Function:
-    spelling = Spelling(python, fails=bool(parameters), impure=True)
-    return Function(name, parameters, result, spelling, doc)
+    return Function(name, parameters, result, _drawing(python, bool(parameters)), doc)
 
 
 def _choice(*values: Expr) -> Expr:
     common, parts = unified("random_choice", *values)
     if common.kind is Kind.LIST:
         raise Misuse("random_choice takes values, not a list", "remove the `[...]`")
-    spelling = Spelling("random.choice(a)", impure=True)
-    return call(spelling, common, Items(list_of(common), parts))
+    return call(_drawing("random.choice(a)"), common, Items(list_of(common), parts))
 
 
 FUNCTIONS = (

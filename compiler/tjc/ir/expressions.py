@@ -23,6 +23,14 @@ class OnNone(Enum):
     CALLED = auto()
 
 
+class Shared(Enum):
+    """What a function uses that other places in a flow may use too."""
+
+    SEQUENCES = auto()
+    RANDOM_NUMBERS = auto()
+    GLOBAL_MAP = auto()  # By a key that is computed.
+
+
 @dataclass(frozen=True)
 class Spelling:
     """A function on each engine, as an expression over the arguments a, b, c, ...
@@ -39,6 +47,7 @@ class Spelling:
     on_none: OnNone = OnNone.NONE
     takes_none: tuple[int, ...] = ()
     spark: str | None = None
+    shares: Shared | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,11 @@ class Expr:
     @cached_property
     def impure(self) -> bool:
         return any(operand.impure for operand in self.operands)
+
+    @property
+    def shares(self) -> Shared | None:
+        """What it uses itself, apart from its operands."""
+        return None
 
     @property
     def must_run(self) -> bool:
@@ -172,6 +186,10 @@ class Call(Compound):
     @cached_property
     def impure(self) -> bool:
         return self.spelling.impure or any(part.impure for part in self.parts)
+
+    @property
+    def shares(self) -> Shared | None:
+        return self.spelling.shares
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Call, Global, Made
+from tjc.ir.expressions import Global, Made, Shared
 from tjc.ir.jobs import Flow, Job
 from tjc.planning.loops import order_loops
 from tjc.planning.plan import FlowPlan
@@ -97,7 +97,7 @@ def _state_obstacles(operator: ops.Operator, flow: Flow, job: Job) -> Iterator[s
         return
     counted = {key for key, _ in flow.counters}
     for part in (part for value in operator.expressions for part in value.walk()):
-        is_any_key = isinstance(part, Call) and "globalMap" in part.spelling.python
+        is_any_key = part.shares is Shared.GLOBAL_MAP
         if counted and (
             is_any_key or (isinstance(part, Global) and part.name in counted)
         ):

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tjc.analysis.python_code import SEQUENCE_NAMES
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Call, Expr, Once, Routine, State
+from tjc.ir.expressions import Expr, Once, Routine, Shared, State
 from tjc.ir.operators import Port
 from tjc.ir.types import Column, Kind, Schema, Type
 from tjc.planning.cores import sequence_name
@@ -69,20 +70,19 @@ class Sharing:
         self.state_changes = any(map(names_state, scripts))
         parts = (p for it in operators for e in it.expressions for p in e.walk())
         self.sequences_mix = any(
-            _is_sequence(part) and sequence_name(part) is None for part in parts
+            part.shares is Shared.SEQUENCES and sequence_name(part) is None
+            for part in parts
         ) or any(map(_uses_sequences, scripts))
 
     def of_value(self, value: Expr) -> set[str]:
         found = set()
         for part in value.walk():
-            if _is_sequence(part):
+            if part.shares is Shared.SEQUENCES:
                 name = "" if self.sequences_mix else f" {sequence_name(part)}"
                 found.add(SEQUENCES + name)
-            elif isinstance(part, Routine) or _is_random(part):
+            elif isinstance(part, Routine) or part.shares is Shared.RANDOM_NUMBERS:
                 found.add(PYTHON)
-            elif isinstance(part, State) or (
-                isinstance(part, Call) and "globalMap" in part.spelling.python
-            ):
+            elif isinstance(part, State) or part.shares is Shared.GLOBAL_MAP:
                 found |= {PYTHON} if self.state_changes else set()
         return found
 
@@ -98,16 +98,8 @@ class Sharing:
         return list(map(self.of_value, operator.expressions))
 
 
-def _is_sequence(part: Expr) -> bool:
-    return isinstance(part, Call) and "_sequence(run" in part.spelling.python
-
-
-def _is_random(part: Expr) -> bool:
-    return isinstance(part, Call) and "random" in part.spelling.python
-
-
 def _uses_sequences(script: ops.Script) -> bool:
-    return any("sequence" in name for name in script.code.job_names)
+    return any(name in SEQUENCE_NAMES for name in script.code.job_names)
 
 
 def stretches_of(operators: Sequence[ops.Operator]) -> list[Stretch]:
