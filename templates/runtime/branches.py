@@ -147,8 +147,7 @@ class Fork:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        stays = "SparkScope" in globals()  # Branches share this process's Spark driver.
-        task = None if stays else pickled_task(run_branch, branch, method)
+        task = self.job.forks_processes and pickled_task(run_branch, branch, method)
         ended = threading.Event()
 
         def work() -> None:

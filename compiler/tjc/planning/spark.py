@@ -105,7 +105,7 @@ def driver_reason(operator: ops.Operator) -> str:
         case ops.Scan():
             return "reads a format that Spark cannot cut into pieces"
         case ops.Produce():
-            return "makes its rows there"
+            return "makes its rows in the job's own process"
         case ops.Load():
             return "writes over one connection; see the option `partitioned`"
         case ops.Sink(writer=writer, options=options) if writer in SPARK_TWINS:
@@ -133,9 +133,7 @@ def spark_obstacle(flow: Flow, job: Job) -> tuple[str, str] | None:
             return operator.component, "reads a number of rows while they are counted"
     sources = [it for it in operators if isinstance(it, ops.Source)]
     if all(map(driver_reason, sources)):
-        return sources[0].component, driver_reason(sources[0]).replace(
-            " there", " in the driver"
-        )
+        return sources[0].component, driver_reason(sources[0])
     if all(isinstance(it, ops.Values) or driver_reason(it) for it in operators):
         return sources[0].component, "has fixed rows, which leave Spark nothing to do"
     return None
