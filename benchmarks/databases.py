@@ -10,7 +10,7 @@ from pathlib import Path
 
 import harness
 from data import write_orders
-from harness import HERE, prepared, row, table
+from harness import HERE, compile_jobs, prepared, row, table
 from timing import Command, Timing, measure
 
 sys.path.append(str(HERE.parent / "tests"))
@@ -84,6 +84,15 @@ def loaded(database: servers.Database, command: Command) -> tuple[Timing, object
     return measure({"": command}, 1)[""], database.sql(TOTALS)
 
 
+def unloaded(
+    database: servers.Database, module: Path, source: Path, repeats: int
+) -> Timing:
+    timing = measure({"": job(module, source, database)}, repeats)[""]
+    if not filecmp.cmp(source, f"{source}.out", shallow=False):
+        raise SystemExit(f"{database.type}: the rows came back changed")
+    return timing
+
+
 def keyed_load(
     database: servers.Database, command: Command, step: int, totals: object
 ) -> Timing:
@@ -105,16 +114,17 @@ def compare(
     folder: Path, database: servers.Database, small: Path, full: Path, repeats: int
 ) -> None:
     name, theirs = peer(full, database)
-    ours = job(folder / "Load.py", full, database)
-    rounds = [[loaded(database, it) for it in (theirs, ours)] for _ in range(repeats)]
+    ours = [job(folder / it, full, database) for it in ("Load.py", "polars/Load.py")]
+    rounds = [[loaded(database, it) for it in (theirs, *ours)] for _ in range(repeats)]
     if len({repr(totals) for each in rounds for _, totals in each}) != 1:
         raise SystemExit(f"{database.type}: the tables differ")
-    peers, own = (
+    peers, own, polars = (
         statistics.median(it.seconds for it, _ in each) for each in zip(*rounds)
     )
-    many = measure({"": job(folder / "Unload.py", full, database)}, 1)[""]
-    if not filecmp.cmp(full, f"{full}.out", shallow=False):
-        raise SystemExit(f"{database.type}: the rows came back changed")
+    many, frames = (
+        unloaded(database, folder / it, full, repeats)
+        for it in ("Unload.py", "polars/Unload.py")
+    )
     upsert, rejects = (
         keyed_load(
             database, job(folder / module, full, database), step, rounds[0][0][1]
@@ -122,7 +132,7 @@ def compare(
         for module, step in (("Upsert.py", 2), ("LoadWithRejects.py", 100))
     )
     loaded(database, job(folder / "Load.py", small, database))
-    few = measure({"": job(folder / "Unload.py", small, database)}, 1)[""]
+    few = unloaded(database, folder / "Unload.py", small, 1)
     row(
         database.type,
         f"{own / peers:.2f} of {name}'s ({own:.2f} s, {rounds[0][1][0].megabytes:.0f} MB)",
@@ -130,12 +140,15 @@ def compare(
         f"{rejects.seconds:.1f} s",
         f"{many.seconds:.2f} s",
         f"{few.megabytes:.0f} MB, {many.megabytes:.0f} MB",
+        f"{polars:.2f} s",
+        f"{frames.seconds:.2f} s, {frames.megabytes:.0f} MB",
     )
 
 
 def main() -> None:
     os.environ["BENCHMARK_PASSWORD"] = os.environ["PGPASSWORD"] = servers.PASSWORD
     with prepared(__doc__, "databases.tdsl") as (folder, flags):
+        compile_jobs(HERE / "jobs/databases.tdsl", folder / "polars", "polars")
         small, full = (
             iso_orders(folder / str(it), it) for it in (flags.rows // 10, flags.rows)
         )
@@ -146,6 +159,8 @@ def main() -> None:
             "Insert, 1% refused",
             "Time to read",
             "Memory to read a tenth, all",
+            "Load on Polars",
+            "Read on Polars",
         )
         sqlite = nullcontext(servers.Database("sqlite", str(folder / "shop.db")))
         for server in (

@@ -40,6 +40,7 @@ POSTGRESQL_TYPES = {
     1082: "date",
     1700: "decimal",
 }
+TEXT_TYPE = 25
 TIMESTAMP_WITH_ZONE = 1184
 COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 CURSOR_NUMBERS = count(1)
@@ -74,7 +75,7 @@ class PostgreSQL(Dialect):
             **{"connect_timeout": "30", "client_encoding": "utf8", **options},
         )
         # As text, so that no number in a document passes through a float.
-        text_loader = connection.adapters.get_loader(25, 0)
+        text_loader = connection.adapters.get_loader(TEXT_TYPE, 0)
         for kind in ("json", "jsonb", "interval"):
             connection.adapters.register_loader(kind, text_loader)
         if schema := database.schema or schema:

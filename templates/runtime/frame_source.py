@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -15,6 +15,8 @@ from .table_reader import BadRow, Block, TableReader
 from .values import ValueType
 
 FRAME_ROWS = 100_000
+# The good ones of some rows, and the bad.
+FramePart = tuple[pl.DataFrame, list[BadRow]]
 
 
 class FrameSource:
@@ -49,7 +51,7 @@ def parsed_frame(
     parsers: dict[str, ColumnParser],
     block: Block,
     names: Sequence[str],
-) -> tuple[pl.DataFrame, list[BadRow]]:
+) -> FramePart:
     """The named columns and LINE, as the Python engine reads them, and the bad rows."""
     fields, lines, bad_rows = block
     values, bad = reader.parse_block(parsers, fields, lines)
@@ -74,22 +76,29 @@ class AsFrames(FrameSource):
     def frame_blocks(
         self, names: Sequence[str], rejects: bool
     ) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
-        reader, origin = self.reader, numbered_origin(self.reader)
-        parsers = reader.parsers(names)
-        nothing: Block = ([()] * len(self.columns), (), [])
-        refused: list[Any] = []
-        frames, height = [], 0
-        for block in chain(reader.blocks(), [nothing]):
-            frame, bad_rows = parsed_frame(reader, parsers, block, names)
-            reader.row_count += frame.height + len(bad_rows)
-            if bad_rows and not rejects:
-                raise reader.failure(bad_rows[0])
-            frames.append(frame)
-            refused += map(reader.reject, bad_rows)
-            height += frame.height + len(bad_rows)
-            if block is nothing or height >= max(
-                FRAME_ROWS, reader.flow.longest_lookup
-            ):
-                yield pl.concat(frames, rechunk=True).select(*names, origin), refused
-                frames, refused, height = [], [], 0
-                reader.flow.flush()
+        reader, parsers = self.reader, self.reader.parsers(names)
+        parts = (parsed_frame(reader, parsers, it, names) for it in reader.blocks())
+        return large_frames(reader, parts, names, rejects)
+
+
+def large_frames(
+    reader: TableReader, parts: Iterable[FramePart], names: Sequence[str], rejects: bool
+) -> Iterator[tuple[pl.DataFrame, list[Any]]]:
+    """Small parts are put together, as each frame has a cost of its own."""
+    origin = numbered_origin(reader)
+    nothing: Block = ([()] * len(reader.columns), (), [])
+    last = parsed_frame(reader, reader.parsers(names), nothing, names)
+    refused: list[Any] = []
+    frames, height = [], 0
+    for part in chain(parts, [last]):
+        frame, bad_rows = part
+        reader.row_count += frame.height + len(bad_rows)
+        if bad_rows and not rejects:
+            raise reader.failure(bad_rows[0])
+        frames.append(frame)
+        refused += map(reader.reject, bad_rows)
+        height += frame.height + len(bad_rows)
+        if part is last or height >= max(FRAME_ROWS, reader.flow.longest_lookup):
+            yield pl.concat(frames, rechunk=True).select(*names, origin), refused
+            frames, refused, height = [], [], 0
+            reader.flow.flush()

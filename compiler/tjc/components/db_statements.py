@@ -51,15 +51,13 @@ def _read(site: Site) -> None:
             )
         options += site.given("partition_by")
     kinds = {node.kind for node in layout.members[layout.start[site.node]]}
+    types = () if site.failed else tuple(connection_of(site)[1])
     # A reader of a SQLite file keeps every other connection from writing to it.
-    locks_out = (
-        kinds.intersection(_WRITES)
-        and not site.failed
-        and "sqlite" in connection_of(site)[1]
-    )
+    locks_out = kinds.intersection(_WRITES) and "sqlite" in types
     if locks_out or kinds.intersection(_CALLS_OUT):
         options += (("at_once", literal(True)),)
-    add_scan(site, "Dynamic" * has_dynamic(schema) + "DatabaseReader", schema, options)
+    reader = "Dynamic" * has_dynamic(schema) + "DatabaseReader"
+    add_scan(site, reader, schema, options, databases=types)
 
 
 def _for_each_row(

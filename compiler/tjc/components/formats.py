@@ -50,10 +50,12 @@ def add_scan(
     schema: Schema,
     options: Arguments,
     gives_text: bool = False,
+    databases: tuple[str, ...] = (),
 ) -> None:
     """Read by a `TableReader`, into the ports `main` and `reject`."""
     check_number_marks(site)
-    site.add(Scan(site.name, site.name, schema, reader, options, gives_text), schema)
+    scan = Scan(site.name, site.name, schema, reader, options, gives_text, databases)
+    site.add(scan, schema)
     add_raw_rejects(site, schema)
 
 

@@ -48,7 +48,6 @@ def _spans_argument(spans: Spans) -> str:
 
 
 class FlowBody(Body):
-    twins: Mapping[str, str] = {}  # This engine's own readers and writers.
     scope_class = "FlowScope"
 
     def __init__(self, scope: JobScope, plan: FlowPlan) -> None:
@@ -110,7 +109,6 @@ class FlowBody(Body):
         self.handles[operator] = name = self.code.names.fresh(operator.component)
         self.describe(operator.component)
         self.blame(operator.component, "", *operator.expressions)
-        kind = self.twins.get(kind, kind)
         listed = ", ".join(["flow", quote(operator.component), *arguments])
         if isinstance(operator, Writer) and has_dynamic(operator.source.schema):
             spreader = (

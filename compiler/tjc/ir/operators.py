@@ -51,6 +51,7 @@ class Scan(Source):
     reader: str
     options: Arguments
     gives_text: bool = False  # It can leave checked columns in their written form.
+    databases: tuple[str, ...] = ()  # The types that its connection may have.
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

@@ -17,13 +17,22 @@ from tjc.planning.stretches import (
 )
 
 # The readers and writers that have a twin for data frames. The others move rows.
-FRAME_TWINS = {
+_FRAME_TWINS = {
     "DelimitedReader": "FrameReader",
     "DelimitedWriter": "FrameWriter",
     "DialectWriter": "FrameDialectWriter",
     "ParquetReader": "FrameParquetReader",
     "ParquetWriter": "FrameParquetWriter",
 }
+
+
+def frame_twin(operator: ops.Operator) -> str | None:
+    match operator:
+        case ops.Scan(databases=types) if "postgresql" in types:
+            return "FramePostgreSQLReader"
+        case ops.Scan(reader=name) | ops.Sink(writer=name):
+            return _FRAME_TWINS.get(name)
+    return None
 
 
 def goes_row_by_row(flow: Flow) -> bool:

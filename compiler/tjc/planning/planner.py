@@ -17,7 +17,7 @@ from tjc.ir.operators import (
     Union,
 )
 from tjc.planning.columns import columns_of_flow
-from tjc.planning.engines import FRAME_TWINS, goes_row_by_row, polars_obstacle
+from tjc.planning.engines import frame_twin, goes_row_by_row, polars_obstacle
 from tjc.planning.gathered import linked_flows, with_gathered_spans
 from tjc.planning.loops import order_loops, pulled_loops
 from tjc.planning.plan import FlowPlan, Use
@@ -145,10 +145,10 @@ def _fitted(operator: Operator, engine: str, flow: Flow) -> Operator:
         return replace(operator, gives_text=False)
     if engine == "polars" and isinstance(operator, Scan):  # Others' frames hold values.
         return replace(
-            operator, gives_text=operator.gives_text and operator.reader in FRAME_TWINS
+            operator, gives_text=operator.gives_text and bool(frame_twin(operator))
         )
     # Of a frame's columns only some stay text, which only a frame's writer can tell.
-    moves_rows = isinstance(operator, Sink) and operator.writer not in FRAME_TWINS
+    moves_rows = isinstance(operator, Sink) and not frame_twin(operator)
     if engine == "polars" and isinstance(operator, Sink) and moves_rows:
         return replace(operator, as_text=frozenset())
     return operator

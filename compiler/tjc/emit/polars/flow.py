@@ -1,6 +1,6 @@
 """A flow as a series of data frames, one for each port."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
 from tjc.emit.flow import FlowBody
@@ -14,7 +14,7 @@ from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import DUPLICATES, MAIN, REJECT, Port
 from tjc.ir.types import Schema
-from tjc.planning.engines import FRAME_TWINS, small_readers
+from tjc.planning.engines import frame_twin, small_readers
 from tjc.planning.loops import starts_loop
 from tjc.planning.stretches import stretches_of
 
@@ -28,7 +28,8 @@ def _dtypes(schema: Schema) -> str:
 class PolarsFlow(FlowBody):
     """Every frame has the column LINE, so that one with no other still has its rows."""
 
-    twins = FRAME_TWINS
+    def open(self, operator: ops.Operator, kind: str, arguments: Iterable[str]) -> None:
+        super().open(operator, frame_twin(operator) or kind, arguments)
 
     def move_rows(self) -> None:
         readers = [self.handles[it] for it in small_readers(self.plan, self.scope.job)]
@@ -170,7 +171,7 @@ class PolarsFlow(FlowBody):
             names.append(self.name_frame(rejects, f"{scan.component}_rejects"))
             method = "frames_and_rejects"
         reader = self.handles[scan]
-        if scan.reader not in self.twins:
+        if not frame_twin(scan):
             reader = f"AsFrames({reader})"
         frames = f"{reader}.{method}({self.column_names(main)})"
         self.take_frames(names, frames, scan, members, selects)
@@ -286,7 +287,7 @@ class PolarsFlow(FlowBody):
         self.frames[port] = frame
         names = ", ".join(quote(it.name) for it in operator.source.schema)
         whole = f"{frame}.select({names}).iter_rows()"
-        if isinstance(operator, ops.Sink) and operator.writer in self.twins:
+        if isinstance(operator, ops.Sink) and frame_twin(operator):
             code.line(f"{self.handles[operator]}.add_frame({frame})")
         elif isinstance(operator, ops.Load):
             code.line(f"load_frame({self.handles[operator]}, {frame})")
