@@ -2848,16 +2848,18 @@ class DatabaseReader(CellReader):
         return f"{self.origin}, row {line}"
 
     def blocks(self) -> Iterator[Block]:
+        return map(self.as_block, self.fetched_batches())
+
+    def fetched_batches(self) -> Iterator[list[Sequence[Any]]]:
         while not self.is_fetched:
-            if block := self.fetch():
-                yield self.as_block(block)
-        for block in self.spool.taken():
-            yield self.as_block(block)
+            if batch := self.fetch():
+                yield batch
+        yield from self.spool.taken()
 
     def fetch_ahead(self) -> None:
         while not self.is_fetched:
-            if block := self.fetch():
-                self.spool.put(block)
+            if batch := self.fetch():
+                self.spool.put(batch)
             self.flow.run.check_stop()
 
     def fetch(self) -> list[Sequence[Any]]:
@@ -2866,13 +2868,17 @@ class DatabaseReader(CellReader):
         with session.blamed(f"the query on {session.database} failed", self.component):
             if self.cursor is None:
                 self.start()
-            rows = self.cursor.fetchmany(BATCH_ROWS)
-            columns = rows and session.dialect.fetched(self.cursor, list(zip(*rows)))
-            if len(rows) < BATCH_ROWS:
+            batch, is_last = self.next_batch()
+            if is_last:
                 self.cursor.close()
                 self.is_fetched = True
                 session.readers.remove(self)
-        return columns or []
+        return batch
+
+    def next_batch(self) -> tuple[list[Sequence[Any]], bool]:
+        rows, dialect = self.cursor.fetchmany(BATCH_ROWS), self.session.dialect
+        columns = dialect.fetched(self.cursor, list(zip(*rows))) if rows else []
+        return columns, len(rows) < BATCH_ROWS
 
     def start(self) -> None:
         session = self.session
@@ -2906,6 +2912,9 @@ class DatabaseReader(CellReader):
     def as_block(self, columns: list[Sequence[Any]]) -> Block:
         first = self.fetched_rows + 1
         self.fetched_rows += len(columns[0])
+        return self.fitted(columns), range(first, self.fetched_rows + 1), []
+
+    def fitted(self, columns: list[Sequence[Any]]) -> list[Sequence[Any]]:
         if self.coerce:
             kinds = list(self.columns.values())
             columns = self.coerce(self.session.dialect, kinds, columns)
@@ -2914,7 +2923,7 @@ class DatabaseReader(CellReader):
                 [it.strip() if isinstance(it, str) else it for it in cells]
                 for cells in columns
             ]
-        return columns, range(first, self.fetched_rows + 1), []
+        return columns
 
     def abandon(self) -> None:
         session = self.session

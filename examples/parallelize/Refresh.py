@@ -50,6 +50,7 @@ class Refresh:
         self.globalMap = SharedGlobalMap()
         self.run = JobRun(self, "Refresh", contextStr, SOURCE_LINES["Refresh"])
         self.forks: list[Fork] = []
+        self.forks_processes = True
         self.arithmetic = nullcontext
 
     def beginProcess(self) -> None:
@@ -1023,8 +1024,7 @@ class Fork:
             self.wait()
         number, self.started = self.started, self.started + 1
         branch, method = branch_of(self.job, self.stop), process.__name__
-        stays = "SparkScope" in globals()  # Branches share this process's Spark driver.
-        task = None if stays else pickled_task(run_branch, branch, method)
+        task = self.job.forks_processes and pickled_task(run_branch, branch, method)
         ended = threading.Event()
 
         def work() -> None:
