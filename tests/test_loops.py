@@ -49,6 +49,7 @@ def shared_passes(project, source, files, status=0):
     """The number of files in each. The job must show the same with none."""
     module, results = project.compile(source).modules["Test"], []
     module = re.sub("(?m)^(HELD|BLOCK)_CHARACTERS = .*", r"\1_CHARACTERS = 40", module)
+    module = module.replace("SKIPPED_ROWS_LOGGED = 100", "SKIPPED_ROWS_LOGGED = 1")
     succeeded = "        for name in self.lookups():"
     noted = "        print(files.file_count(), file=open('shared', 'a'))\n"
     project.write("shared", "")
@@ -70,9 +71,11 @@ def shared_passes(project, source, files, status=0):
 @pytest.mark.parametrize(
     ("options", "ending", "contents", "status", "shared"),
     [
-        ("", UNITE, ODD, 0, [4, 3]),
-        (", header=False, skip=1, ragged=True", UNITE, ODD, 0, [4, 8]),
+        ("", UNITE, ODD, 0, [5, 3]),
+        (", header=False, skip=1, ragged=True", UNITE, ODD, 0, [14]),
         ("", APPEND, [PLAIN] * 5 + [HEADER + "1\n"] + [PLAIN] * 3, 1, []),
+        ("", UNITE, ['id,name,"a\nb"\n1,x,y\n'] * 4, 0, []),
+        ("", UNITE + RECOVER, [PLAIN * 5] * 7 + [HEADER + "1\n", PLAIN], 0, [6]),
         ("", APPEND + RECOVER, BAD, 0, [3, 3]),
     ],
 )
@@ -105,29 +108,40 @@ JOINED = """job Test {
         -> tFileOutputDelimited(file="out/bad.csv", append=True, header=False)
     files.on_subjob_ok -> tMsgBox(message=f"{part.NB_LINE} {names.NB_LINE}")
 }""".replace("FILE }", 'f"{files.NB_FILE} {files.CURRENT_FILE}" }')
-ROWS = ["1,2,3,4,1,x\n", "", "\n5,6,7,8,2,y\r\n1,2\r", "1,2,3,4,9,z\nx,2,3,4,1,z\n"]
-SKIPPING = "}, skip_bad_rows=True,\n"
+ROWS = ["1,2,3,4,1,x\n", "", "\n5,6,7,8,2,y\r\n1,2\r", "1,2,3,4,9,z\nx,2,3,4,1,z\n0\n"]
+SKIPPING = [
+    ("},\n", "}, skip_bad_rows=True,\n"),
+    ("part.reject", "part"),
+    ("errorLine", "a"),
+]
 
 
 @pytest.mark.parametrize(
     ("changes", "shared"),
     [
-        ([], [43]),
+        ([], [23]),
         ([("out/lost", "out/names")], []),
         ([("out/bad", "out/../out/lost")], []),
-        ([("},\n", SKIPPING), ("part.reject", "part"), ("errorLine", "a")], [30]),
+        (SKIPPING, [23]),
+        (
+            [
+                *SKIPPING,
+                ("id: int, name: str}", "id: int, name: int}, skip_bad_rows=True"),
+            ],
+            [],
+        ),
     ],
 )
 def test_a_shared_pass_has_variables_lookups_and_rejects(project, changes, shared):
-    rows = ROWS[:1] * 32 + ROWS * 3
+    rows = ROWS[:1] * 12 + ROWS * 3
     files = {f"in/{at:02}.csv": f"a,b,c,d,id,e\n{it}" for at, it in enumerate(rows)}
     source = JOINED
     for change in changes:
         source = source.replace(*change)
     assert shared_passes(project, source, files | {"out/names.csv": PLAIN}) == shared
-    assert "1,2,3,4,1,a,41 40.csv\n5,6,7,8,2,b,43 42.csv\n" in project.read(
-        "out/found.csv"
-    )
+    if shared:
+        found = project.read("out/found.csv")
+        assert "1,2,3,4,1,a,21 20.csv\n5,6,7,8,2,b,23 22.csv\n" in found
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from .failure import JobFailure
@@ -19,6 +20,7 @@ from .run import JobRun
 
 JOINED_FILE_BYTES = 1 << 18
 JOINED_CHARACTERS = 1 << 26  # In one pass, which a failure makes it repeat.
+HELD_WARNINGS = 10_000
 
 
 class SmallFiles:
@@ -46,10 +48,7 @@ class SmallFiles:
         self.top_lines = max(skip, 0) + header
         # On the last line that is searched, so that no later one can pass for a header.
         self.blank_lines = "\n" * (max(skip, 0) + (HEADER_LINES - 1) * header)
-        # A quote that may open a field which its line does not close.
-        self.open_quote = (
-            rf'"(?<![^{re.escape(separator)}\r\n ]")(?:[^"\r\n]|"")*(?![^\r\n])'
-        )
+        self.before_fields = f"{separator}\r\n "
 
     def each_file(
         self, directory: str, find: Any = matching_paths, **options: Any
@@ -82,6 +81,8 @@ class SmallFiles:
                 text = self.small_text(self.paths[at], outputs)
                 top = self.top.match(text)
                 if not top or heading not in (None, top[1]) or room < 0:
+                    return
+                if heading is None and self.may_end_in_quotes(top[1]):
                     return
                 yield self.blank_lines + top[1] if heading is None else body
                 heading, body, room = top[1], text[top.end() :], room - len(text)
@@ -117,15 +118,21 @@ class SmallFiles:
         finally:
             os.close(descriptor)
         text = data.decode(self.encoding).removeprefix("\ufeff")
-        is_odd = "\ufeff" in text or ('"' in text and re.search(self.open_quote, text))
+        is_odd = "\ufeff" in text or ('"' in text and self.may_end_in_quotes(text))
         if is_odd or not text or len(data) != status.st_size:
             raise ValueError(path)
         return text if text[-1] == "\n" else text + "\n"
+
+    def may_end_in_quotes(self, text: str) -> bool:
+        """After the quote that opens such a field, all others come in pairs."""
+        before, quote, _ = text.replace('""', "").rpartition('"')
+        return bool(quote) and before[-1:] in self.before_fields
 
     def run_on(self, files: JoinedFiles) -> bool:
         if files.file_count() < 2:
             return False
         run, self.joined = self.run, files
+        self.after_success: list[Callable[[], None]] = []
         variables, rows = dict(run.globalMap), dict(run.rows)
         run.globalMap[f"{self.component}_CURRENT_FILEPATH"] = ""
         try:
@@ -137,6 +144,8 @@ class SmallFiles:
             return False
         finally:
             self.joined = None
+        for action in self.after_success:
+            action()
         for name in self.lookups():  # The report counts them once for each file.
             read = run.globalMap[f"{name}_NB_LINE"]
             run.rows[name] += read * (files.file_count() - 1)
@@ -145,28 +154,43 @@ class SmallFiles:
     def opener(self, for_one_file: Any = open) -> Any:
         return (lambda *_, **__: self.joined) if self.joined else for_one_file
 
-    def follow_files(self, reader: Any, *variables: str) -> None:
-        """In a shared pass, each row gets its own file's variables and line number."""
+    def follow_files(
+        self, reader: Any, *variables: str, skipped: Sequence[Any] = ()
+    ) -> None:
+        """In a shared pass, each row gets its own file's variables and line number.
+
+        `skipped` has each SkippedRows. Their warnings wait, as the pass may yet fail.
+        """
         state, loop = self.run.globalMap, self.component
         parts = [(f"{loop}_{it}", PATH_VARIABLES[it]) for it in variables]
         counter = f"{loop}_NB_FILE"
 
         def enter_file(number: int) -> None:
+            for it in skipped:  # Each file has its own tally.
+                it.finish()
+                it.row_count = 0
             state[counter] = self.start + number
             for key, part_of in parts:
                 state[key] = part_of(self.paths[self.start + number - 1])
 
+        def hold(warn: Callable[[str], None], message: str) -> None:
+            self.after_success.append(partial(warn, message))
+            if len(self.after_success) > HELD_WARNINGS:
+                give_up_pass()
+
         if self.joined:
             RowsByFile(reader, self.joined.last_lines, self.top_lines, enter_file)
+            for it in skipped:
+                it.warn = partial(hold, it.warn)
 
-    def skip_no_rows(self, *skippers: Any) -> None:
-        """A warning cannot be taken back, so a bad row ends a shared pass."""
+    def skip_no_rows(self, *skipped: Any) -> None:
+        """Those of lookups, whose warnings each file's pass would repeat."""
+        for it in skipped if self.joined else ():
+            it.warn = give_up_pass
 
-        def refuse(_: object) -> NoReturn:
-            raise JobFailure("a shared pass has a bad row")
 
-        for skipper in skippers if self.joined else ():
-            skipper.add = refuse
+def give_up_pass(*_: object) -> NoReturn:
+    raise JobFailure("these files cannot share a pass")
 
 
 def file_identity(status: os.stat_result) -> tuple[int, int]:

@@ -31,9 +31,12 @@ def join_in(
 ) -> None:
     """After the flow has opened its readers and writers. `name` is its `SmallFiles`."""
     if shared.tells_files_apart:
-        of_paths = (quote(it) for it in shared.variables if it != "NB_FILE")
-        arguments = ", ".join([handles[shared.scan], *of_paths])
+        arguments = [handles[shared.scan]]
+        arguments += [quote(it) for it in shared.variables if it != "NB_FILE"]
+        # As they were opened, which is the order of their last warnings.
+        if skipped := [local for it, local in handles.items() if it in shared.skippers]:
+            arguments.append(f"skipped=[{', '.join(skipped)}]")
         flow.code.comment("In a shared pass, each row still knows its own file.")
-        flow.code.line(f"{name}.follow_files({arguments})")
-    if skippers := ", ".join(handles[it] for it in shared.skippers):
-        flow.code.line(f"{name}.skip_no_rows({skippers})")
+        flow.code.line(f"{name}.follow_files({', '.join(arguments)})")
+    if of_lookups := ", ".join(handles[it] for it in shared.lookup_skippers):
+        flow.code.line(f"{name}.skip_no_rows({of_lookups})")

@@ -44,14 +44,15 @@ class SharedPass:
     scan: Scan  # It reads the loop's file.
     layout: Arguments  # Its options that say where rows begin and end.
     appenders: tuple[Sink, ...]
-    skippers: tuple[Sink, ...]  # Those of `skip_bad_rows`.
+    skippers: tuple[Sink, ...]  # Those of `skip_bad_rows`, for the file's rows.
+    lookup_skippers: tuple[Sink, ...]
     lookups: tuple[Scan, ...]
     variables: tuple[str, ...]  # The loop's, which its rows use.
     shows_lines: bool
 
     @property
     def tells_files_apart(self) -> bool:
-        return bool(self.variables) or self.shows_lines
+        return bool(self.variables or self.skippers) or self.shows_lines
 
 
 @dataclass(frozen=True)

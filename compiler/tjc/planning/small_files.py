@@ -61,10 +61,11 @@ def shared_pass(loop: Step, step: Step, plan: FlowPlan) -> SharedPass | None:
         scan,
         tuple(it for it in scan.options if it[0] in _LAYOUT),
         tuple(it for it in sinks if it not in skippers),
-        tuple(skippers),
+        tuple(it for it in skippers if it in fed),
+        tuple(it for it in skippers if it in rest),
         tuple(it for it in scans if it is not scan),
         _file_variables(loop, per_row),
-        any(rejects in it.inputs for it in fed if it not in skippers),
+        any(rejects in it.inputs for it in fed),
     )
     # Spark reads only from a path, and on Polars a variable has one value for a frame.
     suits_polars = plan.engine == "polars" and not shared.tells_files_apart
