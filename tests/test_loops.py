@@ -75,6 +75,13 @@ def shared_passes(project, source, files, status=0):
         (", header=False, skip=1, ragged=True", UNITE, ODD, 0, [14]),
         ("", APPEND, [PLAIN] * 5 + [HEADER + "1\n"] + [PLAIN] * 3, 1, []),
         ("", UNITE, ['id,name,"a\nb"\n1,x,y\n'] * 4, 0, []),
+        (
+            ", ragged=True, skip_bad_rows=True",
+            UNITE,
+            [HEADER + "1,a,b\n", HEADER + '2,"a"b,c\n'] * 2,
+            0,
+            [3],
+        ),
         ("", UNITE + RECOVER, [PLAIN * 5] * 7 + [HEADER + "1\n", PLAIN], 0, [6]),
         ("", APPEND + RECOVER, BAD, 0, [3, 3]),
     ],
