@@ -1935,6 +1935,8 @@ class DelimitedFile(TextFile):
             return self.wanted(columns), range(first, self.lines_read + 1), []
         if is_plain and not columns and not self.ragged and (found := self.sift(text)):
             return found
+        if self.ragged:  # A row's fate must not depend on its block's first line.
+            self.width = max(self.positions) + 1
         with self.blamed():
             return self.split_exactly(text)
 
