@@ -80,7 +80,7 @@ def shared_passes(project, source, files, status=0):
             UNITE,
             [HEADER + "1,a,b\n", HEADER + '2,"a"b,c\n'] * 2,
             0,
-            [3],
+            [4],
         ),
         ("", UNITE + RECOVER, [PLAIN * 5] * 7 + [HEADER + "1\n", PLAIN], 0, [6]),
         ("", APPEND + RECOVER, BAD, 0, [3, 3]),
