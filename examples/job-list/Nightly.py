@@ -1222,8 +1222,6 @@ class DelimitedFile(TextFile):
             return self.wanted(columns), range(first, self.lines_read + 1), []
         if is_plain and not columns and not self.ragged and (found := self.sift(text)):
             return found
-        if self.ragged:  # A row's fate must not depend on its block's first line.
-            self.width = max(self.positions) + 1
         with self.blamed():
             return self.split_exactly(text)
 
@@ -1297,6 +1295,8 @@ class DelimitedFile(TextFile):
         return not any(fields if spaces_count else map(str.strip, fields))
 
     def split_exactly(self, text: str) -> Block:
+        if self.ragged:  # A row's fate must not depend on its block's first line.
+            self.width = max(self.positions) + 1
         lines = list(io.StringIO(text, newline=""))
         # A quoted field may run on past the block.
         records = self.records(chain(lines, self.lines()))
