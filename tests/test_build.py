@@ -93,6 +93,16 @@ def test_edits_count_and_flags_win(project):
     assert "invalid choice" in launch(launcher, "--context=Nowhere").stderr
 
 
+def test_kept_bytecode_never_outlasts_its_module(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    for word in ("old", "new"):  # Of one length, and unzipped with one date.
+        project.write("a.tdsl", f'job A {{ tMsgBox(message="{word}") }}')
+        launcher = unzipped(project, "A", "a.tdsl")
+        os.utime(launcher.with_name("A.py"), (0, 0))
+        assert [launch(launcher).stdout for _ in range(2)] == [f"{word}\n"] * 2
+    assert list(launcher.parent.glob("__pycache__/A.*.pyc"))
+
+
 def test_the_jobs_own_context_file_still_counts(project):
     project.write("own.txt", "a=loaded")
     project.write(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import stat
 
 from .actions import set_variables
@@ -54,6 +53,8 @@ def delete_path(
             if file:
                 raise JobFailure(f"{given} is a folder; name it with `directory`")
             check_removable(target)
+            import shutil
+
             shutil.rmtree(target)
         elif directory and not stat.S_ISLNK(mode):
             raise JobFailure(f"{given} is not a folder; name it with `file`")

@@ -21,8 +21,8 @@ _COMMENT = b"Built by tjc."
 _SHELL = """\
 #!/bin/sh
 # Runs the job {name}. PYTHON names the interpreter, if it is not python3.
-here=$(dirname -- "$(readlink -f -- "$0")")
-exec "${{PYTHON:-python3}}" "$here/{name}_run.py" "$@"
+script=$(readlink -f -- "$0")
+exec "${{PYTHON:-python3}}" "${{script%/*}}/{name}_run.py" "$@"
 """
 # Its own name gives the script's, since cmd does not read UTF-8.
 _BATCH = """\

@@ -7,14 +7,32 @@ from __future__ import annotations
 
 import json
 import os
-import platform
 import re
-import runpy
 import sys
-import sysconfig
-from typing import Any, NoReturn
+import zlib
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 OLDEST_PYTHON = (3, 9)
+
+
+class ChecksumLoader(SourceFileLoader):
+    """Tells stale bytecode by the module's text, as every bundle has the same dates."""
+
+    def path_stats(self, path: str) -> dict[str, Any]:
+        text = self.get_data(path)
+        return {"mtime": zlib.crc32(text), "size": len(text)}
+
+
+def run_module(path: str) -> None:
+    """As `python path` would, but only the first run has to compile it."""
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = sys.argv[0] = path
+    ChecksumLoader("__main__", path).exec_module(module)
 
 
 def this_python() -> str:
@@ -25,6 +43,9 @@ def this_python() -> str:
 
 
 def this_platform() -> str:
+    import platform
+    import sysconfig
+
     system, machine = platform.system().lower(), platform.machine().lower()
     if system == "linux" and platform.libc_ver()[0] != "glibc":
         system = "musl"
@@ -40,6 +61,8 @@ def refuse(message: str) -> NoReturn:
 
 
 def check_target(target: dict[str, Any]) -> None:
+    import platform
+
     python, system = this_python(), this_platform()
     if (python, system) != (target["python"], target["platform"]):
         refuse(
@@ -78,7 +101,7 @@ def main() -> None:
         path = os.path.join(here, manifest["context_files"][environment])
         words.insert(0, f"--context_file={path}")
     sys.argv[1:] = words
-    runpy.run_path(os.path.join(here, manifest["module"]), run_name="__main__")
+    run_module(os.path.join(here, manifest["module"]))
 
 
 if __name__ == "__main__":
