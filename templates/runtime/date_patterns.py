@@ -10,6 +10,7 @@ from typing import Any
 
 from .dates import (
     MONTHS,
+    Memo,
     MomentType,
     from_iso,
     have_layout,
@@ -272,14 +273,22 @@ def date_pattern(pattern: str) -> DatePattern:
     return (JavaDatePattern if pattern.startswith("java:") else DatePattern)(pattern)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=20)
+def datetime_parser(pattern: str) -> Callable[[str], datetime]:
+    return Memo(lambda text: date_pattern(pattern).parse(text)).__getitem__
+
+
+@lru_cache(maxsize=20)
+def date_parser(pattern: str) -> Callable[[str], date]:
+    return Memo(lambda text: whole_day(date_pattern(pattern).parse(text))).__getitem__
+
+
 def parse_datetime(text: str, pattern: str) -> datetime:
-    return date_pattern(pattern).parse(text)
+    return datetime_parser(pattern)(text)
 
 
-@lru_cache(maxsize=20_000)
 def parse_date(text: str, pattern: str) -> date:
-    return whole_day(date_pattern(pattern).parse(text))
+    return date_parser(pattern)(text)
 
 
 def date_or_none(parse: Callable[[str, str], date], text: str, pattern: str) -> Any:
@@ -287,6 +296,10 @@ def date_or_none(parse: Callable[[str, str], date], text: str, pattern: str) -> 
     return parsed_or_none(parse, text, pattern)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=20)
+def date_formatter(pattern: str) -> Callable[[date], str]:
+    return Memo(lambda value: date_pattern(pattern).format(value)).__getitem__
+
+
 def format_date(value: date, pattern: str) -> str:
-    return date_pattern(pattern).format(value)
+    return date_formatter(pattern)(value)

@@ -87,7 +87,7 @@ class Memo(dict):  # type: ignore[type-arg]
         self.function = function
 
     def __missing__(self, key: Any) -> Any:
-        if len(self) > 40_000:
+        if len(self) > 20_000:
             self.clear()
         value = self[key] = self.function(key)
         return value

@@ -18,7 +18,8 @@ _TIME = {"hour": INT, "minute": INT, "second": INT}
 
 def pattern_parser(python: str) -> Spelling:
     polars = f"exact.settle({python}, natively_parsed(b, dtype), a, b)"
-    return Spelling(python, polars, fails=True)
+    parser = f"{python.removeprefix('parse_')}_parser"
+    return Spelling(python, polars, fails=True, prepared_by=parser)
 
 
 def _part(name: str) -> Spelling:
@@ -54,7 +55,9 @@ def _formatted(moment: Expr, pattern: Expr) -> Expr:
     is_plain = re.fullmatch(r"(?:(yyyy|MM|dd|HH|mm|ss)(?!\1)|[-/.: ])+", written)
     spark = f"F.date_format(a, {written!r})" if is_plain else None
     polars = "exact.settle(format_date, natively_formatted(b), a, b)"
-    spelling = Spelling("format_date", polars, fails=True, spark=spark)
+    spelling = Spelling(
+        "format_date", polars, fails=True, spark=spark, prepared_by="date_formatter"
+    )
     return call(spelling, STR, moment, pattern)
 
 

@@ -48,6 +48,8 @@ class Spelling:
     takes_none: tuple[int, ...] = ()
     spark: str | None = None
     shares: Shared | None = None
+    # Given `b`, this makes a quicker function of `a` alone, for use in a loop.
+    prepared_by: str | None = None
 
 
 @dataclass(frozen=True)

@@ -196,6 +196,10 @@ class PythonExpressions:
         # A context default has no run; its secrets are learnt when the job starts.
         if spelling is READ_SECRET and self.job_values:
             return distinct, fill("conceal(run, read_secret(a))", arguments)
+        if spelling.prepared_by and self.in_loop and isinstance(parts[1], ir.Literal):
+            made = ast.unparse(fill(spelling.prepared_by, arguments[1:]))
+            wish = f"{spelling.python.partition('_')[0]}_{parts[1].value}"
+            return distinct, ast.Call(atom(self.constant(wish, made)), arguments[:1])
         return distinct, fill(spelling.python, arguments)
 
     def guarded(self, value: Expr) -> Guarded:
