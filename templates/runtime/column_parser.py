@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
+from operator import is_
 from typing import Any
 
 from .failure import BadValue
 from .numbers import NINES
 from .values import ValueType, looked_up
+
+UNKNOWN = object()
+SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the rest.
 
 
 class ColumnParser:
@@ -33,27 +37,28 @@ class ColumnParser:
         """The values, and by position why some have none."""
         if self.kind.name == "dynamic":
             return texts, {}
-        values = self.parse_all(texts)
-        faulty = map(self.faults.__contains__, texts) if self.faults else ()
-        places = compress(range(len(texts)), faulty)
-        return values, {at: self.faults[texts[at]] for at in places}
+        values, faults = self.parse_all(texts), self.faults
+        places = self.doubted if faults else ()
+        return values, {at: faults[texts[at]] for at in places if texts[at] in faults}
 
     def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
         """The values; a text that has none is left in `faults` with the reason."""
-        self.faults = {}
+        self.faults, known = {}, self.known
         if self.kind.name == "str":
             has_none = self.kind.optional and not self.as_text and not all(texts)
             return [text or None for text in texts] if has_none else texts
-        try:
-            known: Sequence[Any] = looked_up(self.known, texts)
-            return known
-        except KeyError:
-            values = self.parse_at_once(texts)
-        if values is None:
-            return self.parse_new(texts)
-        if len(self.known) < self.capacity:
-            self.known.update(zip(texts, values))
-        return values
+        values: Any
+        if all(map(known.__contains__, texts[:SAMPLED_TEXTS])):
+            try:
+                values = looked_up(known, texts)
+            except KeyError:
+                values = list(map(known.get, texts, repeat(UNKNOWN)))
+                self.settle(texts, values, map(is_, values, repeat(UNKNOWN)))
+        elif (values := self.parse_at_once(texts)) is None:
+            values = self.parse_mixed(texts)
+        elif len(known) < self.capacity:
+            known.update(zip(texts, values))
+        return values  # type: ignore[no-any-return]
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
         gaps = self.kind.optional and not all(texts)
@@ -70,19 +75,43 @@ class ColumnParser:
             values = [next(pending) if text else None for text in texts]
         return self.kind.texts(values) if values and self.as_text else values
 
-    def parse_new(self, texts: Sequence[str]) -> list[Any]:
+    def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
+        """Texts of one shape are mostly all plain, or all odd."""
+        shapes = "\n".join(texts).encode().translate(NINES).split(b"\n")
+        examples = dict(zip(shapes, texts)) if len(shapes) == len(texts) else {}
+        plain = {
+            it: text for it, text in examples.items() if self.parse_at_once([text])
+        }
+        if plain:
+            is_odd = list(map((examples.keys() - plain).__contains__, shapes))
+            mended, stand_in = list(texts), next(iter(plain.values()))
+            for at in compress(range(len(texts)), is_odd):
+                mended[at] = stand_in
+            if found := self.parse_at_once(mended):
+                return self.settle(texts, list(found), is_odd)
+        return self.settle(texts, list(texts), repeat(True))
+
+    def settle(
+        self, texts: Sequence[str], values: list[Any], doubts: Iterable[bool]
+    ) -> list[Any]:
+        """Put right the values that are in doubt."""
+        self.doubted = list(compress(range(len(texts)), doubts))
+        self.learn(set(map(texts.__getitem__, self.doubted)))
+        for at in self.doubted:
+            values[at] = self.known.get(texts[at])
+        return values
+
+    def learn(self, texts: set[str]) -> None:
         if len(self.known) > self.capacity:
             self.known.clear()
-        # Texts of one shape are mostly all plain, or all odd.
         by_shape = defaultdict(list)
-        for text in set(texts).difference(self.known):
+        for text in texts.difference(self.known):
             by_shape[text.encode().translate(NINES)].append(text)
         for alike in by_shape.values():
             if (values := self.parse_at_once(alike)) is None:
                 self.parse_each(alike)
             else:
                 self.known.update(zip(alike, values))
-        return list(map(self.known.get, texts))
 
     def parse_each(self, texts: list[str]) -> None:
         for text in texts:

@@ -20,7 +20,14 @@ from itertools import repeat
 from typing import Any
 
 from .failure import BadValue
-from .numbers import NUMBER, digit_shape, fit_float, has_leading_zero, not_a_number
+from .numbers import (
+    NUMBER,
+    digit_shape,
+    fit_float,
+    has_leading_zero,
+    lined,
+    not_a_number,
+)
 from .values import ValueType
 
 EXACT = Context(38, ROUND_HALF_UP, traps=[Rounded, InvalidOperation, DivisionByZero])
@@ -129,7 +136,7 @@ class DecimalType(ValueType):
 
     def shapes_parse(self, texts: Sequence[str]) -> bool:
         """If a shape is valid with all nines, it is valid with any digits."""
-        shape = digit_shape(texts)
+        shape = digit_shape(lined(texts))
         if shape.translate(None, b"9.") != b"\n" * (len(texts) + 1):
             return False
         try:
@@ -144,7 +151,7 @@ class DecimalType(ValueType):
         write = str if self.optional else HALF_UP.to_sci_string
         texts = list(map(write, values))
         joined = "\n".join(texts)
-        if "E" in joined or ("-0" in joined and re.search(r"(?m)^-[0.]+$", joined)):
+        if "E" in joined or ("-" in joined and re.search(r"(?m)-[0.]+$", joined)):
             return super().texts(values)
         return joined.replace("None", "").split("\n") if "N" in joined else texts
 
@@ -168,7 +175,7 @@ class ScaledDecimalType(DecimalType):
         return fit_decimal(value, self.precision, self.scale)
 
     def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
-        if self.have_full_scale(texts):
+        if self.have_full_scale(lined(texts), len(texts)):
             return list(map(HALF_UP.create_decimal, texts))
         if not self.shapes_parse(texts):
             return None
@@ -178,14 +185,15 @@ class ScaledDecimalType(DecimalType):
         )
 
     def are_written(self, texts: Sequence[str]) -> bool:
-        return self.have_full_scale(texts) and not has_leading_zero(texts)
+        lines = lined(texts)
+        return self.have_full_scale(lines, len(texts)) and not has_leading_zero(lines)
 
-    def have_full_scale(self, texts: Sequence[str]) -> bool:
-        shape = digit_shape(texts)
+    def have_full_scale(self, lines: str, count: int) -> bool:
+        shape = digit_shape(lines)
         return (
             self.scale > 0
-            and shape.translate(None, b"9") == b"\n" + b".\n" * len(texts)
-            and shape.count(b"9." + b"9" * self.scale + b"\n") == len(texts)
+            and shape.translate(None, b"9") == b"\n" + b".\n" * count
+            and shape.count(b"9." + b"9" * self.scale + b"\n") == count
             and b"9" * (self.precision - self.scale + 1) + b"." not in shape
         )
 

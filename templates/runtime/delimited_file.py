@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress, islice, repeat
-from operator import not_
 from typing import Any
 
 from .flow import FlowScope
@@ -15,8 +14,17 @@ from .table_reader import BadRow, Block
 from .text_file import LONGEST_LINE, TextFile
 
 
+def with_line_feeds(text: str) -> str:
+    """One at the end of each line, in place of any other line end."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") else text + "\n"
+
+
 class DelimitedFile(TextFile):
     """An open file, read past its header."""
+
+    had_odd_lines = False  # In the last block; then the next is likely to have some.
 
     def __init__(
         self,
@@ -95,6 +103,8 @@ class DelimitedFile(TextFile):
         if self.ragged:
             self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
+        if is_plain and self.had_odd_lines and (found := self.sift(text)):
+            return found
         columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
             self.lines_read += len(columns[0])
@@ -111,24 +121,24 @@ class DelimitedFile(TextFile):
 
     def sift(self, text: str) -> Block | None:
         """Of unquoted lines, take the slow way only for those of another length."""
-        lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
+        lines = with_line_feeds(text)[:-1].split("\n")
         counts = map(str.count, lines, repeat(self.separator))
         sound = list(map((self.width - 1).__eq__, counts))
-        columns = any(sound) and self.split_plain("".join(compress(lines, sound)))
+        columns = any(sound) and self.split_plain(
+            "\n".join(compress(lines, sound)) + "\n"
+        )
         if not columns or self.has_empty_row(columns):
             return None
-        numbers = range(first, first + len(lines))
-        bad_rows = self.odd_rows(compress(zip(numbers, lines), map(not_, sound)))
-        self.lines_read = numbers[-1]
-        return self.wanted(columns), list(compress(numbers, sound)), bad_rows
-
-    def odd_rows(self, numbered_lines: Iterable[tuple[int, str]]) -> list[BadRow]:
-        """Unquoted lines of the wrong length, less the empty ones."""
-        bad_rows = []
-        for number, line in numbered_lines:
-            self.lines_read = number - 1
-            bad_rows += self.split_exactly(line)[2]
-        return bad_rows
+        first, bad_rows, at = self.lines_read + 1, [], -1
+        for _ in range(len(lines) - len(columns[0])):
+            at = sound.index(False, at + 1)
+            fields = lines[at].split(self.separator) if lines[at] else []
+            if not self.is_empty(fields):
+                bad_rows.append(self.miscounted(first + at, fields))
+        self.lines_read += len(lines)
+        self.had_odd_lines = at >= 0
+        numbers = list(compress(range(first, first + len(lines)), sound))
+        return self.wanted(columns), numbers, bad_rows
 
     def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
         found = [columns[position] if columns else () for position in self.positions]
@@ -136,11 +146,7 @@ class DelimitedFile(TextFile):
 
     def split_plain(self, text: str) -> list[Sequence[str]] | None:
         """Split once; line ends become fields too, which shows each row's length."""
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if not text.endswith("\n"):
-            text += "\n"
-        mark, stride = self.separator, self.width + 1
+        text, mark, stride = with_line_feeds(text), self.separator, self.width + 1
         spread = text.replace("\n", f"{mark}\n{mark}")
         rows = (len(spread) - len(text)) // 2
         fields = spread.split(mark)
@@ -199,10 +205,13 @@ class DelimitedFile(TextFile):
                 rows.append(fields + [""] * (self.width - len(fields)))
                 numbers.append(line)
             else:
-                message = f"expected {self.width} fields, found {len(fields)}"
-                bad_rows.append(self.misshapen(line, fields, "FIELD_COUNT", message))
+                bad_rows.append(self.miscounted(line, fields))
         self.lines_read += records.line_num
         return self.wanted(list(zip(*rows))), numbers, bad_rows
+
+    def miscounted(self, line: int, fields: list[str]) -> BadRow:
+        message = f"expected {self.width} fields, found {len(fields)}"
+        return self.misshapen(line, fields, "FIELD_COUNT", message)
 
     def misshapen(
         self, line: int, fields: list[str], code: str, message: str

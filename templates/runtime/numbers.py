@@ -14,14 +14,19 @@ NINES = bytes.maketrans(b"012345678", b"999999999")
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 
 
-def digit_shape(texts: Sequence[str]) -> bytes:
-    """All the texts between line ends, with every digit a 9 and no minus signs."""
-    joined = "\n" + "\n".join(texts) + "\n"
-    return joined.encode().translate(NINES).replace(b"\n-9", b"\n9")
+def lined(texts: Sequence[str]) -> str:
+    """All the texts between line ends, to be checked at once."""
+    return "\n" + "\n".join(texts) + "\n"
 
 
-def has_leading_zero(texts: Sequence[str]) -> bool:
-    return bool(re.search(r"\n(?:0[0-9]|-0)", "\n" + "\n".join(texts)))
+def digit_shape(lines: str) -> bytes:
+    """With every digit a 9, and no minus signs."""
+    shape = lines.encode().translate(NINES)
+    return shape.replace(b"\n-9", b"\n9") if "-" in lines else shape
+
+
+def has_leading_zero(lines: str) -> bool:
+    return ("-" in lines and "\n-0" in lines) or bool(re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -46,14 +51,16 @@ class IntType(NumberType):
         return parse_int(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[int] | None:
-        return list(map(int, texts)) if self.are_plain(texts) else None
+        are_plain = self.are_plain(lined(texts), len(texts))
+        return list(map(int, texts)) if are_plain else None
 
     def are_written(self, texts: Sequence[str]) -> bool:
-        return self.are_plain(texts) and not has_leading_zero(texts)
+        lines = lined(texts)
+        return self.are_plain(lines, len(texts)) and not has_leading_zero(lines)
 
-    def are_plain(self, texts: Sequence[str]) -> bool:
-        shape = digit_shape(texts)
-        only_digits = shape.translate(None, b"9") == b"\n" * (len(texts) + 1)
+    def are_plain(self, lines: str, count: int) -> bool:
+        shape = digit_shape(lines)
+        only_digits = shape.translate(None, b"9") == b"\n" * (count + 1)
         return only_digits and b"\n\n" not in shape and b"9" * 19 not in shape
 
     def admits(self, value: Any) -> bool:
@@ -83,7 +90,7 @@ class FloatType(NumberType):
         return parse_float(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[float] | None:
-        shape = digit_shape(texts)
+        shape = digit_shape(lined(texts))
         if shape.translate(None, b"9.\n") or b"9" * 300 in shape:
             return None
         try:
