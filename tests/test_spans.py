@@ -24,7 +24,7 @@ TYPES = {
 }
 
 
-def random_case(seed):
+def random_case(seed, is_lookup):
     chance = random.Random(seed)
     kinds = {
         f"c{at}": chance.choice(list(TYPES)) for at in range(chance.randint(9, 14))
@@ -49,13 +49,23 @@ def random_case(seed):
     else:
         value = f"row.{key} % 7"
     rejects = 'rows.reject -> tFileOutputDelimited(file="out/bad.csv")'
+    steps = f"""rows -> parts = tMap {{
+        output kept where row.{key} != 7 {{ first = {value}, row.* }}
+        output rest otherwise {{ row.* }}
+    }}"""
+    if is_lookup:
+        taken = ", ".join(f"it.{name}" for name in chance.sample(list(kinds), 5))
+        join, match = chance.choice(["inner", "left"]), chance.choice(["first", "all"])
+        steps = f"""tFixedFlowInput(schema={{n: int}}, rows=[{{n=7}}, {{n=1}}, {{n=-12}}, {{n=0}}])
+        -> parts = tMap {{
+            {join} join rows as it on it.{key} == row.n @{match}
+            output kept {{ row.n, {taken} }}
+            output rest {"unmatched" * (join == "inner")} {{ {taken}, row.n }}
+        }}"""
     source = f"""job Test {{
         rows = tFileInputDelimited(file="in.csv",
             schema={{{", ".join(f"{k}: {it}" for k, it in kinds.items())}}}, {reading})
-        rows -> parts = tMap {{
-            output kept where row.{key} != 7 {{ first = {value}, row.* }}
-            output rest otherwise {{ row.* }}
-        }}
+        {steps}
         parts.kept -> tFileOutputDelimited(file="out/kept.csv", {writing})
         parts.rest -> tFileOutputDelimited(file="out/rest.csv", {writing})
         {rejects * (chance.random() < 0.85)}
@@ -72,6 +82,8 @@ def outcome(source, project, matches):
     if reader := module.get("SpanReader"):
         match = reader.matched_values
         reader.matched_values = lambda *it: matches.append(match(*it)) or matches[-1]
+    elif "JoiningReader" in module:
+        matches.append("joined")
     with contextlib.redirect_stderr(io.StringIO()) as said:
         status = module["main"]([])
     files = {it.name: it.read_bytes() for it in project.folder.glob("out/*")}
@@ -80,18 +92,20 @@ def outcome(source, project, matches):
     return status, said.getvalue(), files
 
 
-@pytest.mark.parametrize("part", range(2))
-def test_spans_change_no_result(project, monkeypatch, part):
+@pytest.mark.parametrize("is_lookup", [False, True])
+def test_spans_change_no_result(project, monkeypatch, is_lookup):
     monkeypatch.chdir(project.folder)
     matches = []
-    for seed in range(part * 12, part * 12 + 12):
-        source, text = random_case(seed)
+    for seed in range(16):
+        source, text = random_case(seed, is_lookup)
         project.write("in.csv", text)
         found = outcome(source, project, matches)
         with monkeypatch.context() as patch:
             patch.setattr(planner, "with_gathered_spans", lambda plan, *_: plan)
             assert found == outcome(source, project, []), seed
-    assert any(matches) and None in matches
+    assert (
+        matches.count("joined") > 12 if is_lookup else any(matches) and None in matches
+    )
 
 
 @pytest.mark.parametrize(

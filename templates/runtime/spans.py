@@ -1,16 +1,16 @@
-"""Neighbouring columns that go from file to file as one text, checked but not cut up."""
+"""Neighbouring columns that go from file to file as one text, ready to write."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .column_parser import ColumnParser
 from .delimited_reader import BLOCK_CHARACTERS, DelimitedReader
 from .delimited_writer import DelimitedWriter, quoted_fields
 from .table_reader import BadRow, Block
-from .values import ValueType
+from .values import StrType, ValueType
 
 BLOCKS_AFTER_A_MISS = 8  # That are split with no attempt to match them.
 
@@ -36,25 +36,52 @@ def written_pattern(kind: ValueType) -> str | None:
     return f"(?:{pattern}{'|' * kind.optional})"
 
 
-class SpanReader(DelimitedReader):
-    """Gives each of `spans`, from a first column to a last, ready to write.
-
-    A block whose lines all match one pattern is cut only around the spans. Any other
-    is read as usual, and its spans are put together.
-    """
+class JoiningReader(DelimitedReader):
+    """Gives each list of columns in `joined` as one text, under its first one's name."""
 
     def __init__(
         self,
         *arguments: Any,
-        spans: dict[str, str],
+        joined: Iterable[list[str]] = (),
         joined_by: str = ",",
         quotes: bool = True,
         **options: Any,
     ) -> None:
         super().__init__(*arguments, **options)
+        self.spans = {names[0]: names for names in joined}
+        self.mark, self.quotes = joined_by, quotes
+
+    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
+        return super().parsers([it for it in names if it not in self.spans])
+
+    def parse_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+    ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
+        values, bad = super().parse_block(parsers, fields, lines)
+        for first, names in self.spans.items():
+            columns: list[Any] = [list(values[name]) for name in names]
+            for texts in columns:
+                for at in bad:
+                    texts[at] = ""  # Or it might be None.
+            if self.quotes:
+                columns = [quoted_fields(texts, self.mark) for texts in columns]
+            values[first] = list(map(self.mark.join, zip(*columns)))
+        return values, bad
+
+
+class SpanReader(JoiningReader):
+    """Gives each of `spans`, from a first column to a last, as one text.
+
+    A block whose lines all match one pattern is cut only around the spans.
+    """
+
+    def __init__(self, *arguments: Any, spans: dict[str, str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self.spans = span_members(list(self.columns), spans)
         self.spanned = {name for names in self.spans.values() for name in names}
-        self.mark, self.quotes = joined_by, quotes
         file: Any = self.file
         places = dict(zip(self.columns, file.positions))
         self.is_in_order = all(
@@ -71,7 +98,7 @@ class SpanReader(DelimitedReader):
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         self.given = names
-        self.checkers = super().parsers([it for it in names if it not in self.spans])
+        self.checkers = super().parsers(names)
         return self.checkers
 
     def line_pattern(self) -> re.Pattern[str]:
@@ -148,16 +175,7 @@ class SpanReader(DelimitedReader):
     ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
         if self.matched:
             return self.values, {}
-        values, bad = super().parse_block(parsers, fields, lines)
-        for first, names in self.spans.items():
-            columns: list[Any] = [list(values[name]) for name in names]
-            for texts in columns:
-                for at in bad:
-                    texts[at] = ""  # Or it might be None.
-            if self.quotes:
-                columns = [quoted_fields(texts, self.mark) for texts in columns]
-            values[first] = list(map(self.mark.join, zip(*columns)))
-        return values, bad
+        return super().parse_block(parsers, fields, lines)
 
     def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
         if not self.matched:
@@ -166,12 +184,26 @@ class SpanReader(DelimitedReader):
         return [texts[position] for position in self.file.positions]
 
 
+class SpanType(StrType):
+    """It is None where a lookup had no match: then each of its fields is empty."""
+
+    def __init__(self, blank: str) -> None:
+        super().__init__(optional=True)
+        self.blank = blank
+
+    def texts(self, values: Sequence[Any]) -> list[str]:
+        return [value or self.blank for value in values]
+
+
 class SpanWriter(DelimitedWriter):
-    """Takes each of `spans` as one text, from a `SpanReader`."""
+    """Takes each of `spans` as one text, from a `JoiningReader`."""
 
     def __init__(self, *arguments: Any, spans: dict[str, str], **options: Any) -> None:
         super().__init__(*arguments, **options)
         members = span_members(list(self.columns), spans)
         inside = {name for names in members.values() for name in names[1:]}
         self.columns = {k: it for k, it in self.columns.items() if k not in inside}
+        for first, names in members.items():
+            self.columns[first] = SpanType(self.separator * (len(names) - 1))
+            self.spelt.pop(first, None)
         self.ready = spans

@@ -47,6 +47,11 @@ def _spans_argument(spans: Spans) -> str:
     return f"spans={{{', '.join(pairs)}}}"
 
 
+def _joined_argument(spans: Spans) -> str:
+    lists = (f"[{', '.join(map(quote, names))}]" for names in spans.members)
+    return f"joined=[{', '.join(lists)}]"
+
+
 class FlowBody(Body):
     scope_class = "FlowScope"
 
@@ -143,12 +148,17 @@ class FlowBody(Body):
             own = self.python.text(options.pop("opener")) if "opener" in options else ""
             arguments.append(f"opener={self.small_files}.opener({own})")
         arguments += self.python.keywords(tuple(options.items()))
-        if spans := self.plan.spans.get(self.main_port(scan)):
-            arguments.append(_spans_argument(spans))
+        port, kind = self.main_port(scan), scan.reader
+        if spans := self.plan.spans.get(port):
+            if self.plan.only_join(port):
+                kind, spanned = "JoiningReader", _joined_argument(spans)
+            else:
+                kind, spanned = "SpanReader", _spans_argument(spans)
+            arguments.append(spanned)
             if spans.separator != ",":
                 arguments.append(f"joined_by={quote(spans.separator)}")
             arguments += ["quotes=False"] * (not spans.quotes)
-        self.open(scan, "SpanReader" if spans else scan.reader, arguments)
+        self.open(scan, kind, arguments)
 
     def open_writer(self, writer: Writer) -> None:
         options = dict(writer.options)

@@ -32,9 +32,17 @@ class Use:
 class Spans:
     """Neighbouring columns that a port carries as one text, ready to write."""
 
-    ends: Mapping[str, str]  # Each one's last column, by its first.
+    members: tuple[tuple[str, ...], ...]  # Each one's columns, as they are written.
     separator: str
     quotes: bool
+
+    @property
+    def ends(self) -> dict[str, str]:
+        return {names[0]: names[-1] for names in self.members}
+
+    def without_insides(self, columns: Schema) -> Schema:
+        inside = {name for names in self.members for name in names[1:]}
+        return tuple(it for it in columns if it.name not in inside)
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,21 @@ class FlowPlan:
 
     def is_pulled(self, use: Use) -> bool:
         return (use.operator, use.position) in self.pulled
+
+    def only_join(self, port: Port) -> tuple[Select, Join] | None:
+        """If the port's rows go to one lookup, and nowhere else."""
+        match self.uses.get(port):
+            case [Use(Select() as select, Join() as join)]:
+                return select, join
+        return None
+
+    def local_wishes(self, port: Port | None, columns: Schema) -> dict[str, str]:
+        """By column, a name for the variable that holds it or its span."""
+        ends = self.spans[port].ends if port and port in self.spans else {}
+        return {
+            it.name: f"{it.name}_to_{ends[it.name]}" if it.name in ends else it.name
+            for it in columns
+        }
 
     def is_live(self, port: Port | None) -> bool:
         return port in self.carried

@@ -1,6 +1,6 @@
 """Finds spans: neighbouring columns that only pass from one delimited file to others.
 
-A span travels as one text, in the place of its first column.
+A span travels as one text, in the place of its first column. A lookup holds it as one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from itertools import pairwise
 from tjc.ir import operators as ops
 from tjc.ir.expressions import ROW, Field, Literal
 from tjc.ir.operators import MAIN, Port
-from tjc.ir.types import has_dynamic
+from tjc.ir.types import Schema, has_dynamic
 from tjc.planning.columns import Columns
 from tjc.planning.plan import FlowPlan, Spans
 
@@ -22,19 +22,22 @@ type Origins = dict[str, str | None]
 
 
 def with_spans(plan: FlowPlan, columns: Columns) -> FlowPlan:
-    carried, spans = dict(plan.carried), {}
+    spans: dict[Port, Spans] = {}
     for scan in plan.operators:
         if isinstance(scan, ops.Scan) and scan.reader == "DelimitedReader":
             for port, found in _spans_of(scan, plan, columns):
-                names = [it.name for it in port.schema]
-                inside = {
-                    name
-                    for first, last in found.ends.items()
-                    for name in names[names.index(first) + 1 : names.index(last) + 1]
-                }
-                carried[port] = tuple(c for c in carried[port] if c.name not in inside)
-                spans[port] = found
-    return replace(plan, carried=carried, spans=spans)
+                earlier = spans[port].members if port in spans else ()
+                spans[port] = replace(found, members=earlier + found.members)
+
+    def shortened(port: Port, held: Schema) -> Schema:
+        return spans[port].without_insides(held) if port in spans else held
+
+    return replace(
+        plan,
+        carried={port: shortened(port, it) for port, it in plan.carried.items()},
+        joined={join: shortened(join.lookup, it) for join, it in plan.joined.items()},
+        spans=spans,
+    )
 
 
 def _spans_of(
@@ -45,7 +48,10 @@ def _spans_of(
         return
     unread = {name for name, read in columns.needs.get(start, {}).items() if not read}
     own = {it.name: it.name if it.name in unread else None for it in scan.schema}
-    reached = list(_reached(start, own, plan))
+    if lookup := plan.only_join(start):  # Its columns need be neighbours only later.
+        reached = list(_outputs_reached(lookup[0], lookup[1].alias, own, plan))
+    else:
+        reached = list(_reached(start, own, plan))
     dialects = set()
     for port, origins in reached:
         for use in plan.uses.get(port, []):
@@ -53,20 +59,23 @@ def _spans_of(
                 dialects.add(dialect)
             elif use.join or not isinstance(use.operator, ops.Select):
                 unread -= set(origins.values())
-    runs = _runs([it.name for it in scan.schema], unread, [it for _, it in reached])
+    runs = _runs(unread, [it for _, it in reached])
     saved = sum(len(run) - 1 for run in runs)
-    if len(dialects) != 1 or saved < max(_FEWEST_SAVED, len(scan.schema) - saved):
+    worthwhile = 1 if lookup else max(_FEWEST_SAVED, len(scan.schema) - saved)
+    if len(dialects) != 1 or saved < worthwhile:
         return
     sizes, (dialect,) = {run[0]: len(run) for run in runs}, dialects
+    if lookup:
+        yield start, Spans(tuple(runs), *dialect)
     for port, origins in reached:
-        names = list(origins)
-        ends = {
-            name: names[at + sizes[origin] - 1]
-            for at, (name, origin) in enumerate(origins.items())
+        names = tuple(origins)
+        members = tuple(
+            names[at : at + sizes[origin]]
+            for at, origin in enumerate(origins.values())
             if origin in sizes
-        }
-        if ends:
-            yield port, Spans(ends, *dialect)
+        )
+        if members:
+            yield port, Spans(members, *dialect)
 
 
 def _reached(
@@ -85,16 +94,22 @@ def _reached(
         if isinstance(taker, ops.Sink):
             yield from _reached(Port(taker.id, MAIN, port.schema), origins, plan)
         elif isinstance(taker, ops.Select):
-            for output in taker.outputs:
-                copies = {
-                    column.name: origins[value.name]
-                    for column, value in zip(output.port.schema, output.values)
-                    if isinstance(value, Field) and value.scope == ROW
-                }
-                yield from _reached(output.port, copies, plan)
+            yield from _outputs_reached(taker, ROW, origins, plan)
             if taker.reject:
                 passed = {c.name: origins.get(c.name) for c in taker.reject.schema[:-2]}
                 yield from _reached(taker.reject, passed, plan)
+
+
+def _outputs_reached(
+    select: ops.Select, scope: str, origins: Origins, plan: FlowPlan
+) -> Iterator[tuple[Port, Origins]]:
+    for output in select.outputs:
+        copies = {
+            column.name: origins[value.name]
+            for column, value in zip(output.port.schema, output.values)
+            if isinstance(value, Field) and value.scope == scope
+        }
+        yield from _reached(output.port, copies, plan)
 
 
 def _dialect(operator: ops.Operator) -> tuple[str, bool] | None:
@@ -108,9 +123,7 @@ def _dialect(operator: ops.Operator) -> tuple[str, bool] | None:
     return separator, given.get("quoting") != "raw"
 
 
-def _runs(
-    names: Sequence[str], unread: set[str], ports: Sequence[Origins]
-) -> list[list[str]]:
+def _runs(unread: set[str], ports: Sequence[Origins]) -> list[tuple[str, ...]]:
     """The columns that stand side by side wherever one of them stands."""
     after: dict[str | None, set[str | None]] = {}
     before: dict[str | None, set[str | None]] = {}
@@ -118,13 +131,16 @@ def _runs(
         for left, right in pairwise([None, *origins.values(), None]):
             after.setdefault(left, set()).add(right)
             before.setdefault(right, set()).add(left)
-    runs = [[names[0]]]
-    for left, right in pairwise(names):
-        if {left, right} <= unread and (after[left], before[right]) == (
-            {right},
-            {left},
-        ):
-            runs[-1].append(right)
-        else:
-            runs.append([right])
-    return [run for run in runs if run[1:]]
+    following = {
+        left: right
+        for left, (right, *others) in after.items()
+        if left in unread and right in unread and not others and before[right] == {left}
+    }
+
+    def run_from(name: str | None) -> Iterator[str]:
+        while name is not None:
+            yield name
+            name = following.get(name)
+
+    later = set(following.values())
+    return [tuple(run_from(it)) for it in following if it not in later]

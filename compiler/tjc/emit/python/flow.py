@@ -1,6 +1,6 @@
 """A flow as plain loops, in which each column is a local variable."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tjc.emit.code import targets, tuple_of
@@ -167,11 +167,8 @@ class PythonFlow(FlowBody):
             self.each_row(port, self.carried(port), good)
             self.each_row(rejects[0], rejects[0].schema, bad, "raw")
 
-    def new_row(
-        self, columns: Schema, owner: str, span_ends: Mapping[str, str] = frozendict()
-    ) -> Row:
-        wishes = {it.name: it.name for it in columns}
-        wishes |= {first: f"{first}_to_{last}" for first, last in span_ends.items()}
+    def new_row(self, columns: Schema, owner: str, port: Port | None = None) -> Row:
+        wishes = self.plan.local_wishes(port, columns)
         return {it: self.code.names.fresh(wish, owner) for it, wish in wishes.items()}
 
     @contextmanager
@@ -189,8 +186,7 @@ class PythonFlow(FlowBody):
             with self.loop(whole := self.code.names.fresh("row"), rows):
                 self.code.line(f"{writer}.add({whole})")
             return
-        ends = spans.ends if (spans := self.plan.spans.get(port)) else {}
-        row = self.new_row(columns, owner or port.operator, ends)
+        row = self.new_row(columns, owner or port.operator, port)
         with self.loop(targets(row.values()), rows):
             self.give(port, row, True)
 

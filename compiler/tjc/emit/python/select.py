@@ -138,8 +138,8 @@ class SelectWriter:
         code.comment(join.span.text)
         columns = self.plan.joined[join]
         found = {
-            column.name: code.names.fresh(f"{join.alias}_{column.name}")
-            for column in columns
+            name: code.names.fresh(f"{join.alias}_{wish}")
+            for name, wish in self.plan.local_wishes(join.lookup, columns).items()
         }
         lookup = lookups.find(flow, self.name, join, fields, found)
         joined = {**fields, **flow.fields(found, join.alias)}
