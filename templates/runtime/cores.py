@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import gc
 import os
 import re
@@ -16,6 +17,8 @@ from .limits import memory_budget, worker_count
 from .table_reader import Block
 
 MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
+ALL_PIPES_BYTES = 8 << 20
+SET_PIPE_SIZE = 1031  # Linux's number, which Python 3.9 has no name for.
 
 
 def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
@@ -154,6 +157,10 @@ class SplitLoop:
         parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
+            with suppress(OSError):  # So that a piece passes without taking turns.
+                fcntl.fcntl(
+                    giving, SET_PIPE_SIZE, ALL_PIPES_BYTES // max(self.stride, 8)
+                )
             try:
                 pid = os.fork()
             except OSError:

@@ -10,12 +10,12 @@ from .flow import FlowScope
 from .table_reader import Block, TableReader
 from .values import ValueType
 
-BLOCK_CHARACTERS = 32_768
+BLOCK_CHARACTERS = 32_768  # The values of a larger one outgrow the CPU's cache.
 
 
 def block_size(width: int) -> int:
     """Each column has a cost in each block, which wide rows need more text to repay."""
-    return BLOCK_CHARACTERS * min(1 + width // 32, 16)
+    return BLOCK_CHARACTERS * min(1 + width // 16, 32)
 
 
 class DelimitedReader(TableReader):

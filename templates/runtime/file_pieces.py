@@ -46,7 +46,7 @@ class FilePieces:
         self.text = io.TextIOWrapper(self.piece(index), self.encoding, newline="")
 
     def block_of_piece(self, width: int) -> str:
-        return str(self.text.read(2 * block_size(width)) + self.text.readline())
+        return str(self.text.read(block_size(width)) + self.text.readline())
 
     def readline(self, _: int) -> str:
         """For a quoted field, which may run on into the next piece."""

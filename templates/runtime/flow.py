@@ -32,6 +32,9 @@ class FlowScope:
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[Callable[[int], str]] = []
         self.longest_lookup = 0
+        # These refer back to the flow, and each pass of a loop would stay in memory.
+        for held in self.flushers, self.finishers, self.counters, self.holders:
+            self.cleanup.callback(held.clear)
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
         return self

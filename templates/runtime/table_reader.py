@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, compress, islice, repeat
+from functools import partial
+from itertools import chain, compress, islice, repeat, starmap
+from operator import itemgetter
 from typing import Any
 
 from .column_parser import ColumnParser
@@ -57,9 +59,6 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
-            # These refer back to the flow, and each pass of a loop would stay in memory.
-            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
-                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
@@ -69,35 +68,46 @@ class TableReader:
 
     def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """The named columns of each row. A bad row fails the job."""
-        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
+        return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def rows_and_rejects(self, *names: str) -> Iterator[tuple[Any, Any]]:
         """In the input's order: some good rows, then the bad row that follows them."""
         return self.runs(names, True)
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
-        parsers = self.parsers(names)
-        for fields, lines, bad_rows in self.blocks():
-            self.row_count += len(lines) + len(bad_rows)
-            values, bad_values = self.parse_block(parsers, fields, lines)
-            cursor = self.watched(fields, lines)
-            columns = [values[name] for name in names]
-            rows = compress(zip(*columns) if columns else repeat(()), cursor)
-            # Each with the rows before it, and whether it is one of the block's own.
-            faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
-            faults += [(at, True, it) for at, it in bad_values.items()]
-            position = 0
-            for end, is_among_rows, bad in sorted(faults):
-                good = islice(rows, end - position)
-                if not rejects:
-                    yield good, ()
-                    raise self.failure(bad)
-                yield good, (self.reject(bad),)
-                position = end + is_among_rows
-                if is_among_rows:
-                    next(rows)
-            yield rows, ()
-            self.flow.flush()
+        # No name holds a block that is done, so the next reuses memory that is cached.
+        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        return chain.from_iterable(starmap(runs_of, self.blocks()))
+
+    def runs_of_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        names: Sequence[str],
+        rejects: bool,
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+        bad_rows: list[BadRow],
+    ) -> Iterator[tuple[Any, Any]]:
+        self.row_count += len(lines) + len(bad_rows)
+        values, bad_values = self.parse_block(parsers, fields, lines)
+        cursor = self.watched(fields, lines)
+        columns = [values[name] for name in names]
+        rows = compress(zip(*columns) if columns else repeat(()), cursor)
+        # Each with the rows before it, and whether it is one of the block's own.
+        faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
+        faults += [(at, True, it) for at, it in bad_values.items()]
+        position = 0
+        for end, is_among_rows, bad in sorted(faults):
+            good = islice(rows, end - position)
+            if not rejects:
+                yield good, ()
+                raise self.failure(bad)
+            yield good, (self.reject(bad),)
+            position = end + is_among_rows
+            if is_among_rows:
+                next(rows)
+        yield rows, ()
+        self.flow.flush()
         self.flow.describe_row = str
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
