@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tjc.ir import operators as ops
-from tjc.ir.expressions import Call, Expr, Global, Literal, Made, Once
+from tjc.ir.expressions import Call, Expr, Global, Literal, Made, Once, Shared
 from tjc.ir.types import Kind, has_dynamic
 from tjc.planning.lines import Links
 from tjc.planning.loops import feeding_loop, starts_loop
@@ -22,8 +22,15 @@ def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
 
 
 def sequence_name(value: Expr) -> str | None:
-    """If the value is the next number of a sequence whose name is written out."""
-    if isinstance(value, Call) and value.spelling.python.startswith("next_in_sequence"):
+    """If the value is the next number of a sequence whose name is written out.
+
+    Resetting one is the only use of a sequence that can fail.
+    """
+    if (
+        isinstance(value, Call)
+        and value.shares is Shared.SEQUENCES
+        and not value.spelling.fails
+    ):
         name = value.parts[0]
         return str(name.value) if isinstance(name, Literal) else None
     return None
