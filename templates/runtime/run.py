@@ -78,10 +78,9 @@ class JobRun:
             failure.reported = True
             failure.component = failure.component or self.component
             self.failures += 1
-            self.last_error = self.masked(str(failure))
+            self.last_error = self.last_trace = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            self.last_trace = self.last_error
             if cause := error.__cause__ if error is failure else error:
                 import traceback
 
