@@ -275,10 +275,9 @@ class JobRun:
             failure.reported = True
             failure.component = failure.component or self.component
             self.failures += 1
-            self.last_error = self.masked(str(failure))
+            self.last_error = self.last_trace = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            self.last_trace = self.last_error
             if cause := error.__cause__ if error is failure else error:
                 import traceback
 
@@ -402,6 +401,9 @@ class FlowScope:
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[Callable[[int], str]] = []
         self.longest_lookup = 0
+        # These refer back to the flow, and each pass of a loop would stay in memory.
+        for held in self.flushers, self.finishers, self.counters, self.holders:
+            self.cleanup.callback(held.clear)
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
         return self
@@ -631,9 +633,8 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type"):
+    for name in ("--stat_port", "--context_type", "--watch"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
-    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -663,12 +664,11 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        outcome["subjobs"] = list(run.report.values())
         with run:
             os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
             with open(flags.report, "w", encoding="utf-8") as file:
-                json.dump(
-                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
-                )
+                json.dump(outcome, file, indent=2)
     return int(run.exit_code)
 
 

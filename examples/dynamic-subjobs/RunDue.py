@@ -32,8 +32,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 from functools import lru_cache, partial
-from itertools import chain, compress, islice, repeat
-from operator import itemgetter, not_
+from itertools import chain, compress, islice, repeat, starmap
+from operator import is_, itemgetter
 from time import monotonic, time
 
 TYPE_CHECKING = False
@@ -353,10 +353,9 @@ class JobRun:
             failure.reported = True
             failure.component = failure.component or self.component
             self.failures += 1
-            self.last_error = self.masked(str(failure))
+            self.last_error = self.last_trace = self.masked(str(failure))
             self.globalMap[f"{failure.component}_ERROR_MESSAGE"] = self.last_error
             self.log("error", self.last_error, failure.component)
-            self.last_trace = self.last_error
             if cause := error.__cause__ if error is failure else error:
                 import traceback
 
@@ -540,6 +539,9 @@ class FlowScope:
         # For data frames: the files read so far, and the rows of the longest lookup.
         self.origins: list[Callable[[int], str]] = []
         self.longest_lookup = 0
+        # These refer back to the flow, and each pass of a loop would stay in memory.
+        for held in self.flushers, self.finishers, self.counters, self.holders:
+            self.cleanup.callback(held.clear)
 
     def __enter__(self) -> FlowScope:  # noqa: PYI034
         return self
@@ -769,9 +771,8 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type"):
+    for name in ("--stat_port", "--context_type", "--watch"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
-    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -801,12 +802,11 @@ def run_command_line(
         import json
 
         outcome = {"job": run.jobName, "pid": run.pid, "exit_code": run.exit_code}
+        outcome["subjobs"] = list(run.report.values())
         with run:
             os.makedirs(os.path.dirname(flags.report) or ".", exist_ok=True)
             with open(flags.report, "w", encoding="utf-8") as file:
-                json.dump(
-                    {**outcome, "subjobs": [*run.report.values()]}, file, indent=2
-                )
+                json.dump(outcome, file, indent=2)
     return int(run.exit_code)
 
 
@@ -861,6 +861,10 @@ def context_file(path: str) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", re.sub(r"^([^=]*\s=)\s+", r"\1", line)
 
 
+UNKNOWN = object()
+SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the rest.
+
+
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
@@ -882,27 +886,28 @@ class ColumnParser:
         """The values, and by position why some have none."""
         if self.kind.name == "dynamic":
             return texts, {}
-        values = self.parse_all(texts)
-        faulty = map(self.faults.__contains__, texts) if self.faults else ()
-        places = compress(range(len(texts)), faulty)
-        return values, {at: self.faults[texts[at]] for at in places}
+        values, faults = self.parse_all(texts), self.faults
+        places = self.doubted if faults else ()
+        return values, {at: faults[texts[at]] for at in places if texts[at] in faults}
 
     def parse_all(self, texts: Sequence[str]) -> Sequence[Any]:
         """The values; a text that has none is left in `faults` with the reason."""
-        self.faults = {}
+        self.faults, known = {}, self.known
         if self.kind.name == "str":
             has_none = self.kind.optional and not self.as_text and not all(texts)
             return [text or None for text in texts] if has_none else texts
-        try:
-            known: Sequence[Any] = looked_up(self.known, texts)
-            return known
-        except KeyError:
-            values = self.parse_at_once(texts)
-        if values is None:
-            return self.parse_new(texts)
-        if len(self.known) < self.capacity:
-            self.known.update(zip(texts, values))
-        return values
+        values: Any
+        if all(map(known.__contains__, texts[:SAMPLED_TEXTS])):
+            try:
+                values = looked_up(known, texts)
+            except KeyError:
+                values = list(map(known.get, texts, repeat(UNKNOWN)))
+                self.settle(texts, values, map(is_, values, repeat(UNKNOWN)))
+        elif (values := self.parse_at_once(texts)) is None:
+            values = self.parse_mixed(texts)
+        elif len(known) < self.capacity:
+            known.update(zip(texts, values))
+        return values  # type: ignore[no-any-return]
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
         gaps = self.kind.optional and not all(texts)
@@ -919,19 +924,43 @@ class ColumnParser:
             values = [next(pending) if text else None for text in texts]
         return self.kind.texts(values) if values and self.as_text else values
 
-    def parse_new(self, texts: Sequence[str]) -> list[Any]:
+    def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
+        """Texts of one shape are mostly all plain, or all odd."""
+        shapes = "\n".join(texts).encode().translate(NINES).split(b"\n")
+        examples = dict(zip(shapes, texts)) if len(shapes) == len(texts) else {}
+        plain = {
+            it: text for it, text in examples.items() if self.parse_at_once([text])
+        }
+        if plain:
+            is_odd = list(map((examples.keys() - plain).__contains__, shapes))
+            mended, stand_in = list(texts), next(iter(plain.values()))
+            for at in compress(range(len(texts)), is_odd):
+                mended[at] = stand_in
+            if found := self.parse_at_once(mended):
+                return self.settle(texts, list(found), is_odd)
+        return self.settle(texts, list(texts), repeat(True))
+
+    def settle(
+        self, texts: Sequence[str], values: list[Any], doubts: Iterable[bool]
+    ) -> list[Any]:
+        """Put right the values that are in doubt."""
+        self.doubted = list(compress(range(len(texts)), doubts))
+        self.learn(set(map(texts.__getitem__, self.doubted)))
+        for at in self.doubted:
+            values[at] = self.known.get(texts[at])
+        return values
+
+    def learn(self, texts: set[str]) -> None:
         if len(self.known) > self.capacity:
             self.known.clear()
-        # Texts of one shape are mostly all plain, or all odd.
         by_shape = defaultdict(list)
-        for text in set(texts).difference(self.known):
+        for text in texts.difference(self.known):
             by_shape[text.encode().translate(NINES)].append(text)
         for alike in by_shape.values():
             if (values := self.parse_at_once(alike)) is None:
                 self.parse_each(alike)
             else:
                 self.known.update(zip(alike, values))
-        return list(map(self.known.get, texts))
 
     def parse_each(self, texts: list[str]) -> None:
         for text in texts:
@@ -1021,7 +1050,7 @@ class Memo(dict):  # type: ignore[type-arg]
         self.function = function
 
     def __missing__(self, key: Any) -> Any:
-        if len(self) > 40_000:
+        if len(self) > 20_000:
             self.clear()
         value = self[key] = self.function(key)
         return value
@@ -1128,9 +1157,6 @@ class TableReader:
         flow.counters[component] = lambda: self.row_count
         if len(flow.counters) == 1:
             show_progress(flow)
-            # These refer back to the flow, and each pass of a loop would stay in memory.
-            for held in flow.flushers, flow.finishers, flow.counters, flow.holders:
-                flow.cleanup.callback(held.clear)
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
@@ -1140,31 +1166,42 @@ class TableReader:
 
     def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """The named columns of each row. A bad row fails the job."""
-        return chain.from_iterable(rows for rows, _ in self.runs(names, False))
+        return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
-        parsers = self.parsers(names)
-        for fields, lines, bad_rows in self.blocks():
-            self.row_count += len(lines) + len(bad_rows)
-            values, bad_values = self.parse_block(parsers, fields, lines)
-            cursor = self.watched(fields, lines)
-            columns = [values[name] for name in names]
-            rows = compress(zip(*columns) if columns else repeat(()), cursor)
-            # Each with the rows before it, and whether it is one of the block's own.
-            faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
-            faults += [(at, True, it) for at, it in bad_values.items()]
-            position = 0
-            for end, is_among_rows, bad in sorted(faults):
-                good = islice(rows, end - position)
-                if not rejects:
-                    yield good, ()
-                    raise self.failure(bad)
-                yield good, (self.reject(bad),)
-                position = end + is_among_rows
-                if is_among_rows:
-                    next(rows)
-            yield rows, ()
-            self.flow.flush()
+        # No name holds a block that is done, so the next reuses memory that is cached.
+        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        return chain.from_iterable(starmap(runs_of, self.blocks()))
+
+    def runs_of_block(
+        self,
+        parsers: dict[str, ColumnParser],
+        names: Sequence[str],
+        rejects: bool,
+        fields: list[Sequence[Any]],
+        lines: Sequence[int],
+        bad_rows: list[BadRow],
+    ) -> Iterator[tuple[Any, Any]]:
+        self.row_count += len(lines) + len(bad_rows)
+        values, bad_values = self.parse_block(parsers, fields, lines)
+        cursor = self.watched(fields, lines)
+        columns = [values[name] for name in names]
+        rows = compress(zip(*columns) if columns else repeat(()), cursor)
+        # Each with the rows before it, and whether it is one of the block's own.
+        faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
+        faults += [(at, True, it) for at, it in bad_values.items()]
+        position = 0
+        for end, is_among_rows, bad in sorted(faults):
+            good = islice(rows, end - position)
+            if not rejects:
+                yield good, ()
+                raise self.failure(bad)
+            yield good, (self.reject(bad),)
+            position = end + is_among_rows
+            if is_among_rows:
+                next(rows)
+        yield rows, ()
+        self.flow.flush()
         self.flow.describe_row = str
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
@@ -1431,8 +1468,17 @@ class TextFile:
             return text + next(self.lines(), "")
 
 
+def with_line_feeds(text: str) -> str:
+    """One at the end of each line, in place of any other line end."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") else text + "\n"
+
+
 class DelimitedFile(TextFile):
     """An open file, read past its header."""
+
+    had_odd_lines = False  # In the last block; then the next is likely to have some.
 
     def __init__(
         self,
@@ -1511,6 +1557,8 @@ class DelimitedFile(TextFile):
         if self.ragged:
             self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
+        if is_plain and self.had_odd_lines and (found := self.sift(text)):
+            return found
         columns = self.split_plain(text) if is_plain else self.split_quoted(text)
         if columns and not self.has_empty_row(columns):
             self.lines_read += len(columns[0])
@@ -1527,24 +1575,24 @@ class DelimitedFile(TextFile):
 
     def sift(self, text: str) -> Block | None:
         """Of unquoted lines, take the slow way only for those of another length."""
-        lines, first = list(io.StringIO(text, newline="")), self.lines_read + 1
+        lines = with_line_feeds(text)[:-1].split("\n")
         counts = map(str.count, lines, repeat(self.separator))
         sound = list(map((self.width - 1).__eq__, counts))
-        columns = any(sound) and self.split_plain("".join(compress(lines, sound)))
+        columns = any(sound) and self.split_plain(
+            "\n".join(compress(lines, sound)) + "\n"
+        )
         if not columns or self.has_empty_row(columns):
             return None
-        numbers = range(first, first + len(lines))
-        bad_rows = self.odd_rows(compress(zip(numbers, lines), map(not_, sound)))
-        self.lines_read = numbers[-1]
-        return self.wanted(columns), list(compress(numbers, sound)), bad_rows
-
-    def odd_rows(self, numbered_lines: Iterable[tuple[int, str]]) -> list[BadRow]:
-        """Unquoted lines of the wrong length, less the empty ones."""
-        bad_rows = []
-        for number, line in numbered_lines:
-            self.lines_read = number - 1
-            bad_rows += self.split_exactly(line)[2]
-        return bad_rows
+        first, bad_rows, at = self.lines_read + 1, [], -1
+        for _ in range(len(lines) - len(columns[0])):
+            at = sound.index(False, at + 1)
+            fields = lines[at].split(self.separator) if lines[at] else []
+            if not self.is_empty(fields):
+                bad_rows.append(self.miscounted(first + at, fields))
+        self.lines_read += len(lines)
+        self.had_odd_lines = at >= 0
+        numbers = list(compress(range(first, first + len(lines)), sound))
+        return self.wanted(columns), numbers, bad_rows
 
     def wanted(self, columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
         found = [columns[position] if columns else () for position in self.positions]
@@ -1552,11 +1600,7 @@ class DelimitedFile(TextFile):
 
     def split_plain(self, text: str) -> list[Sequence[str]] | None:
         """Split once; line ends become fields too, which shows each row's length."""
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if not text.endswith("\n"):
-            text += "\n"
-        mark, stride = self.separator, self.width + 1
+        text, mark, stride = with_line_feeds(text), self.separator, self.width + 1
         spread = text.replace("\n", f"{mark}\n{mark}")
         rows = (len(spread) - len(text)) // 2
         fields = spread.split(mark)
@@ -1615,10 +1659,13 @@ class DelimitedFile(TextFile):
                 rows.append(fields + [""] * (self.width - len(fields)))
                 numbers.append(line)
             else:
-                message = f"expected {self.width} fields, found {len(fields)}"
-                bad_rows.append(self.misshapen(line, fields, "FIELD_COUNT", message))
+                bad_rows.append(self.miscounted(line, fields))
         self.lines_read += records.line_num
         return self.wanted(list(zip(*rows))), numbers, bad_rows
+
+    def miscounted(self, line: int, fields: list[str]) -> BadRow:
+        message = f"expected {self.width} fields, found {len(fields)}"
+        return self.misshapen(line, fields, "FIELD_COUNT", message)
 
     def misshapen(
         self, line: int, fields: list[str], code: str, message: str
@@ -1631,12 +1678,12 @@ class DelimitedFile(TextFile):
         return bad
 
 
-BLOCK_CHARACTERS = 32_768
+BLOCK_CHARACTERS = 32_768  # The values of a larger one outgrow the CPU's cache.
 
 
 def block_size(width: int) -> int:
     """Each column has a cost in each block, which wide rows need more text to repay."""
-    return BLOCK_CHARACTERS * min(1 + width // 32, 16)
+    return BLOCK_CHARACTERS * min(1 + width // 16, 32)
 
 
 class DelimitedReader(TableReader):
