@@ -49,7 +49,9 @@ def with_gathered_spans(
     for it in gathers:
         if it.source in spans:  # Rows come back as they went, needed or not.
             carried[it.port], spans[it.port] = carried[it.source], spans[it.source]
-    return replace(plan, carried=carried, spans=spans)
+    return replace(
+        whole, operators=plan.operators, uses=plan.uses, carried=carried, spans=spans
+    )
 
 
 def _shows_no_row(operator: Operator) -> bool:
