@@ -54,11 +54,9 @@ def plan_flow(
         each: _scopes([_fitted(it, engine, each) for it in each.operators], None)
         for each in linked
     }
-    by_flow = [
-        [it for own, _ in scopes.values() for it in own]
-        for scopes in scopes_of.values()
+    operators = [
+        it for each in scopes_of.values() for own, _ in each.values() for it in own
     ]
-    operators = [it for each in by_flow for it in each]
     columns = columns_of_flow(
         operators,
         [port for each in linked for _, port in each.counters],
@@ -84,7 +82,8 @@ def plan_flow(
         )
         if join:
             plans[join] = plan
-    return with_gathered_spans(plan, by_flow, columns) if engine == "python" else plan
+    outer = [each[None][0] for each in scopes_of.values()]  # Not reloaded lookups.
+    return with_gathered_spans(plan, outer, columns) if engine == "python" else plan
 
 
 def engine_obstacle(engine: str, flow: Flow, job: Job) -> tuple[str, str] | None:
