@@ -149,10 +149,10 @@ def interrupted_append(project, ending):
     project.write("out/log.csv", "a,b\n")
     project.compile(f"job Test {{ {APPEND} }}")
     caller = f"""
-        import os, shutil, sys
+        import os, sys
         sys.path.insert(0, "build")
         import Test
-        whole_copy = shutil.copyfileobj
+        whole_copy = Test.copy_rest
 
         def partial_copy(source, target):
             if not str(target.name).endswith("log.csv"):
@@ -160,7 +160,7 @@ def interrupted_append(project, ending):
             os.write(target.fileno(), source.read(2))
             {ending}
 
-        shutil.copyfileobj = partial_copy
+        Test.copy_rest = partial_copy
         sys.exit(Test.main([]))
     """
     project.write("build/Caller.py", textwrap.dedent(caller))

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
-import shutil
-import stat
 import sys
-import tempfile
 import zlib
+from functools import partial
 from typing import IO
 
 from .failure import JobFailure
@@ -16,11 +14,11 @@ from .output_file import OutputFile, create_like, sync_file, sync_folder
 
 
 class AppendedFile(OutputFile):
-    """Rows wait in a nameless file, and are appended under a lock at the end.
+    """Rows wait in a work file, and are appended under a lock at the end.
 
     A journal first notes the old length and the new bytes. With both, a later run
     can tell a partial append from what another writer has added since. A new file
-    needs neither: the nameless one becomes it.
+    needs neither: the work file becomes it.
     """
 
     appends = True
@@ -30,13 +28,13 @@ class AppendedFile(OutputFile):
         self.preamble, self.line_end = preamble, line_end
         tag = zlib.crc32(os.fsencode(os.path.basename(self.path)))
         self.journal = self.beside(f"append-{tag:08x}")
-        folder = os.path.dirname(self.path)
-        self.stream = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self.flow.cleanup.callback(self.close)
+        self.create_work_file()
         self.stream.write(preamble)
         self.held_preamble = preamble
-        if os.path.exists(self.path):
-            self.write_back_at = sys.maxsize  # Only copies of it must reach the disk.
+        self.is_new = not os.path.exists(self.path)
+        if not self.is_new:  # Only copies of it need a name, or must reach the disk.
+            self.discard()
+            self.write_back_at = sys.maxsize
 
     def prepare(self) -> None:
         # Of several appends to one file in a flow, the first writes for all.
@@ -52,7 +50,12 @@ class AppendedFile(OutputFile):
         is_whole = (
             self.created and not group[1:] and self.preamble == self.held_preamble
         )
-        if is_whole and self.stream.tell() and self.take_journals_name():
+        if is_whole and self.is_new and self.stream.tell():
+            sync_file(self.stream)
+            os.replace(
+                self.work_path, self.journal
+            )  # Its lock holds off other appends.
+            self.becomes_target = True
             return
         self.note = b"%d %d\n" % (length, os.stat(self.path).st_ino)
         self.target.seek(max(0, length - len(self.line_end)))
@@ -64,22 +67,9 @@ class AppendedFile(OutputFile):
                 journal.write(self.line_end)
             for file in group:
                 file.stream.seek(len(file.held_preamble))
-                shutil.copyfileobj(file.stream, journal)
+                copy_rest(file.stream, journal)
             sync_file(journal)
         sync_folder(self.path)
-
-    def take_journals_name(self) -> bool:
-        """Only Linux can name a nameless file, and only if Python made it so."""
-        descriptor = self.stream.fileno()
-        try:
-            os.link(f"/proc/self/fd/{descriptor}", self.journal, src_dir_fd=descriptor)
-        except OSError:
-            return False
-        os.fchmod(descriptor, stat.S_IMODE(os.stat(self.path).st_mode))
-        fcntl.flock(descriptor, fcntl.LOCK_EX)  # Other appends wait until it is final.
-        sync_file(self.stream)
-        self.becomes_target = True
-        return True
 
     def lock(self) -> None:
         while True:
@@ -98,7 +88,7 @@ class AppendedFile(OutputFile):
         elif self.leads:
             with open(self.journal, "rb") as journal, open(self.path, "ab") as target:
                 journal.readline()
-                shutil.copyfileobj(journal, target)
+                copy_rest(journal, target)
                 sync_file(target)
 
     def release(self) -> None:
@@ -138,6 +128,11 @@ class AppendedFile(OutputFile):
                 self.component,
             )
         os.remove(self.journal)
+
+
+def copy_rest(source: IO[bytes], target: IO[bytes]) -> None:
+    # Importing `shutil` for this would take a tenth of a small job's time.
+    target.writelines(iter(partial(source.read, 1 << 20), b""))
 
 
 def shared_length(first: IO[bytes], second: IO[bytes]) -> int:
