@@ -919,6 +919,10 @@ class OutputFile:
             raise JobFailure(f"{self.name!r} {problem}", self.component)
 
     def open_work_file(self, preamble: bytes, line_end: bytes) -> None:
+        self.create_work_file()
+        self.write(preamble)
+
+    def create_work_file(self) -> None:
         """It is locked while in use, so one that a killed run left can be replaced."""
         slot = 0
         while True:
@@ -934,7 +938,6 @@ class OutputFile:
             if self.work_status.st_nlink:
                 break
         self.flow.cleanup.callback(self.discard)
-        self.write(preamble)
 
     def discard(self) -> None:
         with suppress(FileNotFoundError):
@@ -1030,14 +1033,14 @@ def open_stream(name: str) -> IO[bytes]:
 def create_like(path: str, model: str) -> IO[bytes]:
     """A new file with the permissions and owner of `model`, if that exists."""
     if not os.path.exists(model):
-        return open(path, "xb")
+        return open(path, "x+b")
     old = os.stat(model)
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     for owner in (-1, old.st_uid):  # Only root may give a file away.
         with suppress(OSError):
             os.fchown(descriptor, owner, old.st_gid)
     os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-    return open(descriptor, "wb")
+    return open(descriptor, "r+b")
 
 
 def remove_if_abandoned(path: str) -> bool:
