@@ -16,7 +16,7 @@ import pytest
 
 import spark_servers
 import tjc
-from conftest import _server
+from conftest import IS_QUICK, _server, layout_if_there_is_time
 from random_jobs import RandomJob
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -33,7 +33,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark(store):
-    yield from _server(lambda: spark_servers.session(store))
+    yield from _server(lambda: spark_servers.session(store, is_interpreted=IS_QUICK))
 
 
 @pytest.fixture
@@ -44,7 +44,8 @@ def here(spark, project, monkeypatch):
 
 @cache
 def modules_of(path, engine):
-    return tjc.compile(path, engine=engine).modules
+    with layout_if_there_is_time():
+        return tjc.compile(path, engine=engine).modules
 
 
 def outcome(path, job, engine, *flags, **context):
@@ -242,7 +243,8 @@ def test_a_table_is_loaded_whole_or_not_at_all(here, sqlite):
         }}
         job Parent(engine="python") {{
             context {{ out: str }}
-            tRunJob(job=Load) -> tLogRow()
+            # In a process of its own, the branch would print to another stream.
+            tParallelize().parallelize -> tRunJob(job=Load) -> tLogRow()
         }}""",
     )
     sqlite.sql(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import spark_servers
-from conftest import _server
+from conftest import IS_QUICK, _server
 from tjc.cli.main import main
 
 GATE = '''
@@ -53,7 +53,8 @@ def ranks(project):
 
 @pytest.fixture
 def cluster(tmp_path):
-    yield from _server(lambda: spark_servers.cluster(tmp_path))
+    start = spark_servers.embedded_cluster if IS_QUICK else spark_servers.cluster
+    yield from _server(lambda: start(tmp_path))
 
 
 def parent_of(pid):
@@ -62,7 +63,7 @@ def parent_of(pid):
 
 def test_a_cluster_survives_the_loss_of_an_executor(ranks, cluster):
     (url, workers), folder = cluster, ranks.folder
-    settings = spark_servers.QUICK | {
+    settings = spark_servers.quick_settings() | {
         "spark.executor.extraJavaOptions": spark_servers.QUICK_JAVA,
         "spark.executor.memory": "512m",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
@@ -76,7 +77,7 @@ def test_a_cluster_survives_the_loss_of_an_executor(ranks, cluster):
         word for pair in settings.items() for word in ("--conf", "=".join(pair))
     ]
     command += ["build/Ranks.py", f"--context_param=here={folder}"]
-    environment = os.environ | spark_servers.ENVIRONMENT | {"PIN": PIN}
+    environment = os.environ | spark_servers.environment_in(folder) | {"PIN": PIN}
     with (
         (folder / "driver.log").open("w") as log,
         subprocess.Popen(
@@ -89,7 +90,7 @@ def test_a_cluster_survives_the_loss_of_an_executor(ranks, cluster):
                 lambda: reached.exists() or driver.poll(), "row 1500"
             )
             executor = parent_of(reached.read_text())
-            assert parent_of(executor) in [it.pid for it in workers]
+            assert parent_of(executor) in [it.pid for it in workers or [driver]]
             os.kill(executor, signal.SIGKILL)
             (folder / "go").touch()
             driver.wait(300)
