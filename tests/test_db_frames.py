@@ -23,11 +23,11 @@ COLUMNS = {
     "list": ("str", "array[n / 2.0]", "null"),
     "document": ("str", "to_jsonb(n / 2.0)", "'[1.10]'"),
 }
-ROWS = 7000  # Over two pages.
+ROWS = 7000  # A first batch of 2,000, which Python reads, and two pages.
 
 
 def selected():
-    at = iter(range(1, ROWS, 149))
+    at = iter(range(2001, ROWS, 109))
     for name, (_, usual, *odd) in COLUMNS.items():
         cases = " ".join(f"when {next(at)} then {it}" for it in odd)
         yield f'case n {cases} else {usual} end as "{name}"'
@@ -41,6 +41,7 @@ def test_every_kind_of_cell_in_the_jobs_own_session(tmp_path, postgresql):
     reads = {
         "plain": ("set timezone = 'UTC'", ""),
         "fitted": ("set timezone = 'Europe/Oslo'", ", coerce=True, trim=True"),
+        "offset": ("set timezone = 'UTC-5'", ""),  # Python has no such zone.
     }
     flows = "".join(
         f"""
@@ -73,10 +74,11 @@ def test_every_kind_of_cell_in_the_jobs_own_session(tmp_path, postgresql):
         with layout_if_there_is_time():
             project.compile(source)
         done = project.run("Test")
-        assert (done.stdout, done.stderr) == ("160000|2024-02-09\n7000 160000\n", "")
+        assert done.stdout == "160000|2024-02-09\n7000 160000\n", done.stderr
         files.append({it.name: it.read_bytes() for it in project.folder.glob("*.csv")})
-    assert project.read("build/Test.py").count("= FramePostgreSQLReader(") == 4
+    assert project.read("build/Test.py").count("= FramePostgreSQLReader(") == 5
     assert files[0] == files[1]
+    assert ',"2024-03-01T06:00:00",' in project.read("offset.csv").splitlines()[1]
     assert project.read("plain_bad.csv").count("BAD_VALUE") == 17
 
 

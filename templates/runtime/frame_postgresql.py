@@ -27,28 +27,30 @@ PAGE_CELLS = 60_000
 
 
 class FramePostgreSQLReader(DatabaseReader, FrameSource):
-    page_rows = 0  # With another database, or no plain query, all rows go by Python.
+    converter: PageConverter | None = None
     page: Any = None  # The result that is next in turn.
 
-    def start(self) -> None:
-        super().start()
+    def can_page(self) -> bool:
         cursor, session = self.cursor, self.session
-        if (
+        return (
             session.dialect.package == "psycopg"
             and isinstance(cursor, session.dialect.driver.ServerCursor)
             and len(cursor.description) == len(self.columns)
             and session.connection.info.encoding == "utf-8"
-        ):
-            self.page_rows = max(PAGE_CELLS // len(self.columns), BATCH_ROWS)
-            self.converter = PageConverter(self)
+        )
 
     def next_batch(self) -> tuple[list[Any], bool]:
-        if not self.page_rows:
-            return super().next_batch()
+        """The first goes by Python, which is the quicker for a short result."""
+        if not self.converter:
+            batch, is_last = super().next_batch()
+            if not is_last and self.can_page():
+                self.converter = PageConverter(self, BATCH_ROWS + 1)
+            return batch, is_last
         connection = self.session.connection
-        fetch = f"FETCH {self.page_rows} FROM {self.cursor.name}"
+        size = max(PAGE_CELLS // len(self.columns), BATCH_ROWS)
+        fetch = f"FETCH {size} FROM {self.cursor.name}"
         page = self.page or connection.execute(fetch, prepare=False).pgresult
-        if page.ntuples < self.page_rows:
+        if page.ntuples < size:
             self.page = None
             return self.converter.converted(page), True
         with connection.pipeline():  # The server makes the next page meanwhile.
@@ -66,7 +68,7 @@ class FramePostgreSQLReader(DatabaseReader, FrameSource):
         parsers = self.parsers(names)
         batch: Any
         for batch in self.fetched_batches():
-            if not self.page_rows:
+            if not isinstance(batch[0], pl.DataFrame):
                 yield parsed_frame(self, parsers, self.as_block(batch), names)
                 continue
             sure, doubtful, lines = batch
@@ -79,7 +81,8 @@ class FramePostgreSQLReader(DatabaseReader, FrameSource):
 
 
 class PageConverter:
-    def __init__(self, reader: DatabaseReader) -> None:
+    def __init__(self, reader: DatabaseReader, line: int) -> None:
+        self.line = line  # Of the next row.
         connection = reader.session.connection
         self.reader, self.parsers = reader, reader.parsers(list(reader.columns))
         self.loader = reader.session.dialect.driver.adapt.Transformer(connection)
@@ -98,8 +101,7 @@ class PageConverter:
     def converted(self, page: Any) -> list[Any]:
         """A frame of the sure rows, then the others' cells by column, and their lines."""
         reader, loader = self.reader, self.loader
-        first = reader.fetched_rows + 1
-        reader.fetched_rows += page.ntuples
+        first, self.line = self.line, self.line + page.ntuples
         given, doubts = self.given_frame(page)
         native = self.as_loaded | self.from_text
         frame = given.with_columns(line_numbers(first, page.ntuples), **native)
