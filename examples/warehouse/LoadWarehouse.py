@@ -4088,11 +4088,19 @@ class PostgreSQL(Dialect):
         return cursor
 
     def fetched(self, cursor: Any, columns: list[Sequence[Any]]) -> list[Sequence[Any]]:
-        """A moment with a zone is read as the session's clock shows it, as it is written."""
         for at, column in enumerate(cursor.description):
             if column.type_code == TIMESTAMP_WITH_ZONE:
-                columns[at] = [it and it.replace(tzinfo=None) for it in columns[at]]
+                columns[at] = self.clock_times(cursor.connection, columns[at])
         return columns
+
+    def clock_times(self, connection: Any, moments: Sequence[Any]) -> Sequence[Any]:
+        """A moment with a zone is read as the session's clock shows it, as it is written."""
+        info = connection.info
+        if not moments or str(info.timezone) == info.parameter_status("TimeZone"):
+            return [it and it.replace(tzinfo=None) for it in moments]
+        # psycopg gives UTC for a zone that Python lacks, such as `UTC-5`.
+        query = "SELECT %s::timestamptz[]::timestamp[]"
+        return list(connection.execute(query, [list(moments)]).fetchone()[0])
 
     def inspect(self, table: Any) -> None:
         """COPY would pass over rules, views and row security."""
