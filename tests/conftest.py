@@ -1,6 +1,5 @@
 """Tests compile jobs in a scratch folder, and run the modules as a user would."""
 
-import contextlib
 import os
 import subprocess
 import sys
@@ -20,10 +19,13 @@ BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
 IS_QUICK = bool(os.environ.get("TJC_QUICK"))
 
 
-def layout_if_there_is_time():
-    if IS_QUICK:
-        return mock.patch("black.format_str", lambda text, mode: text)
-    return contextlib.nullcontext()
+@pytest.fixture(autouse=True)
+def _layout_if_there_is_time(request):
+    if not IS_QUICK or request.node.get_closest_marker("layout"):
+        yield
+        return
+    with mock.patch("black.format_str", lambda text, mode: text):
+        yield
 
 
 @dataclass
@@ -31,7 +33,6 @@ class Project:
     folder: Path
     engine: str = "python"
     uses_newest_python: bool = False
-    needs_layout: bool = False
 
     def write(self, name, content):
         path = self.folder / name
@@ -72,11 +73,7 @@ class Project:
 
     def job(self, body, *arguments, **options):
         """Compile and run one job with these statements."""
-        layout = (
-            contextlib.nullcontext if self.needs_layout else layout_if_there_is_time
-        )
-        with layout():
-            self.compile(f"job Test {{\n{body}\n}}\n")
+        self.compile(f"job Test {{\n{body}\n}}\n")
         return self.run("Test", *arguments, **options)
 
     def output(self, body, *arguments, **options):

@@ -17,6 +17,7 @@ from tjc.cli.main import main
 from tjc.cli.shared import diff
 from tjc.tools import incremental
 
+pytestmark = pytest.mark.layout
 ROOT = Path(__file__).parent.parent
 TJC = [sys.executable, "-m", "tjc"]
 SOURCES = {

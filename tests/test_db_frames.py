@@ -1,6 +1,6 @@
 """Polars reads PostgreSQL's pages itself, and must give the Python engine's rows."""
 
-from conftest import Project, layout_if_there_is_time
+from conftest import Project
 
 # Each column's declared type, its usual value, and odd ones for a few rows.
 COLUMNS = {
@@ -71,8 +71,7 @@ def test_every_kind_of_cell_in_the_jobs_own_session(tmp_path, postgresql):
     files = []
     for engine in ("python", "polars"):
         project = Project(tmp_path / engine, engine)
-        with layout_if_there_is_time():
-            project.compile(source)
+        project.compile(source)
         done = project.run("Test")
         assert done.stdout == "160000|2024-02-09\n7000 160000\n", done.stderr
         files.append({it.name: it.read_bytes() for it in project.folder.glob("*.csv")})

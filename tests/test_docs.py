@@ -16,6 +16,7 @@ import pytest
 
 from tjc.tools import reference
 
+pytestmark = pytest.mark.layout
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'(?ms)^```(\w*)(?: (title|excerpt)="(.+?)")?\n(.*?)^```$')

@@ -18,7 +18,7 @@ import black
 import pytest
 
 import tjc
-from conftest import BARE_PYTHON, IS_QUICK, layout_if_there_is_time
+from conftest import BARE_PYTHON, IS_QUICK
 from random_jobs import ROUTINES, RandomJob
 
 SEEDS = range(
@@ -61,8 +61,7 @@ Outcome = namedtuple("Outcome", "status files said")
 
 
 def module_text(source, engine, folder):
-    with layout_if_there_is_time():
-        (text,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
+    (text,) = tjc.compile("job.tdsl", engine=engine, text=source).modules.values()
     for name, size in SMALL_SIZES.items():
         text = re.sub(rf"(?m)^{name} = .*", f"{name} = {size}", text)
     (folder / f"on_{engine}.py").write_text(text, encoding="utf-8")

@@ -11,6 +11,7 @@ import tjc
 from database_servers import PASSWORD, Database
 from tjc.tools.generated import example_modules
 
+pytestmark = pytest.mark.layout
 EXAMPLES = Path(__file__).parent.parent / "examples"
 NAMES = sorted({path.parent.name for path in EXAMPLES.glob("*/*.tdsl")})
 

@@ -1,7 +1,10 @@
 """`tjc explain`, held against what the job then does."""
 
+import pytest
+
 from tjc.cli.main import main
 
+pytestmark = pytest.mark.layout
 SOURCE = """
 job Child(context_file="child.cfg") {
     context {

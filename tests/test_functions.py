@@ -158,8 +158,8 @@ def rows(project, name):
     return list(csv.reader(io.StringIO(project.read(name), newline="")))[1:]
 
 
+@pytest.mark.layout
 def test_values(each_engine):
-    each_engine.needs_layout = True
     columns = "\n".join(f"c{at} = {code}" for at, code in enumerate(VALUES))
     each_engine.write("in.csv", FILE)
     each_engine.output(

@@ -10,8 +10,10 @@ import black
 import pytest
 
 import tjc
+from conftest import IS_QUICK
 from random_jobs import ROUTINES, RandomJob
 
+pytestmark = pytest.mark.layout
 ROOT = Path(__file__).parent.parent
 TWENTY = ROOT / "benchmarks/jobs/twenty.tdsl"
 SOURCES = [
@@ -31,11 +33,12 @@ def test_modules_pass_ruff_and_black(tmp_path, engine):
     for at, source in enumerate(SOURCES):
         tjc.compile(source, engine=engine).write(tmp_path / str(at))
     for tool in (
-        ["ruff", "check", "--isolated", "--no-cache"],
-        ["black", "--diff", "--check"],
+        ["ruff", "check", "--isolated", "--no-cache", tmp_path],
+        # Black is slow, and the modules' support code is much the same.
+        ["black", "--diff", "--check", tmp_path / "0" if IS_QUICK else tmp_path],
     ):
         done = subprocess.run(
-            [sys.executable, "-m", *tool, tmp_path],
+            [sys.executable, "-m", *tool],
             capture_output=True,
             text=True,
             check=False,
@@ -43,7 +46,7 @@ def test_modules_pass_ruff_and_black(tmp_path, engine):
         assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3 if IS_QUICK else 6))
 def test_random_modules_are_black_and_python_39(seed, project):
     project.write("tally.py", ROUTINES)
     source, path = RandomJob(f"style {seed}").source, project.folder / "job.tdsl"

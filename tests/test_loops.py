@@ -7,8 +7,6 @@ import shutil
 
 import pytest
 
-from conftest import layout_if_there_is_time
-
 HEADER = "id,name\n"
 PLAIN = HEADER + "1,a\n2,b\n"
 FILES = """
@@ -167,8 +165,7 @@ def test_a_shared_pass_has_variables_lookups_and_rejects(project, changes, share
 )
 def test_passes_that_could_be_told_apart_stay_apart(project, change):
     source = JOINED.replace(*change).replace("tUnite()", "tUnite(gather=True)")
-    with layout_if_there_is_time():
-        assert "SmallFiles" not in project.compile(source).modules["Test"]
+    assert "SmallFiles" not in project.compile(source).modules["Test"]
 
 
 def test_a_span_is_gathered_as_one_text_unless_a_failure_could_show_it(project):

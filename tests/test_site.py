@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tjc.cli.main import main
 
+pytestmark = pytest.mark.layout
 WAREHOUSE = Path(__file__).parent / "review/warehouse.tdsl"
 ATTACK = "</code></text></script><img id='x' src='x' onerror='alert(1)'>&amp;"
 NAME = "<img src><script>alert(1)</script>\"'&lt;"

@@ -7,7 +7,6 @@ import random
 import pytest
 
 import tjc
-from conftest import layout_if_there_is_time
 from tjc.planning import planner
 
 # Each type's plain spellings, then its odd and bad ones.
@@ -74,8 +73,7 @@ def random_case(seed, is_lookup):
 
 
 def outcome(source, project, matches):
-    with layout_if_there_is_time():
-        (text,) = tjc.compile("job.tdsl", text=source).modules.values()
+    (text,) = tjc.compile("job.tdsl", text=source).modules.values()
     module = {}
     exec(compile(text, "job.py", "exec"), module)  # noqa: S102
     module.update(BLOCK_CHARACTERS=200, BLOCKS_AFTER_A_MISS=0)
@@ -119,8 +117,8 @@ def test_spans_change_no_result(project, monkeypatch, is_lookup):
         ('OUT -> tFileOutputDelimited(file="other.csv", separator=";")', None),
     ],
 )
+@pytest.mark.layout
 def test_which_columns_make_a_span(project, steps, spans):
-    project.needs_layout = True
     columns = ", ".join(f"{name}: int" for name in "abcdefgh")
     steps = steps.replace("OUT", 'tFileOutputDelimited(file="out.csv")')
     project.write("in.csv", "a,b,c,d,e,f,g,h\n2,2,3,4,5,6,7,08\n")

@@ -1,6 +1,7 @@
 """Valid source, in all its spellings, is accepted and does what it says."""
 
-import time
+import cProfile
+import pstats
 
 import pytest
 
@@ -230,11 +231,11 @@ def test_a_source_at_a_limit_is_accepted(project):
     assert project.check("\n".join(reversed(family(50)))) == []
 
 
-def test_checking_time_grows_with_size_and_no_faster(project):
-    def seconds(length):
-        start = time.process_time()
-        assert project.check(chain(length)) == []
-        return time.process_time() - start
+def test_checking_grows_with_size_and_no_faster(project):
+    def calls(length):
+        with cProfile.Profile() as profile:
+            assert project.check(chain(length)) == []
+        return pstats.Stats(profile).total_calls
 
-    seconds(10)
-    assert seconds(2000) < 30 * seconds(200)
+    calls(10)
+    assert calls(600) < 12 * calls(60)
