@@ -1341,11 +1341,22 @@ class DelimitedFile(TextFile):
 
     def split_plain(self, text: str) -> list[Sequence[str]] | None:
         """Split once; line ends become fields too, which shows each row's length."""
-        text, mark, stride = with_line_feeds(text), self.separator, self.width + 1
+        text, mark = with_line_feeds(text), self.separator
         spread = text.replace("\n", f"{mark}\n{mark}")
-        rows = (len(spread) - len(text)) // 2
-        fields = spread.split(mark)
-        fields.pop()
+        return self.by_column(spread.split(mark), (len(spread) - len(text)) // 2)
+
+    def split_all_quoted(self, text: str) -> list[Sequence[str]] | None:
+        """Likewise, if the only quotes are a pair around every field."""
+        text, mark = with_line_feeds(text), f'"{self.separator}"'
+        rows = text.count("\n")
+        if text[0] != '"' or text.count('"') != 2 * self.width * rows:
+            return None
+        spread = f'{text[1:]}"'.replace('"\n"', f"{mark}\n{mark}")
+        return self.by_column(spread.split(mark), rows)
+
+    def by_column(self, fields: list[str], rows: int) -> list[Sequence[str]] | None:
+        stride = self.width + 1
+        fields.pop()  # What follows the last line end.
         ends = fields[self.width :: stride]
         if len(fields) != rows * stride or ends != ["\n"] * rows:
             return None
@@ -1353,6 +1364,9 @@ class DelimitedFile(TextFile):
 
     def split_quoted(self, text: str) -> list[Sequence[str]] | None:
         records = self.records(io.StringIO(text, newline=""))
+        is_usual = records.dialect.quotechar == '"' and not records.dialect.escapechar
+        if is_usual and (columns := self.split_all_quoted(text)):
+            return columns
         try:
             rows = list(records)
         except csv.Error:
