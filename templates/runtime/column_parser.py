@@ -61,6 +61,8 @@ class ColumnParser:
         return values  # type: ignore[no-any-return]
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        if texts and texts[0] != texts[0].strip():
+            texts = list(map(str.strip, texts))
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
         if self.respell:

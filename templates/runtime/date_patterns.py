@@ -55,6 +55,11 @@ PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
     "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
     "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
 }
+ISO_TIMESPECS = {
+    "yyyy-MM-dd HH:mm": "minutes",
+    "yyyy-MM-dd HH:mm:ss": "seconds",
+    "yyyy-MM-dd HH:mm:ss.SSS": "milliseconds",
+}
 
 
 @lru_cache(maxsize=100)  # A loop makes its types anew on each pass.
@@ -118,6 +123,18 @@ class DatePattern:
         except ValueError:
             raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
 
+    def parse_all(self, texts: Sequence[str], kind: Any) -> list[Any] | None:
+        """At once, if the fields are the numbers that `kind` takes, and all are sound."""
+        wanted = "yMdHms"[: max(len(self.letters), 3) if kind is datetime else 3]
+        if sorted(self.letters) != sorted(wanted) or ("yy", "") in self.parts:
+            return None
+        try:
+            found: Any = map(self.shape.fullmatch, texts)
+            columns = dict(zip(self.letters, zip(*map(re.Match.groups, found))))
+            return list(map(kind, *(map(int, columns[it]) for it in wanted)))
+        except (KeyError, TypeError, ValueError):
+            return None
+
     def moment(self, fields: dict[str, str]) -> datetime:
         get = fields.get
         year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
@@ -168,6 +185,9 @@ class JavaDatePattern(DatePattern):
         rest = "(?s:.*)" * pattern.endswith("...")
         self.shape = re.compile(shape + rest, re.ASCII | re.IGNORECASE)
 
+    def parse_all(self, texts: Sequence[str], kind: Any) -> None:
+        """Its numbers have no fixed width, and a short year has a meaning of its own."""
+
     def field(self, field: str) -> tuple[str, Callable[[datetime], str]]:
         """A number has no shape of its own."""
         letter = field[0].replace("L", "M")
@@ -204,7 +224,7 @@ def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     source = ("\n".join(texts) + "\n").encode()
     target = bytearray(f"{wanted}\n".encode()) * len(texts)
     for at, letter in enumerate(wanted):
-        if letter in "yMdHms":
+        if letter in "yMdHmsS":
             start = layout.index(letter) + at - wanted.index(letter)
             target[at :: len(wanted) + 1] = source[start :: len(layout) + 1]
     return target.decode().splitlines()
@@ -212,37 +232,42 @@ def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
 
 class PatternedDatetimeType(MomentType):
     name = "datetime"
-    iso = "yyyy-MM-dd HH:mm:ss"
     python_type: type = datetime
 
     def __init__(self, pattern: str | DatePattern, optional: bool = False) -> None:
         super().__init__(optional)
         self.pattern = DatePattern(pattern) if isinstance(pattern, str) else pattern
-        pattern = self.pattern.pattern
         # A pattern that only reorders the digits of ISO is read and written in bulk.
-        is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
-        fields = sorted(field for field, _ in self.pattern.parts if field)
-        is_whole = fields == sorted(re.findall(r"\w+", self.iso))
-        self.layout = pattern if is_plain and is_whole else ""
+        parts = self.pattern.parts
+        fields = sorted(field for field, _ in parts if field)
+        forms = list(ISO_TIMESPECS) if self.name == "datetime" else ["yyyy-MM-dd"]
+        alike = (it for it in forms if sorted(re.findall(r"\w+", it)) == fields)
+        is_plain = all(set(text) <= set("-/.:, TZ") for _, text in parts)
+        self.iso = next(alike, "") if is_plain else ""
+        self.layout = "".join(map("".join, parts))
 
     def parse(self, text: str) -> date:
         return self.pattern.parse(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
-        if not self.layout or not have_layout(texts, self.layout):
+        return self.in_layout(texts) or self.pattern.parse_all(texts, self.python_type)
+
+    def in_layout(self, texts: Sequence[str]) -> list[date] | None:
+        if not self.iso or not have_layout(texts, self.layout):
             return None
         return from_iso(self.python_type, rearranged(texts, self.layout, self.iso))
 
     def are_written(self, texts: Sequence[str]) -> bool:
-        return self.parse_plain(texts) is not None
+        return self.in_layout(texts) is not None
 
     def text(self, value: date) -> str:
         return self.pattern.format(value)
 
     def texts(self, values: Sequence[Any]) -> list[str]:
-        if self.name == "date" or not self.layout or not all(values):
+        if self.iso not in ISO_TIMESPECS or not all(values):
             return super().texts(values)
-        iso = [value.isoformat(" ", "seconds") for value in values]
+        timespec = ISO_TIMESPECS[self.iso]
+        iso = [value.isoformat(" ", timespec) for value in values]
         return rearranged(iso, self.iso, self.layout)
 
     def admits(self, value: Any) -> bool:
@@ -251,7 +276,6 @@ class PatternedDatetimeType(MomentType):
 
 class PatternedDateType(PatternedDatetimeType):
     name = "date"
-    iso = "yyyy-MM-dd"
     python_type = date
 
     def parse(self, text: str) -> date:

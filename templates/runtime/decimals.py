@@ -24,7 +24,7 @@ from .numbers import (
     NUMBER,
     digit_shape,
     fit_float,
-    has_leading_zero,
+    has_odd_start,
     lined,
     not_a_number,
 )
@@ -186,7 +186,7 @@ class ScaledDecimalType(DecimalType):
 
     def are_written(self, texts: Sequence[str]) -> bool:
         lines = lined(texts)
-        return self.have_full_scale(lines, len(texts)) and not has_leading_zero(lines)
+        return self.have_full_scale(lines, len(texts)) and not has_odd_start(lines)
 
     def have_full_scale(self, lines: str, count: int) -> bool:
         shape = digit_shape(lines)

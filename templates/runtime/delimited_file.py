@@ -103,16 +103,16 @@ class DelimitedFile(TextFile):
         if self.ragged:
             self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
-        if is_plain and self.had_odd_lines and (found := self.sift(text)):
-            return found
-        columns = self.split_plain(text) if is_plain else self.split_quoted(text)
-        if columns and not self.has_empty_row(columns):
-            self.lines_read += len(columns[0])
-            return self.wanted(columns), range(first, self.lines_read + 1), []
-        if is_plain and not columns and not self.ragged and (found := self.sift(text)):
-            return found
+        if not self.had_odd_lines:
+            columns = self.split_plain(text) if is_plain else self.split_quoted(text)
+            if columns and not self.has_empty_row(columns):
+                self.lines_read += len(columns[0])
+                return self.wanted(columns), range(first, self.lines_read + 1), []
         with self.blamed():
-            return self.split_exactly(text)
+            found = is_plain and not self.ragged and self.sift(text)
+            block = found or self.split_exactly(text)
+        self.had_odd_lines = len(block[1]) <= self.lines_read - first
+        return block
 
     def fit_width(self, text: str) -> None:
         """Rows that are all too long by the same amount are still split at once."""
@@ -136,7 +136,6 @@ class DelimitedFile(TextFile):
             if not self.is_empty(fields):
                 bad_rows.append(self.miscounted(first + at, fields))
         self.lines_read += len(lines)
-        self.had_odd_lines = at >= 0
         numbers = list(compress(range(first, first + len(lines)), sound))
         return self.wanted(columns), numbers, bad_rows
 

@@ -20,13 +20,17 @@ def lined(texts: Sequence[str]) -> str:
 
 
 def digit_shape(lines: str) -> bytes:
-    """With every digit a 9, and no minus signs."""
+    """With every digit a 9, and no signs."""
     shape = lines.encode().translate(NINES)
-    return shape.replace(b"\n-9", b"\n9") if "-" in lines else shape
+    for sign in b"-", b"+":
+        shape = shape.replace(b"\n%b9" % sign, b"\n9") if sign in shape else shape
+    return shape
 
 
-def has_leading_zero(lines: str) -> bool:
-    return ("-" in lines and "\n-0" in lines) or bool(re.search(r"\n0[0-9]", lines))
+def has_odd_start(lines: str) -> bool:
+    """A plus sign or a leading zero, or what may be a negative zero."""
+    is_signed = "+" in lines or ("-" in lines and "\n-0" in lines)
+    return is_signed or bool(re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -56,7 +60,7 @@ class IntType(NumberType):
 
     def are_written(self, texts: Sequence[str]) -> bool:
         lines = lined(texts)
-        return self.are_plain(lines, len(texts)) and not has_leading_zero(lines)
+        return self.are_plain(lines, len(texts)) and not has_odd_start(lines)
 
     def are_plain(self, lines: str, count: int) -> bool:
         shape = digit_shape(lines)
@@ -91,12 +95,15 @@ class FloatType(NumberType):
 
     def parse_plain(self, texts: Sequence[str]) -> list[float] | None:
         shape = digit_shape(lined(texts))
-        if shape.translate(None, b"9.\n") or b"9" * 300 in shape:
+        if shape.translate(None, b"9.\neE+-") or re.search(
+            b"e[+-]?9999", shape.lower()
+        ):
             return None
         try:
-            return list(map(float, texts))
+            values = list(map(float, texts))
         except ValueError:
             return None
+        return values if math.isfinite(sum(values)) else None
 
     def admits(self, value: Any) -> bool:
         return hasattr(value, "as_integer_ratio") and not isinstance(value, bool)

@@ -70,6 +70,11 @@ def _line_key(position: int, kind: Type, descending: bool, is_written: bool) -> 
 def empty_sort(flow: PythonFlow, sort: Sort) -> str:
     columns, positions = _held(flow, sort)
     keys = list(zip(positions, (it.type for it in sort.keys), sort.descending))
+    if legend := ", ".join(
+        f"{at} is {key.name if isinstance(key, Field) else 'computed'}"
+        for at, key in zip(positions, sort.keys)
+    ):
+        flow.code.comment(f"Keys go by their places in a row: {legend}.")
     if sink := Links.of(flow.plan).sorted_into(sort):
         written = flow.plan.written[sort.source]
         arguments = [_line_key(*it, columns[it[0]].name in written) for it in keys]

@@ -1,0 +1,102 @@
+"""The quick ways to split and parse a block give what the exact ways give."""
+
+import csv
+import io
+import random
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from tjc.templates.runtime.column_parser import ColumnParser
+from tjc.templates.runtime.date_patterns import (
+    JavaDatePattern,
+    PatternedDatetimeType,
+    PatternedDateType,
+)
+from tjc.templates.runtime.dates import DatetimeType
+from tjc.templates.runtime.decimals import DecimalType, ScaledDecimalType
+from tjc.templates.runtime.delimited_file import DelimitedFile
+from tjc.templates.runtime.failure import BadValue
+from tjc.templates.runtime.numbers import FloatType, IntType
+
+PATTERNS = [
+    "M/d/yyyy H:mm",
+    "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'",
+    "dd.MM.yyyy HH:mm",
+    "d/M/yy",
+]
+KINDS = [
+    IntType(),
+    IntType(optional=True),
+    FloatType(optional=True),
+    DecimalType(),
+    ScaledDecimalType(5, 2, optional=True),
+    DatetimeType(),
+    PatternedDateType("d-M-yyyy", optional=True),
+    PatternedDatetimeType(JavaDatePattern("java:yyyyMMdd HH:mm:ss,SSS")),
+    *map(PatternedDatetimeType, PATTERNS),
+]
+
+
+def plain_text(chance, kind):
+    if kind.optional and chance.random() < 0.2:
+        return ""
+    if not kind.numeric:
+        since = timedelta(milliseconds=chance.randrange(10**12))
+        return kind.text(datetime(1999, 1, 1) + since)
+    number = chance.choice([chance.randint(-2, 2), chance.randint(-99999, 99999)])
+    if kind.name == "float":
+        return repr(number * 10.0 ** chance.randint(-9, 20))
+    return str(number) if kind.name == "int" else f"{number / 100:.2f}"
+
+
+def spoiled(chance, text):
+    at = chance.choice([0, len(text), chance.randint(0, len(text))])
+    odd = chance.choice([*"009 \n+-.eE_\u0663", "", "e999", "e0001", "9" * 18, "24"])
+    return text[:at] + odd + text[at + chance.randint(0, 1) :]
+
+
+def one_by_one(kind, as_text, text):
+    try:
+        value = kind.read(text)
+    except BadValue as error:
+        return str(error)
+    return repr(("" if value is None else kind.text(value)) if as_text else value)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("at", range(len(KINDS)))
+def test_a_column_parses_as_its_texts_do(at, as_text):
+    chance, kind = random.Random(at), KINDS[at]
+    parser = ColumnParser(kind, as_text, None, 30)
+    common = [plain_text(chance, kind) for _ in range(4)]
+    for _ in range(150):
+        fresh, oddness = chance.choice([0, 0.1, 1]), chance.choice([0, 0.05, 0.3])
+        texts = []
+        for _ in range(chance.randint(0, 20)):
+            is_fresh = chance.random() < fresh
+            text = plain_text(chance, kind) if is_fresh else chance.choice(common)
+            texts.append(spoiled(chance, text) if chance.random() < oddness else text)
+        values, faults = parser.parse_column(texts)
+        found = [faults.get(at) or repr(it) for at, it in enumerate(values)]
+        assert found == [one_by_one(kind, as_text, it) for it in texts], texts
+
+
+def test_quoted_fields_split_as_csv_splits_them():
+    chance, file, splits = random.Random(0), SimpleNamespace(separator=","), 0
+    file.by_column = lambda *it: DelimitedFile.by_column(file, *it)
+    for _ in range(5000):
+        file.width, signs = chance.randint(1, 3), []
+        for _ in range(chance.randint(1, 3)):
+            fields = ("".join(chance.choices('aa,,\n"', k=k % 3)) for k in range(9))
+            taken = chance.sample(list(fields), file.width)
+            signs += '"' + '","'.join(taken) + '"' + chance.choice(["\n", "\r\n"])
+        if chance.random() < 0.5:
+            signs.insert(chance.randrange(len(signs)), signs.pop(chance.randrange(3)))
+        text = "".join(signs)
+        if columns := DelimitedFile.split_all_quoted(file, text):
+            records = csv.reader(io.StringIO(text, newline=""), strict=True)
+            assert list(records) == list(map(list, zip(*columns))), text
+            assert records.line_num == len(columns[0]), text
+            splits += 1
+    assert splits > 500
