@@ -133,6 +133,7 @@ def test_help_after_a_file_is_the_jobs():
 
 
 @pytest.mark.parametrize("engine", ["python", "polars"])
+@pytest.mark.layout
 def test_the_same_source_gives_the_same_bytes(project, engine):
     expected = tjc.compile("jobs", engine=engine).modules["Greet"]
     os.symlink("jobs/lib", "shortcut")

@@ -29,9 +29,8 @@ class FlowScope:
         self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
-        # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[Callable[[int], str]] = []
-        self.longest_lookup = 0
+        self.origins: list[Callable[[int], str]] = []  # The files read into frames.
+        self.longest_lookup = 0  # In rows, among those that are frames.
         # These refer back to the flow, and each pass of a loop would stay in memory.
         for held in self.flushers, self.finishers, self.counters, self.holders:
             self.cleanup.callback(held.clear)
