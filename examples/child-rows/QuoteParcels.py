@@ -398,9 +398,8 @@ class FlowScope:
         self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
-        # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[Callable[[int], str]] = []
-        self.longest_lookup = 0
+        self.origins: list[Callable[[int], str]] = []  # The files read into frames.
+        self.longest_lookup = 0  # In rows, among those that are frames.
         # These refer back to the flow, and each pass of a loop would stay in memory.
         for held in self.flushers, self.finishers, self.counters, self.holders:
             self.cleanup.callback(held.clear)
@@ -633,8 +632,9 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type", "--watch"):
+    for name in ("--stat_port", "--context_type"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]

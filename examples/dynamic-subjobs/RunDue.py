@@ -536,9 +536,8 @@ class FlowScope:
         self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
-        # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[Callable[[int], str]] = []
-        self.longest_lookup = 0
+        self.origins: list[Callable[[int], str]] = []  # The files read into frames.
+        self.longest_lookup = 0  # In rows, among those that are frames.
         # These refer back to the flow, and each pass of a loop would stay in memory.
         for held in self.flushers, self.finishers, self.counters, self.holders:
             self.cleanup.callback(held.clear)
@@ -771,8 +770,9 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type", "--watch"):
+    for name in ("--stat_port", "--context_type"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -910,6 +910,8 @@ class ColumnParser:
         return values  # type: ignore[no-any-return]
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        if texts and texts[0] != texts[0].strip():
+            texts = list(map(str.strip, texts))
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
         if self.respell:
@@ -1290,6 +1292,11 @@ PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
     "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
     "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
 }
+ISO_TIMESPECS = {
+    "yyyy-MM-dd HH:mm": "minutes",
+    "yyyy-MM-dd HH:mm:ss": "seconds",
+    "yyyy-MM-dd HH:mm:ss.SSS": "milliseconds",
+}
 
 
 @lru_cache(maxsize=100)  # A loop makes its types anew on each pass.
@@ -1327,6 +1334,18 @@ class DatePattern:
         except ValueError:
             raise BadValue(f"{text!r} is not a real date as {self.pattern}") from None
 
+    def parse_all(self, texts: Sequence[str], kind: Any) -> list[Any] | None:
+        """At once, if the fields are the numbers that `kind` takes, and all are sound."""
+        wanted = "yMdHms"[: max(len(self.letters), 3) if kind is datetime else 3]
+        if sorted(self.letters) != sorted(wanted) or ("yy", "") in self.parts:
+            return None
+        try:
+            found: Any = map(self.shape.fullmatch, texts)
+            columns = dict(zip(self.letters, zip(*map(re.Match.groups, found))))
+            return list(map(kind, *(map(int, columns[it]) for it in wanted)))
+        except (KeyError, TypeError, ValueError):
+            return None
+
     def moment(self, fields: dict[str, str]) -> datetime:
         get = fields.get
         year, month, hour = int(get("y", 1970)), get("M", "1"), int(get("H", 0))
@@ -1360,7 +1379,7 @@ def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     source = ("\n".join(texts) + "\n").encode()
     target = bytearray(f"{wanted}\n".encode()) * len(texts)
     for at, letter in enumerate(wanted):
-        if letter in "yMdHms":
+        if letter in "yMdHmsS":
             start = layout.index(letter) + at - wanted.index(letter)
             target[at :: len(wanted) + 1] = source[start :: len(layout) + 1]
     return target.decode().splitlines()
@@ -1368,37 +1387,42 @@ def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
 
 class PatternedDatetimeType(MomentType):
     name = "datetime"
-    iso = "yyyy-MM-dd HH:mm:ss"
     python_type: type = datetime
 
     def __init__(self, pattern: str | DatePattern, optional: bool = False) -> None:
         super().__init__(optional)
         self.pattern = DatePattern(pattern) if isinstance(pattern, str) else pattern
-        pattern = self.pattern.pattern
         # A pattern that only reorders the digits of ISO is read and written in bulk.
-        is_plain = re.fullmatch("[-yMdHms/.: ]+", pattern)
-        fields = sorted(field for field, _ in self.pattern.parts if field)
-        is_whole = fields == sorted(re.findall(r"\w+", self.iso))
-        self.layout = pattern if is_plain and is_whole else ""
+        parts = self.pattern.parts
+        fields = sorted(field for field, _ in parts if field)
+        forms = list(ISO_TIMESPECS) if self.name == "datetime" else ["yyyy-MM-dd"]
+        alike = (it for it in forms if sorted(re.findall(r"\w+", it)) == fields)
+        is_plain = all(set(text) <= set("-/.:, TZ") for _, text in parts)
+        self.iso = next(alike, "") if is_plain else ""
+        self.layout = "".join(map("".join, parts))
 
     def parse(self, text: str) -> date:
         return self.pattern.parse(text)
 
     def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
-        if not self.layout or not have_layout(texts, self.layout):
+        return self.in_layout(texts) or self.pattern.parse_all(texts, self.python_type)
+
+    def in_layout(self, texts: Sequence[str]) -> list[date] | None:
+        if not self.iso or not have_layout(texts, self.layout):
             return None
         return from_iso(self.python_type, rearranged(texts, self.layout, self.iso))
 
     def are_written(self, texts: Sequence[str]) -> bool:
-        return self.parse_plain(texts) is not None
+        return self.in_layout(texts) is not None
 
     def text(self, value: date) -> str:
         return self.pattern.format(value)
 
     def texts(self, values: Sequence[Any]) -> list[str]:
-        if self.name == "date" or not self.layout or not all(values):
+        if self.iso not in ISO_TIMESPECS or not all(values):
             return super().texts(values)
-        iso = [value.isoformat(" ", "seconds") for value in values]
+        timespec = ISO_TIMESPECS[self.iso]
+        iso = [value.isoformat(" ", timespec) for value in values]
         return rearranged(iso, self.iso, self.layout)
 
     def admits(self, value: Any) -> bool:
@@ -1407,7 +1431,6 @@ class PatternedDatetimeType(MomentType):
 
 class PatternedDateType(PatternedDatetimeType):
     name = "date"
-    iso = "yyyy-MM-dd"
     python_type = date
 
     def parse(self, text: str) -> date:
@@ -1557,16 +1580,16 @@ class DelimitedFile(TextFile):
         if self.ragged:
             self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
-        if is_plain and self.had_odd_lines and (found := self.sift(text)):
-            return found
-        columns = self.split_plain(text) if is_plain else self.split_quoted(text)
-        if columns and not self.has_empty_row(columns):
-            self.lines_read += len(columns[0])
-            return self.wanted(columns), range(first, self.lines_read + 1), []
-        if is_plain and not columns and not self.ragged and (found := self.sift(text)):
-            return found
+        if not self.had_odd_lines:
+            columns = self.split_plain(text) if is_plain else self.split_quoted(text)
+            if columns and not self.has_empty_row(columns):
+                self.lines_read += len(columns[0])
+                return self.wanted(columns), range(first, self.lines_read + 1), []
         with self.blamed():
-            return self.split_exactly(text)
+            found = is_plain and not self.ragged and self.sift(text)
+            block = found or self.split_exactly(text)
+        self.had_odd_lines = len(block[1]) <= self.lines_read - first
+        return block
 
     def fit_width(self, text: str) -> None:
         """Rows that are all too long by the same amount are still split at once."""
@@ -1590,7 +1613,6 @@ class DelimitedFile(TextFile):
             if not self.is_empty(fields):
                 bad_rows.append(self.miscounted(first + at, fields))
         self.lines_read += len(lines)
-        self.had_odd_lines = at >= 0
         numbers = list(compress(range(first, first + len(lines)), sound))
         return self.wanted(columns), numbers, bad_rows
 

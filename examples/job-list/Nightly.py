@@ -573,9 +573,8 @@ class FlowScope:
         self.sessions: dict[str, Any] = {}  # Its databases, by connection.
         self.commits: list[Callable[[], None]] = []
         self.dynamic_types: dict[str, Any] = {}  # Of undeclared columns, by name.
-        # For data frames: the files read so far, and the rows of the longest lookup.
-        self.origins: list[Callable[[int], str]] = []
-        self.longest_lookup = 0
+        self.origins: list[Callable[[int], str]] = []  # The files read into frames.
+        self.longest_lookup = 0  # In rows, among those that are frames.
         # These refer back to the flow, and each pass of a loop would stay in memory.
         for held in self.flushers, self.finishers, self.counters, self.holders:
             self.cleanup.callback(held.clear)
@@ -800,8 +799,9 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type", "--watch"):
+    for name in ("--stat_port", "--context_type"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
@@ -913,6 +913,8 @@ class ColumnParser:
         return values  # type: ignore[no-any-return]
 
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
+        if texts and texts[0] != texts[0].strip():
+            texts = list(map(str.strip, texts))
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
         if self.respell:
@@ -1262,16 +1264,16 @@ class DelimitedFile(TextFile):
         if self.ragged:
             self.fit_width(text)
         is_plain = '"' not in text and (self.trim or not self.padded)
-        if is_plain and self.had_odd_lines and (found := self.sift(text)):
-            return found
-        columns = self.split_plain(text) if is_plain else self.split_quoted(text)
-        if columns and not self.has_empty_row(columns):
-            self.lines_read += len(columns[0])
-            return self.wanted(columns), range(first, self.lines_read + 1), []
-        if is_plain and not columns and not self.ragged and (found := self.sift(text)):
-            return found
+        if not self.had_odd_lines:
+            columns = self.split_plain(text) if is_plain else self.split_quoted(text)
+            if columns and not self.has_empty_row(columns):
+                self.lines_read += len(columns[0])
+                return self.wanted(columns), range(first, self.lines_read + 1), []
         with self.blamed():
-            return self.split_exactly(text)
+            found = is_plain and not self.ragged and self.sift(text)
+            block = found or self.split_exactly(text)
+        self.had_odd_lines = len(block[1]) <= self.lines_read - first
+        return block
 
     def fit_width(self, text: str) -> None:
         """Rows that are all too long by the same amount are still split at once."""
@@ -1295,7 +1297,6 @@ class DelimitedFile(TextFile):
             if not self.is_empty(fields):
                 bad_rows.append(self.miscounted(first + at, fields))
         self.lines_read += len(lines)
-        self.had_odd_lines = at >= 0
         numbers = list(compress(range(first, first + len(lines)), sound))
         return self.wanted(columns), numbers, bad_rows
 

@@ -393,8 +393,9 @@ def run_command_line(
     engine_flags(parser)
     for name in ("--pid", "--father_pid", "--root_pid"):
         flag(name, metavar="ID")
-    for name in ("--stat_port", "--context_type", "--watch"):
+    for name in ("--stat_port", "--context_type"):
         flag(name, nargs="?", help=argparse.SUPPRESS)
+    flag("--watch", action="store_true", help=argparse.SUPPRESS)
     # Talend's launchers may pass a flag and its value as one argument.
     given = sys.argv[1:] if argv is None else argv
     words = [re.sub(r"^(--\w+) ", r"\1=", word) for word in given]
