@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -123,8 +124,11 @@ class SpanReader(JoiningReader):
                 self.captured.append((name, False))
                 part = f"({part})"
             parts.append("(" * (name in self.spans) + part + ")" * (name in lasts))
+        line = re.escape(self.mark).join(parts)
+        if sys.version_info >= (3, 11):  # Possessive repeats, which are quicker.
+            line = re.sub(r"\](\*|\{0,\d+\})", r"\g<0>+", line)
         # The first line that fails takes all the rest with it.
-        return re.compile(re.escape(self.mark).join(parts) + "\n|(?s:.+)")
+        return re.compile(line + "\n|(?s:.+)")
 
     def can_match(self, text: str) -> bool:
         file = self.file
