@@ -2,7 +2,9 @@
 
 import argparse
 import filecmp
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -52,6 +54,13 @@ class Bench:
 
     def peer(self, job: str, script: str, data: Path) -> Command:
         return [sys.executable, HERE / f"{script}.py", job, data, self.out(job, script)]
+
+    def bundle(self, job: str) -> Path:
+        """The launcher that `tjc build` writes."""
+        build: Command = [*TJC, "build", SOURCES[0], "--job", job, "-o", self.folder]
+        subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+        shutil.unpack_archive(self.folder / f"{job}.zip", self.folder / "bundles")
+        return self.folder / f"bundles/{job}/{job}_run.py"
 
     def require_equal(self, job: str, first: str, *others: str) -> None:
         names = [path.name for path in self.out(job, first).iterdir()]
@@ -128,6 +137,10 @@ class Bench:
                 for job in (*WORKLOADS, "DailyOrders")
             },
         }
+        flags = self.generated("Map", "python", data)[2:]
+        commands["Map, from its bundle"] = bare(
+            [sys.executable, self.bundle("Map"), *flags]
+        )
         found = measure(commands, 10 * self.repeats)
         start = found["Python's own start"].seconds
         table("Ten rows", "Time", "Above Python's start")
