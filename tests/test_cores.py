@@ -59,6 +59,14 @@ job Totals {
         -> tFileOutputDelimited(file="out/all.csv")
 }
 
+job Tallied {
+    tFileInputDelimited(file="in.csv", schema=Sale)
+        -> tMap { output { row.*, again = row.note } }
+        -> tFileOutputDelimited(file="out/copy.csv")
+        -> tAggregateRow(by=[row.shop], values={rows = count()})
+        -> tFileOutputDelimited(file="out/shops.csv")
+}
+
 job Numbered {
     tFileInputDelimited(file="in.csv", schema=Sale)
         -> tMap {
@@ -231,6 +239,13 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, pays):
     status, log, _, files, share = same_on_cores(shop, "Totals")
     assert (status, len(files)) == (0, 2), log
     assert share < 0.5 if pays else share == 1
+
+
+def test_a_loop_that_groups_and_writes_is_still_shared(shop):
+    shop.write("in.csv", sales(2, notes=["long" * 20], rows=12_000))
+    status, log, _, files, share = same_on_cores(shop, "Tallied")
+    assert (status, len(files)) == (0, 2), log
+    assert share < 0.5
 
 
 @pytest.mark.parametrize(("last", "expected"), [("7", 0), ("0", 1)])
