@@ -2862,7 +2862,8 @@ SET_PIPE_SIZE = 1031  # Linux's number, which Python 3.9 has no name for.
 
 def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
     """Let other processes run the loop that follows, over parts of a large file."""
-    size = min((it.piece_size for it in options.get("merged", ())), default=1)
+    sizes = [it.piece_size for it in options.get("merged", ())]
+    size = 1 if writers else min(sizes, default=1)  # What a piece writes must fit.
     if pieces := cut_into_pieces(reader.file, size):
         reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
 

@@ -737,6 +737,7 @@ def serve_tasks(link: Any, *descriptors: int) -> None:
             for relay in relays:
                 relay.send_rest()
             parent.send("done", *outcome)
+            gc.collect(0)  # A finished job refers to itself.
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
     with suppress(OSError):
         link.close()
