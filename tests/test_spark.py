@@ -16,7 +16,7 @@ import pytest
 
 import spark_servers
 import tjc
-from conftest import IS_QUICK, _server, layout_if_there_is_time
+from conftest import IS_QUICK, _server
 from random_jobs import RandomJob
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -44,8 +44,7 @@ def here(spark, project, monkeypatch):
 
 @cache
 def modules_of(path, engine):
-    with layout_if_there_is_time():
-        return tjc.compile(path, engine=engine).modules
+    return tjc.compile(path, engine=engine).modules
 
 
 def outcome(path, job, engine, *flags, **context):
