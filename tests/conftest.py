@@ -1,5 +1,6 @@
 """Tests compile jobs in a scratch folder, and run the modules as a user would."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from talend_files import TalendProject
 BARE_PYTHON = [os.environ.get("TJC_MODULE_PYTHON", sys.executable), "-I", "-S"]
 # To save time, CI tries fewer random cases, and runs some modules without Black's layout.
 IS_QUICK = bool(os.environ.get("TJC_QUICK"))
+gc.set_threshold(100_000)  # Compiling makes many objects, and the tests' heap is large.
 
 
 @pytest.fixture(autouse=True)

@@ -64,7 +64,7 @@ class Database:
         import pymysql
 
         return pymysql.connect(
-            database=self.name, password=PASSWORD.encode(), **account
+            database=self.name, password=PASSWORD.encode(), ssl_disabled=True, **account
         )
 
     def sql(self, *statements):

@@ -22,9 +22,9 @@ from conftest import BARE_PYTHON, IS_QUICK
 from random_jobs import ROUTINES, RandomJob
 
 SEEDS = range(
-    *map(int, os.environ.get("SEEDS", "0:60" if IS_QUICK else "0:120").split(":"))
+    *map(int, os.environ.get("SEEDS", "0:40" if IS_QUICK else "0:120").split(":"))
 )
-BATCH = 60
+BATCH = 40
 # Where a value passes 38 digits on its way, Polars may stop though Python goes on.
 BEYOND_POLARS = re.compile(r"overflow|too large|conversion from .* failed|doesn't fit")
 # So that small files have many blocks, frames and pieces.

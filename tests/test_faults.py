@@ -41,7 +41,7 @@ job Nightly(resumable=True) {
         -> tFileOutputDelimited(file="out/history.csv", append=True)
 }
 """
-FAULTS_IN_A_PART = 2 if IS_QUICK else 25
+PARTS, FAULTS_IN_A_PART = (3, 4) if IS_QUICK else (8, 25)
 
 
 def outputs(project):
@@ -66,7 +66,7 @@ def started(project, *flags):
     )
 
 
-@pytest.mark.parametrize("part", range(8))
+@pytest.mark.parametrize("part", range(PARTS))
 def test_a_job_that_is_stopped_anywhere_resumes_to_the_same_files(project, part):
     chance = random.Random(part)
     project.compile(JOB)
