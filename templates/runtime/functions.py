@@ -39,12 +39,12 @@ def fill_character(text: str) -> str:
     return text
 
 
-def start_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> Any:
-    return run.sequences.setdefault(name, count(start, step))  # Atomic among branches.
-
-
-def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> Any:
-    return next(run.sequences.get(name) or start_sequence(run, name, start, step))
+def next_in_sequence(run: JobRun, name: str, start: int = 1, step: int = 1) -> int:
+    try:
+        number: int = next(run.sequences[name])
+    except KeyError:  # `setdefault` is atomic among branches.
+        number = next(run.sequences.setdefault(name, count(start, step)))
+    return number
 
 
 def reset_sequence(run: JobRun, name: str, *start_and_step: int) -> bool:

@@ -5,16 +5,7 @@ from dataclasses import replace
 from tjc.functions.conversions import common_type, retyped, widened
 from tjc.functions.declaration import Function, Misuse
 from tjc.functions.operators import comparable
-from tjc.ir.expressions import (
-    POISON,
-    Coalesce,
-    Expr,
-    Literal,
-    OnNone,
-    Shared,
-    Spelling,
-    call,
-)
+from tjc.ir.expressions import POISON, Coalesce, Expr, OnNone, Shared, Spelling, call
 from tjc.ir.types import BOOL, INT, OBJECT, SECRET, STR, WIDE_INT, Kind, Type
 
 # A last parameter by this name stands for any number of arguments.
@@ -73,14 +64,9 @@ def _reveal(value: Expr) -> Expr:
     return retyped(value, replace(value.type, secret=False))
 
 
-def _sequence(*arguments: Expr) -> Expr:
-    listed = ", ".join("abc"[: len(arguments)])
-    if all(isinstance(it, Literal) for it in arguments):  # Twice as fast as a call.
-        python = f"next(run.sequences.get(a) or start_sequence(run, {listed}))"
-    else:
-        python = f"next_in_sequence(run, {listed})"
-    spelling = Spelling(python, impure=True, shares=Shared.SEQUENCES)
-    return call(spelling, WIDE_INT, *arguments)
+def _sequence(*arguments: str) -> Spelling:
+    python = f"next_in_sequence(run, {', '.join(arguments)})"
+    return Spelling(python, impure=True, shares=Shared.SEQUENCES)
 
 
 def _reset(*arguments: str) -> Spelling:
@@ -142,15 +128,15 @@ FUNCTIONS = (
         "sequence",
         {"name": STR},
         WIDE_INT,
-        _sequence,
+        _sequence("a"),
         "The next number of a named sequence, from 1. Child jobs share it.",
     ),
-    Function("sequence", {"name": STR, "start": INT}, WIDE_INT, _sequence),
+    Function("sequence", {"name": STR, "start": INT}, WIDE_INT, _sequence("a", "b")),
     Function(
         "sequence",
         {"name": STR, "start": INT, "step": INT},
         WIDE_INT,
-        _sequence,
+        _sequence("a", "b", "c"),
     ),
     Function(
         "reset_sequence",
