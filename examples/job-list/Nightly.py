@@ -1272,7 +1272,8 @@ class DelimitedFile(TextFile):
         with self.blamed():
             found = is_plain and not self.ragged and self.sift(text)
             block = found or self.split_exactly(text)
-        self.had_odd_lines = len(block[1]) <= self.lines_read - first
+        line_count = self.lines_read + 1 - first
+        self.had_odd_lines = len(block[1]) < line_count
         return block
 
     def fit_width(self, text: str) -> None:
@@ -1285,9 +1286,8 @@ class DelimitedFile(TextFile):
         lines = with_line_feeds(text)[:-1].split("\n")
         counts = map(str.count, lines, repeat(self.separator))
         sound = list(map((self.width - 1).__eq__, counts))
-        columns = any(sound) and self.split_plain(
-            "\n".join(compress(lines, sound)) + "\n"
-        )
+        sound_text = "\n".join(compress(lines, sound)) + "\n"
+        columns = any(sound) and self.split_plain(sound_text)
         if not columns or self.has_empty_row(columns):
             return None
         first, bad_rows, at = self.lines_read + 1, [], -1

@@ -52,9 +52,8 @@ class AppendedFile(OutputFile):
         )
         if is_whole and self.is_new and self.stream.tell():
             sync_file(self.stream)
-            os.replace(
-                self.work_path, self.journal
-            )  # Its lock holds off other appends.
+            # Its lock holds off other appends until it is final.
+            os.replace(self.work_path, self.journal)
             self.becomes_target = True
             return
         self.note = b"%d %d\n" % (length, os.stat(self.path).st_ino)

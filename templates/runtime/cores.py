@@ -158,10 +158,9 @@ class SplitLoop:
         parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
+            pipe_size = ALL_PIPES_BYTES // max(self.stride, 8)
             with suppress(OSError):  # So that a piece passes without taking turns.
-                fcntl.fcntl(
-                    giving, SET_PIPE_SIZE, ALL_PIPES_BYTES // max(self.stride, 8)
-                )
+                fcntl.fcntl(giving, SET_PIPE_SIZE, pipe_size)
             try:
                 pid = os.fork()
             except OSError:

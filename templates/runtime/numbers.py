@@ -95,9 +95,8 @@ class FloatType(NumberType):
 
     def parse_plain(self, texts: Sequence[str]) -> list[float] | None:
         shape = digit_shape(lined(texts))
-        if shape.translate(None, b"9.\neE+-") or re.search(
-            b"e[+-]?9999", shape.lower()
-        ):
+        has_long_exponent = re.search(b"e[+-]?9999", shape.lower())
+        if has_long_exponent or shape.translate(None, b"9.\neE+-"):
             return None
         try:
             values = list(map(float, texts))
