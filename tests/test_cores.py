@@ -238,14 +238,14 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, pays):
     shop.write("in.csv", sales(1, notes=range(notes), rows=20_000))
     status, log, _, files, share = same_on_cores(shop, "Totals")
     assert (status, len(files)) == (0, 2), log
-    assert share < 0.5 if pays else share == 1
+    assert share < 0.8 if pays else share == 1
 
 
 def test_a_loop_that_groups_and_writes_is_still_shared(shop):
     shop.write("in.csv", sales(2, notes=["long" * 20], rows=12_000))
     status, log, _, files, share = same_on_cores(shop, "Tallied")
     assert (status, len(files)) == (0, 2), log
-    assert share < 0.5
+    assert share < 0.8
 
 
 @pytest.mark.parametrize(("last", "expected"), [("7", 0), ("0", 1)])

@@ -37,6 +37,14 @@ class FilePieces:
         self.count = len(cuts) - 1
         self.index = -1  # The last piece that was begun.
         self.text: Any = io.StringIO()
+        os.lseek(descriptor, 0, os.SEEK_SET)
+
+    def claim(self) -> int:
+        """The first piece that no process has claimed; it may be past the last.
+
+        Forks share the descriptor's position, which nothing else uses, so it counts.
+        """
+        return os.lseek(self.descriptor, 1, os.SEEK_CUR) - 1
 
     def piece(self, index: int) -> Any:
         return FileRange(self.descriptor, *self.cuts[index : index + 2])
@@ -64,7 +72,8 @@ class FilePieces:
 def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
     """What a `DelimitedFile` has left to read, if that is large and can be cut.
 
-    A piece is up to `widest` times the usual size.
+    A piece is up to `widest` times the usual size. The last are small, so that all
+    processes finish together.
     """
     if type(file.stream) is not io.TextIOWrapper or getattr(file, "room", None):
         return None
@@ -75,8 +84,8 @@ def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
     cuts = [file.stream.tell()]
     if cuts[0] > size:  # It is no offset while the decoder holds a character back.
         return None
-    step = max(min(size // 8, widest * PIECE_BYTES), PIECE_BYTES)
-    for start in range(cuts[0] + step, size - step // 2, step):
+    while (left := size - cuts[-1]) > PIECE_BYTES * 3 // 2:
+        start = cuts[-1] + max(min(left // 8, widest * PIECE_BYTES), PIECE_BYTES)
         end = os.pread(descriptor, 4096, start).find(b"\n")
         if end < 0:
             end = os.pread(descriptor, PIECE_BYTES // 4, start).find(b"\n")
