@@ -230,3 +230,40 @@ def test_the_parts_of_a_unique_key_stay_apart(each_engine):
         -> tUniqRow(by=[row.a, row.b, row.c, row.n]) -> tFileOutputDelimited(file="out.csv")"""
     )
     assert each_engine.read("out.csv").split()[1:] == lines[: len(rows)]
+
+
+@pytest.mark.parametrize(
+    ("condition", "other", "as_ints"),
+    [
+        ("row.n > 0", "0", 2),
+        ("row.n > 0 and row.rate != 9", "0", 1),
+        ("row.n > 0", "max(row.price) * 0", 1),
+    ],
+)
+def test_sums_are_the_same_whether_or_not_decimals_are_held_as_ints(
+    project, condition, other, as_ints
+):
+    rows = ["2,-0.05,0.5", "0,7.00,1.000", "3,+1.5,0.125", "1,,1e-3", "1, 012.30 ,-1"]
+    project.write("in.csv", "\n".join(["n,price,rate", *rows * 1000]))
+    project.output(
+        f"""tFileInputDelimited(
+            file="in.csv", schema={{n: int, price: decimal(10, 2)?, rate: decimal(4, 3)}},
+        ) -> tFilterRow(where={condition}) -> tMap {{ output {{ row.*, cost = row.price }} }}
+        -> tAggregateRow(values={{
+            total = sum(row.cost), mean = round(avg(row.price), 3), other = {other},
+            by_n = sum(row.n * row.price), by_rate = sum(row.price * row.rate),
+        }}) -> tFilterColumns(drop=[row.other]) -> tFileOutputDelimited(file="out.csv")"""
+    )
+    assert project.read("out.csv").split()[1] == "13750.00,4.583,16700.00,-12137.50000"
+    (module,) = project.folder.glob("build/*.py")
+    assert module.read_text("utf-8").count(": DecimalUnitsType(") == as_ints
+
+
+def test_a_failure_after_an_aggregate_shows_the_finished_row(project):
+    project.write("in.csv", "k,price\na,1.50\na,2.00\n")
+    done = project.job(
+        """tFileInputDelimited(file="in.csv", schema={k: str, price: decimal(10, 2)})
+        -> tAggregateRow(by=[row.k], values={total = sum(row.price), n = count_distinct(row.k)})
+        -> tMap { output { share = row.total / (row.n - 1) } } -> tLogRow()"""
+    )
+    assert "in the row a|3.50|1\n" in done.stderr

@@ -513,7 +513,7 @@ class IntType(NumberType):
 
 
 def fit_int(value: int) -> int:
-    if -9223372036854775808 <= value <= 9223372036854775807:
+    if value.bit_length() < 64 or value == -(1 << 63):
         return value
     raise BadValue(f"{value} is too large for an int, which has 64 bits")
 

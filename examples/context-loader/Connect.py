@@ -751,7 +751,7 @@ def parse_int(text: str) -> int:
 
 
 def fit_int(value: int) -> int:
-    if -9223372036854775808 <= value <= 9223372036854775807:
+    if value.bit_length() < 64 or value == -(1 << 63):
         return value
     raise BadValue(f"{value} is too large for an int, which has 64 bits")
 
@@ -1225,9 +1225,9 @@ class TableReader:
     ) -> Iterator[tuple[Any, Any]]:
         self.row_count += len(lines) + len(bad_rows)
         values, bad_values = self.parse_block(parsers, fields, lines)
-        cursor = self.watched(fields, lines)
-        columns = [values[name] for name in names]
-        rows = compress(zip(*columns) if columns else repeat(()), cursor)
+        columns = [iter(values[name]) for name in names]
+        rows: Any = zip(*columns) if columns else repeat((), len(lines))
+        self.watch(columns[0] if columns else rows, fields, lines)
         # Each with the rows before it, and whether it is one of the block's own.
         faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
         faults += [(at, True, it) for at, it in bad_values.items()]
@@ -1276,9 +1276,10 @@ class TableReader:
     def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
         return [column[at] for column in fields]
 
-    def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
-        """An iterator whose progress tells the failing row, at little cost per row."""
-        cursor: Any = repeat(True, len(lines))
+    def watch(
+        self, cursor: Any, fields: list[Sequence[Any]], lines: Sequence[int]
+    ) -> None:
+        """How far the iterator has come tells the failing row, at no cost per row."""
 
         def describe_row() -> str:
             at = ~cursor.__length_hint__()
@@ -1287,7 +1288,6 @@ class TableReader:
             return f"{row_text(self.row_at(fields, at))} ({self.place(lines[at])})"
 
         self.flow.describe_row = describe_row
-        return cursor
 
     def failure(self, bad: BadRow) -> Exception:
         prefix = "column " if bad.code == "BAD_VALUE" else ""

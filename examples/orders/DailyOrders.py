@@ -231,7 +231,11 @@ def orders_flow(run: JobRun) -> None:
             for row in rejects:
                 bad.add(row)
 
-        for country, (group_orders, revenue) in flow.paced(totals_groups.first_seen()):
+        totals_rows = (
+            (country, group_orders, revenue)
+            for country, (group_orders, revenue) in totals_groups.first_seen()
+        )
+        for country, group_orders, revenue in flow.paced(totals_rows):
             ranking_rows.add((country, group_orders, revenue))
 
         # ranking = tSortRow(by=[desc(row.revenue)])
@@ -305,6 +309,69 @@ HEADER_LINES = 20
 @lru_cache(maxsize=4000)  # A loop meets the same names in each file.
 def header_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+UNSENT_BYTES = 4 << 20
+
+
+class Outbox:
+    """Sends results in order, from threads, while the fork goes on to the next."""
+
+    def __init__(self, link: int) -> None:
+        self.link = link
+        self.senders: list[tuple[Any, int]] = []  # Each with the size of its result.
+
+    def send(self, result: object) -> None:
+        import pickle
+        import threading
+
+        data = pickle.dumps(result)
+        earlier = [sender for sender, _ in self.senders]
+        sender = threading.Thread(target=self.write_after, args=[earlier, data])
+        self.senders.append((sender, len(data)))
+        sender.start()
+
+    def write_after(self, earlier: list[Any], data: bytes) -> None:
+        for sender in earlier:
+            sender.join()
+        while data:  # In one call if it can: each has to wait for the GIL.
+            data = data[os.write(self.link, data) :]
+
+    def wait_for_room(self) -> None:
+        senders = self.senders = [it for it in self.senders if it[0].is_alive()]
+        while senders[1:] and sum(size for _, size in senders) > UNSENT_BYTES:
+            senders.pop(0)[0].join()
+
+    def end_when_sent(self, *_: object) -> NoReturn:
+        for sender, _size in self.senders:
+            sender.join()
+        end_fork()
+
+
+@contextmanager
+def signals_blocked() -> Iterator[None]:
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+
+
+def detach_fork(parent: int, *kept: int) -> None:
+    """Leave it no way to reach the job's files or servers, or to outlive the job."""
+    gc.freeze()
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))).difference(kept):
+        with suppress(OSError):
+            os.close(descriptor)
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or end_fork())
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+
+
+def end_fork(*_: object) -> NoReturn:
+    os._exit(0)
 
 
 WHICH_MATCH = "choose by `match=`, or in a tMap by @first, @last or @all"
@@ -818,7 +885,7 @@ def parse_int(text: str) -> int:
 
 
 def fit_int(value: int) -> int:
-    if -9223372036854775808 <= value <= 9223372036854775807:
+    if value.bit_length() < 64 or value == -(1 << 63):
         return value
     raise BadValue(f"{value} is too large for an int, which has 64 bits")
 
@@ -2014,9 +2081,9 @@ class TableReader:
     ) -> Iterator[tuple[Any, Any]]:
         self.row_count += len(lines) + len(bad_rows)
         values, bad_values = self.parse_block(parsers, fields, lines)
-        cursor = self.watched(fields, lines)
-        columns = [values[name] for name in names]
-        rows = compress(zip(*columns) if columns else repeat(()), cursor)
+        columns = [iter(values[name]) for name in names]
+        rows: Any = zip(*columns) if columns else repeat((), len(lines))
+        self.watch(columns[0] if columns else rows, fields, lines)
         # Each with the rows before it, and whether it is one of the block's own.
         faults = [(bisect(lines, it.line - 1), False, it) for it in bad_rows]
         faults += [(at, True, it) for at, it in bad_values.items()]
@@ -2065,9 +2132,10 @@ class TableReader:
     def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
         return [column[at] for column in fields]
 
-    def watched(self, fields: list[Sequence[Any]], lines: Sequence[int]) -> Any:
-        """An iterator whose progress tells the failing row, at little cost per row."""
-        cursor: Any = repeat(True, len(lines))
+    def watch(
+        self, cursor: Any, fields: list[Sequence[Any]], lines: Sequence[int]
+    ) -> None:
+        """How far the iterator has come tells the failing row, at no cost per row."""
 
         def describe_row() -> str:
             at = ~cursor.__length_hint__()
@@ -2076,7 +2144,6 @@ class TableReader:
             return f"{row_text(self.row_at(fields, at))} ({self.place(lines[at])})"
 
         self.flow.describe_row = describe_row
-        return cursor
 
     def failure(self, bad: BadRow) -> Exception:
         prefix = "column " if bad.code == "BAD_VALUE" else ""
@@ -2799,6 +2866,14 @@ class FilePieces:
         self.count = len(cuts) - 1
         self.index = -1  # The last piece that was begun.
         self.text: Any = io.StringIO()
+        os.lseek(descriptor, 0, os.SEEK_SET)
+
+    def claim(self) -> int:
+        """The first piece that no process has claimed; it may be past the last.
+
+        Forks share the descriptor's position, which nothing else uses, so it counts.
+        """
+        return os.lseek(self.descriptor, 1, os.SEEK_CUR) - 1
 
     def piece(self, index: int) -> Any:
         return FileRange(self.descriptor, *self.cuts[index : index + 2])
@@ -2826,7 +2901,8 @@ class FilePieces:
 def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
     """What a `DelimitedFile` has left to read, if that is large and can be cut.
 
-    A piece is up to `widest` times the usual size.
+    A piece is up to `widest` times the usual size. The last are small, so that all
+    processes finish together.
     """
     if type(file.stream) is not io.TextIOWrapper or getattr(file, "room", None):
         return None
@@ -2837,8 +2913,8 @@ def cut_into_pieces(file: Any, widest: int) -> FilePieces | None:
     cuts = [file.stream.tell()]
     if cuts[0] > size:  # It is no offset while the decoder holds a character back.
         return None
-    step = max(min(size // 8, widest * PIECE_BYTES), PIECE_BYTES)
-    for start in range(cuts[0] + step, size - step // 2, step):
+    while (left := size - cuts[-1]) > PIECE_BYTES * 3 // 2:
+        start = cuts[-1] + max(min(left // 8, widest * PIECE_BYTES), PIECE_BYTES)
         end = os.pread(descriptor, 4096, start).find(b"\n")
         if end < 0:
             end = os.pread(descriptor, PIECE_BYTES // 4, start).find(b"\n")
@@ -2856,6 +2932,7 @@ def has_plain_lines(encoding: str) -> bool:
 
 
 MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
+PIECES_CLAIMED_AHEAD = 2  # So that the forks are done with those before them.
 ALL_PIPES_BYTES = 8 << 20
 SET_PIPE_SIZE = 1031  # Linux's number, which Python 3.9 has no name for.
 
@@ -2897,7 +2974,7 @@ class MergedParts:
 
 
 class SplitLoop:
-    """The job's process and its forks take the pieces in turn.
+    """The job's process and its forks claim pieces as they become free.
 
     A fork only sends back what a piece writes and counts. At anything else, such as
     an error or a cut inside quotes, it ends, and the job's process does that piece.
@@ -2918,9 +2995,10 @@ class SplitLoop:
         self.flow, self.file = reader.flow, reader.file
         self.skipped, self.merged, self.sequences = skipped, merged, sequences
         self.numbered = numbered or bool(sequences)
-        self.tallies = [(vars(it), "row_count") for it in (reader, *writers, *skipped)]
-        self.tallies += [(self.flow.run.globalMap, key) for key in counters]
-        self.tallies.append((vars(self.file), "lines_read"))
+        self.tallies = [(it, "row_count") for it in (reader, *writers, *skipped)]
+        self.tallies.append((self.file, "lines_read"))
+        self.counters = counters
+        self.claimed: list[int] = []  # By the job's process.
         self.forks: dict[int, tuple[int, Any]] = {}  # By the piece each sends next.
 
     def blocks(self) -> Iterator[Block]:
@@ -2930,31 +3008,39 @@ class SplitLoop:
             yield self.file.split(text)
         yield from self.rest_of_piece()
         self.share_indexes()
-        self.stride = self.process_count()
-        spare_forks = self.stride + pieces.count // 3
+        self.processes = self.process_count()
+        spare_forks = self.processes + pieces.count // 3
         while (index := pieces.index + 1) < pieces.count:
             if not self.is_shareable():
                 spare_forks = 0
                 self.end_forks(pieces.count)
             self.end_forks(index)
-            for later in self.pieces_to_offer(index):
-                if spare_forks and self.process_count() > 1:  # It may have grown.
+            self.claim_from(index, 1)
+            for _ in range(min(self.forks_wanted(), spare_forks)):
+                # The process may have grown too large to copy.
+                if (
+                    self.process_count() > 1
+                    and (later := pieces.claim()) < pieces.count
+                ):
                     spare_forks -= 1
                     if (link := self.fork_for(later)) is not None:
                         yield from self.serve_pieces(later, link)
+            self.claim_from(index, PIECES_CLAIMED_AHEAD)
             if not self.take_piece(index):
                 with self.file.blamed():
                     pieces.begin_piece(index)
                 yield from self.rest_of_piece()
         self.end_forks(pieces.count)
 
-    def pieces_to_offer(self, index: int) -> list[int]:
-        """Those soon after this one that are for a fork, and have none."""
-        soon = range(index + 1, min(index + self.stride, self.pieces.count))
-        line = self.file.lines_read
-        if soon and all(it.keep_pace(line) for it in self.sequences):
-            return [it for it in soon if it % self.stride and it not in self.forks]
-        return []
+    def claim_from(self, index: int, number: int) -> None:
+        self.claimed = [it for it in self.claimed if it >= index]
+        while len(self.claimed) < number:
+            if (claimed := self.pieces.claim()) >= index:
+                self.claimed.append(claimed)
+
+    def forks_wanted(self) -> int:
+        can_guess = all(it.keep_pace(self.file.lines_read) for it in self.sequences)
+        return self.processes - 1 - len(self.forks) if can_guess else 0
 
     def rest_of_piece(self) -> Iterator[Block]:
         while True:
@@ -2997,7 +3083,7 @@ class SplitLoop:
         parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
-            pipe_size = ALL_PIPES_BYTES // max(self.stride, 8)
+            pipe_size = ALL_PIPES_BYTES // max(self.processes, 8)
             with suppress(OSError):  # So that a piece passes without taking turns.
                 fcntl.fcntl(giving, SET_PIPE_SIZE, pipe_size)
             try:
@@ -3018,17 +3104,10 @@ class SplitLoop:
             return giving
         return None
 
-    def serve_pieces(self, first: int, link: int) -> Iterator[Block]:
-        import pickle
-        import threading
-
-        def send(data: bytes) -> None:
-            while data:  # In one call if it can: each has to wait for the GIL.
-                data = data[os.write(link, data) :]
-
-        self.keep_outputs()
-        pieces, sender = self.pieces, None
-        for index in range(first, pieces.count, self.stride):
+    def serve_pieces(self, index: int, link: int) -> Iterator[Block]:
+        pieces, outbox = self.pieces, Outbox(link)
+        self.keep_outputs(outbox.end_when_sent)
+        while index < pieces.count:
             passed = range(pieces.index + 1, index) if self.numbered else ()
             lines = sum(map(pieces.lines_in, passed))
             self.file.lines_read += lines
@@ -3039,37 +3118,33 @@ class SplitLoop:
             self.room = MOST_BYTES_OF_A_PIECE
             pieces.begin_piece(index)
             yield from self.rest_of_piece()
-            if sender:
-                sender.join()
             if pieces.index != index:
                 break
             found = [it.take_part() for it in self.merged]
             outcome = before, guess, self.written, self.counts(), self.numbers(), found
-            # The next piece is begun while this one waits to be taken.
-            sender = threading.Thread(target=send, args=[pickle.dumps(outcome)])
-            sender.start()
-        if sender:
-            sender.join()
-        end_fork()
+            outbox.wait_for_room()
+            index = pieces.claim()
+            outbox.send((outcome, index))
+        outbox.end_when_sent()
 
-    def keep_outputs(self) -> None:
+    def keep_outputs(self, give_up: Callable[..., None]) -> None:
         def keep(at: int, data: bytes) -> None:
             self.written.append((self.counts(), at, data))
             self.room -= len(data)
             if self.room < 0:
-                end_fork()
+                give_up()
 
         def keep_parts() -> None:
             if not all(it.has_room() for it in self.merged):
-                end_fork()
+                give_up()
 
         self.flow.flushers = [*(it.flush for it in self.writers), keep_parts]
         for at, writer in enumerate(self.writers):
-            writer.open_next = end_fork
+            writer.open_next = give_up
             if writer.file:
                 writer.file.write = partial(keep, at)
         for skipped in self.skipped:
-            skipped.warn = end_fork
+            skipped.warn = give_up
         for merged in self.merged:
             merged.begin_in_fork()
 
@@ -3080,7 +3155,7 @@ class SplitLoop:
         import pickle
 
         try:
-            outcome = pickle.load(self.forks[index][1])
+            outcome, following = pickle.load(self.forks[index][1])
         except (EOFError, pickle.UnpicklingError):
             return False
         before, guess, written, after, numbers, found = outcome
@@ -3088,7 +3163,7 @@ class SplitLoop:
         if guess != self.numbers() or None in found:
             return False
         with signals_blocked():
-            self.forks[index + self.stride] = self.forks.pop(index)
+            self.forks[following] = self.forks.pop(index)
         offsets = [ours - theirs for ours, theirs in zip(self.counts(), before)]
         for counts, at, data in written:
             self.set_counts(counts, offsets)  # They show if the write fails.
@@ -3106,11 +3181,16 @@ class SplitLoop:
         return [it.standing() for it in self.sequences]
 
     def counts(self) -> list[int]:
-        return [held[key] for held, key in self.tallies]
+        in_global_map = [self.flow.run.globalMap[key] for key in self.counters]
+        return [*starmap(getattr, self.tallies), *in_global_map]
 
     def set_counts(self, counts: list[int], offsets: list[int]) -> None:
-        for (held, key), number, offset in zip(self.tallies, counts, offsets):
-            held[key] = number + offset
+        numbers = map(add, counts, offsets)
+        for (owner, name), number in zip(self.tallies, numbers):
+            setattr(
+                owner, name, number
+            )  # After `vars`, Python is slower to find `add`.
+        self.flow.run.globalMap.update(zip(self.counters, numbers))
 
     def end_forks(self, before: int) -> None:
         """Those that wait to send an earlier piece; all, when the file is done."""
@@ -3122,32 +3202,6 @@ class SplitLoop:
                         if not os.waitpid(pid, os.WNOHANG)[0]:
                             os.kill(pid, signal.SIGKILL)
                             os.waitpid(pid, 0)
-
-
-@contextmanager
-def signals_blocked() -> Iterator[None]:
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
-
-
-def detach_fork(parent: int, *kept: int) -> None:
-    """Leave it no way to reach the job's files or servers, or to outlive the job."""
-    gc.freeze()
-    for descriptor in set(map(int, os.listdir("/proc/self/fd"))).difference(kept):
-        with suppress(OSError):
-            os.close(descriptor)
-    for number in signal.valid_signals():
-        if callable(signal.getsignal(number)):
-            signal.signal(number, signal.SIG_DFL)
-    signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or end_fork())
-    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
-
-
-def end_fork(*_: object) -> NoReturn:
-    os._exit(0)
 
 
 FEW_GROUPS = 10_000

@@ -69,7 +69,7 @@ def float_to_decimal(value: float) -> Decimal:
     return Decimal(repr(fit_float(value)))
 
 
-def from_units(units: int | None, scale: int) -> Decimal | None:
+def from_units(units: Decimal | int | None, scale: int) -> Decimal | None:
     return None if units is None else EXACT.scaleb(units, -scale)
 
 
@@ -202,6 +202,19 @@ class ScaledDecimalType(DecimalType):
         if not number.is_finite():
             raise BadValue(f"{value} is not of type {self.name}")
         return fit_decimal(number, self.precision, self.scale)
+
+
+class DecimalUnitsType(ScaledDecimalType):
+    """Read as a whole number of its last place: 12.34 is 1234."""
+
+    def parse(self, text: str) -> Any:
+        return int(EXACT.scaleb(super().parse(text), self.scale))
+
+    def parse_plain(self, texts: Sequence[str]) -> list[Any] | None:
+        if self.have_full_scale(lines := lined(texts), len(texts)):
+            return list(map(int, lines.encode().translate(None, b".").split()))
+        values = super().parse_plain(texts)
+        return values and list(map(int, map(EXACT.scaleb, values, repeat(self.scale))))
 
 
 def format_decimal(value: Decimal | int, spec: str) -> str:

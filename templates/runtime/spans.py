@@ -14,6 +14,7 @@ from .table_reader import BadRow, Block
 from .values import StrType, ValueType
 
 BLOCKS_AFTER_A_MISS = 8  # That are split with no attempt to match them.
+POSITIVE_INT = "[1-9][0-9]{0,17}"
 
 
 def span_members(names: list[str], spans: dict[str, str]) -> dict[str, list[str]]:
@@ -23,12 +24,14 @@ def span_members(names: list[str], spans: dict[str, str]) -> dict[str, list[str]
     }
 
 
-def written_pattern(kind: ValueType) -> str | None:
+def written_pattern(kind: ValueType, only_positive_ints: bool) -> str | None:
     """For a number that is valid and spelt as it would be written."""
     scale = getattr(kind, "scale", 0)
     digits = getattr(kind, "precision", 0) - scale
+    if kind.name == "int" and only_positive_ints:
+        return POSITIVE_INT
     if kind.name == "int":
-        pattern = "[1-9][0-9]{0,17}|0|-[1-9][0-9]{0,17}"
+        pattern = f"{POSITIVE_INT}|0|-{POSITIVE_INT}"
     elif scale and digits:
         whole = rf"-?[1-9][0-9]{{0,{digits - 1}}}|0|-0(?=\.0*[1-9])"
         pattern = rf"(?:{whole})\.[0-9]{{{scale}}}"
@@ -94,6 +97,7 @@ class SpanReader(JoiningReader):
         # Or each would keep the other in memory, for every pass of a loop.
         self.flow.cleanup.callback(delattr, file, "split")
         self.pattern: re.Pattern[str] | None = None
+        self.only_positive_ints = True  # Until one is not: each `|` slows a pattern.
         self.matched = ""  # The text of the current block, if it matched.
         self.pause = 0
 
@@ -118,7 +122,10 @@ class SpanReader(JoiningReader):
             name = named.get(at, "")
             self.captured += [(name, True)] * (name in self.spans)
             is_alone = name in self.given and name not in self.spanned
-            if name and not is_alone and (exact := written_pattern(self.columns[name])):
+            exact = name and written_pattern(
+                self.columns[name], self.only_positive_ints
+            )
+            if exact and not is_alone:
                 part = exact
             elif is_alone or (name and self.columns[name].name != "str"):
                 self.captured.append((name, False))
@@ -144,6 +151,9 @@ class SpanReader(JoiningReader):
         self.pattern = self.pattern or self.line_pattern()
         found = self.pattern.split(text.replace(self.file.separator, self.mark))
         stride = len(self.captured) + 1
+        if found[-2] is None and self.only_positive_ints:
+            self.pattern, self.only_positive_ints = None, False
+            return self.matched_values(text)
         if found[-2] is None or len(found) // stride != text.count("\n"):
             return None
         values: dict[str, Sequence[Any]] = {}

@@ -133,7 +133,9 @@ class FlowBody(Body):
 
     def open_reader(self, scan: Scan) -> None:
         options = dict(scan.options)
-        arguments = [*self.file_argument(options), runtime_schema(scan.schema)]
+        units = self.plan.units.get(self.main_port(scan), ())
+        schema = runtime_schema(scan.schema, units=units)
+        arguments = [*self.file_argument(options), schema]
         arguments += self.as_text(self.main_port(scan))
         marks = tuple(
             (key, options.pop(key))

@@ -26,11 +26,18 @@ def runtime_type(kind: Type) -> str:
     return f"{name}Type({', '.join(arguments + ['optional=True'] * kind.optional)})"
 
 
-def runtime_schema(columns: Iterable[Column], written: Collection[str] = ()) -> str:
+def runtime_schema(
+    columns: Iterable[Column],
+    written: Collection[str] = (),
+    units: Collection[str] = (),
+) -> str:
     def spelling(column: Column) -> str:
         if column.name in written:
             return f"WrittenType({'optional=True' * column.type.optional})"
-        return runtime_type(column.type)
+        spelt = runtime_type(column.type)
+        if column.name in units:
+            return spelt.replace("ScaledDecimal", "DecimalUnits")
+        return spelt
 
     return "{" + ", ".join(f"{quote(it.name)}: {spelling(it)}" for it in columns) + "}"
 

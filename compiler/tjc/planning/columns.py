@@ -30,7 +30,6 @@ from tjc.ir.types import Column, Kind, Schema
 from tjc.planning.lines import Links, sorted_as_text
 from tjc.planning.plan import tested_outputs
 from tjc.planning.unique_keys import has_text_key, joined_as_text
-from tjc.planning.units import unit_factors
 
 # For each column that is needed: whether its value is, or only its written form.
 Needs = dict[str, bool]
@@ -90,11 +89,6 @@ class Columns:
             values = [(it, sorted_as_text(it)) for it in reader.keys]
         elif isinstance(reader, Distinct):
             values = [(it, joined_as_text(it)) for it in reader.keys]
-        elif isinstance(reader, Aggregate):
-            values = [(key.value, []) for key in reader.keys]
-            values += [
-                (it.value, unit_factors(it)) for it in reader.measures if it.value
-            ]
         for value, as_text in values:
             yield from ((field, field not in as_text) for field in value.fields)
 
@@ -218,8 +212,7 @@ def columns_of_flow(
     text_readers = [
         it
         for it in (operators if engine == "python" else ())
-        if isinstance(it, Aggregate)
-        or (isinstance(it, Sort) and links.sorted_into(it))
+        if (isinstance(it, Sort) and links.sorted_into(it))
         or (isinstance(it, Distinct) and has_text_key(it))
     ]
     while True:

@@ -78,6 +78,8 @@ class FlowPlan:
     pulled: Mapping[tuple[Union, int], Operator] = field(default_factory=dict)
     reloaded: Mapping[Join, FlowPlan] = field(default_factory=dict)
     spans: Mapping[Port, Spans] = field(default_factory=dict)
+    # Decimal columns that are held as ints of their last place.
+    units: Mapping[Port, frozenset[str]] = field(default_factory=dict)
     keeps_lookups: bool = False  # For later passes of a loop.
     shared: SharedPass | None = None
 

@@ -27,6 +27,7 @@ from tjc.planning.spark import (
     partitioning_twin,
     spark_obstacle,
 )
+from tjc.planning.units import columns_in_units
 
 Scopes = dict[Join | None, tuple[list[Operator], list[Operator]]]
 
@@ -63,6 +64,7 @@ def plan_flow(
         engine,
     )
     uses = _uses(operators, job)
+    units = columns_in_units(operators, uses) if engine == "python" else {}
     plans: dict[Join, FlowPlan] = {}
     for join, (own, loops) in scopes_of[flow].items():
         pulled = pulled_loops(own)
@@ -79,6 +81,7 @@ def plan_flow(
             frozenset(columns.lets),
             pulled,
             plans,
+            units=units,
         )
         if join:
             plans[join] = plan

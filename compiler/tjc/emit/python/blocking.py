@@ -6,7 +6,7 @@ from tjc.emit.quoting import printable, quote
 from tjc.ir.expressions import ROW
 from tjc.ir.operators import MAIN, Aggregate, Measure, Port
 from tjc.ir.types import Kind
-from tjc.planning.units import in_units
+from tjc.planning.units import places_in_units
 lazy from tjc.emit.python.flow import PythonFlow, Row
 
 _STARTS = {
@@ -20,6 +20,10 @@ _STARTS = {
 
 def _spills(aggregate: Aggregate) -> bool:
     return can_spill(it.type for it in aggregate.expressions)
+
+
+def _shift(flow: PythonFlow, aggregate: Aggregate, measure: Measure) -> int:
+    return places_in_units(measure, flow.plan.units.get(aggregate.source, ()))
 
 
 def empty_groups(aggregate: Aggregate) -> str:
@@ -48,16 +52,10 @@ def add_to_group(flow: PythonFlow, aggregate: Aggregate, row: Row) -> None:
         group = code.names.fresh("group", name)
         code.line(f"{group} = {flow.handles[aggregate]}[{key}]")
     for at, measure in enumerate(aggregate.measures):
-        units = in_units(measure, flow.plan.written[aggregate.source])
-        if units:
-            code.comment("Summed as an int, in units of the decimal's last place.")
-        given = units or measure.value
+        given = measure.value
         value = flow.local(name, measure.name, given, fields) if given else ""
-        if (
-            measure.function == "sum"
-            and measure.type.kind is Kind.DECIMAL
-            and not units
-        ):
+        is_decimal_sum = measure.function == "sum" and measure.type.kind is Kind.DECIMAL
+        if is_decimal_sum and not _shift(flow, aggregate, measure):
             code.working_on(name)
         test, update = _update(measure, f"{group}[{at}]", value)
         update += f"  # {printable(measure.name)}"
@@ -115,18 +113,20 @@ def give_groups(flow: PythonFlow, aggregate: Aggregate) -> None:
             f"{key}, {tuple_of(figures.values()) if figures else '_'}",
             f"{groups}.{'first_seen' if _spills(aggregate) else 'items'}()",
         )
-    with flow.loop(names, f"flow.paced({rows})"):
-        for measure in aggregate.measures:
-            figure = figures[measure.name]
-            if in_units(measure, flow.plan.written[aggregate.source]):
-                code.line(f"{figure} = from_units({figure}, {measure.type.scale})")
-            elif result := _result(measure, figure):
-                code.line(f"{figure} = {result}")
-        flow.give(Port(aggregate.id, MAIN, ()), keys | figures, True)
+    results = [
+        _result(it, figures[it.name], _shift(flow, aggregate, it))
+        for it in aggregate.measures
+    ]
+    row = keys | figures
+    if (finished := [*keys.values(), *results]) != list(figures.values()):
+        source, rows = rows, code.names.fresh(f"{aggregate.component}_rows")
+        code.line(f"{rows} = ({tuple_of(finished)} for {names} in {source})")
+    with flow.loop(targets(row.values()), f"flow.paced({rows})"):
+        flow.give(Port(aggregate.id, MAIN, ()), row, True)
 
 
-def _result(measure: Measure, figure: str) -> str:
-    """The measure's value, if that is not the running figure itself."""
+def _result(measure: Measure, figure: str, shift: int) -> str:
+    """The measure's value, from its running figure."""
     match measure.function:
         case "count_distinct":
             return f"len({figure})"
@@ -136,4 +136,4 @@ def _result(measure: Measure, figure: str) -> str:
             return f"{figure}[0] if {figure} else None"
         case "std_dev":
             return f"{figure}.std_dev()"
-    return ""
+    return f"from_units({figure}, {shift})" if shift else figure

@@ -155,6 +155,11 @@ class PythonFlow(FlowBody):
             self.code.comment(
                 "Columns that only pass through stay together, as one text."
             )
+        if units := sorted(self.plan.units.get(port, ())):
+            listed = ", ".join(units)
+            self.code.comment(
+                f"Only summed, so held as ints of the last place: {listed}."
+            )
         if not rejects:
             self.each_row(port, self.carried(port), f"{reader}.rows({names})")
             return
