@@ -308,6 +308,18 @@ def test_a_lookup_on_disk_is_shared(shop):
     assert "moving rows" in shop.run("Sales", "--log4jLevel=debug").stderr
 
 
+def test_memory_that_a_lookup_has_left_is_no_bar_to_forks(shop):
+    module = shop.read("build/Sales.py")
+    noted = module.replace("os.fork()", "print('forked', flush=True) or os.fork()")
+    shop.write("build/Sales.py", noted)
+    shop.write("in.csv", sales(1, rows=5000))
+    # With such line ends, the lookup itself is read by one process.
+    names = (f"{at},{'n' * 400}" for at in range(100_000))
+    shop.write("shops.csv", "\n".join(["id,name", *names]).replace("\n", "\r"))
+    done = shop.run("Sales", "--workers=2", "--memory=32M", "--log4jLevel=debug")
+    assert "moving rows" in done.stderr and "forked" in done.stdout
+
+
 def test_skipped_rows_are_logged_in_order(shop):
     shop.write("in.csv", sales(1, bad=0.05, notes=("a", "'b,c'")))
     status, log, _, _, share = same_on_cores(shop, "Skipping")

@@ -1202,6 +1202,7 @@ class RowHolder:
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
         self.weight = self.weighed = self.budget = self.next_review = 0
+        self.most_moved = 0  # To disk, at one time.
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -1246,6 +1247,7 @@ class RowHolder:
             self.spill()
         except Exception as error:
             raise self.disk_failure(error) from error
+        self.most_moved = max(self.most_moved, self.weight)
         self.release()
         self.next_review = 0
 
@@ -1818,11 +1820,15 @@ STARTS = 1 << 34
 PLACES_OF_A_PAGE = 64
 MARK_BYTES = 1 << 24
 MARKS = [1 << (at & 7) | 1 << (at >> 3) for at in range(64)]
+FIRST_READ_BYTES = 256  # Of an entry whose size is not yet known.
 
 
-def entry_size(length: int) -> int:
-    """With four bytes for the length, rounded up to a multiple of 16."""
-    return (4 + length + 15) // 16 * 16
+def framed(entries: Iterable[bytes]) -> list[bytes]:
+    """Each after four bytes that give its size in units of 16, and padded to that."""
+    return [
+        (units := len(it) + 19 >> 4).to_bytes(4, "big") + it.ljust(16 * units - 4)
+        for it in entries
+    ]
 
 
 class SortedPlaces:
@@ -1856,9 +1862,11 @@ class DiskIndex:
 
     def __init__(self, holder: RowHolder) -> None:
         import pickle
+        from array import array
 
         self.holder, self.flow, self.pickle = holder, holder.flow, pickle
         self.entries = ScratchFile(self.flow)
+        self.batch_ends = array("Q")  # As objects, they would pin freed memory.
         # Newest first; each is larger than the last.
         self.runs: list[SortedPlaces] = []
         self.searches_to_merge = 0
@@ -1870,14 +1878,11 @@ class DiskIndex:
         places, marks = [], self.marks
         while batch := list(islice(entries, BATCH_ROWS)):
             try:  # It is faster than pickle, but takes no dates or decimals.
-                packed = [marshal.dumps(it, 2) for it in batch]
+                packed = framed(map(marshal.dumps, batch, repeat(2)))
             except ValueError:
-                packed = list(map(self.pickle.dumps, batch))
-            packed = [
-                (len(it).to_bytes(4, "big") + it).ljust(entry_size(len(it)))
-                for it in packed
-            ]
+                packed = framed(map(self.pickle.dumps, batch))
             first = self.entries.append(b"".join(packed))
+            self.batch_ends.append(self.entries.size)
             if self.entries.size > 16 * STARTS:
                 raise ValueError("they take more than 256 GB")
             for (key, _), start in zip(
@@ -1921,13 +1926,11 @@ class DiskIndex:
         files = [self.entries, *(it.file for it in self.runs)]
         return [it.file.fileno() for it in files]
 
-    def entry_at(self, start: int) -> tuple[Any, int]:
-        """With where the next one starts."""
-        data = self.entries.read_at(256, start)
-        size = int.from_bytes(data[:4], "big")
-        data = data[4:] if size <= 252 else self.entries.read_at(size, start + 4)
-        entry = self.pickle.loads(data) if data[0] == 128 else marshal.loads(data)
-        return entry, start + entry_size(size)
+    def entry_at(self, start: int) -> Any:
+        data = self.entries.read_at(FIRST_READ_BYTES, start)
+        if (size := 16 * int.from_bytes(data[:4], "big")) > FIRST_READ_BYTES:
+            data = self.entries.read_at(size, start)
+        return (self.pickle.loads if data[4] == 128 else marshal.loads)(data[4:])
 
     def entries_of(self, key: Any, wants_all: bool = False) -> list[Any]:
         """The newest key and value that are stored for it, or all from the newest."""
@@ -1943,7 +1946,7 @@ class DiskIndex:
                 self.searches_to_merge = sum(it.count for it in self.runs) // 8
             for run in self.runs:
                 for place in run.between(low, low + STARTS)[::-1]:
-                    entry = self.entry_at(place - low << 4)[0]
+                    entry = self.entry_at(place - low << 4)
                     if entry[0] == key:
                         found.append(entry)
                         if not wants_all:
@@ -1953,13 +1956,16 @@ class DiskIndex:
         return found
 
     def all_entries(self) -> Iterator[Any]:
-        start = 0
-        while start < self.entries.size:
+        for start, end in zip([0, *self.batch_ends], self.batch_ends):
             try:
-                entry, start = self.entry_at(start)
+                data, at = self.entries.read_at(end - start, start), 0
             except OSError as error:
                 raise self.holder.disk_failure(error) from error
-            yield entry
+            loads = self.pickle.loads if data[4] == 128 else marshal.loads
+            while at < len(data):
+                size = 16 * int.from_bytes(data[at : at + 4], "big")
+                yield loads(data[at + 4 : at + size])
+                at += size
 
 
 class RunHolder(RowHolder):
@@ -2386,6 +2392,9 @@ class TextFile:
             return text + next(self.lines(), "")
 
 
+UPDATE_BITS = 67_108_859  # A prime.
+
+
 class KeyedHolder(RowHolder):
     disk: Any = None  # A DiskIndex, once it has spilled.
 
@@ -2438,11 +2447,11 @@ class GroupFigures(HeldByKey):
         super().__init__(flow, component)
         self.blank = blank
         self.recalled: set[Any] = set()
-        self.has_updates = False
+        self.updated = bytearray()  # A bit for the hash of each group that came back.
 
     def __missing__(self, key: Any) -> Any:
         if self.disk and (found := self.disk.entries_of(key)):
-            figures, self.has_updates = found[0][1][1], True
+            figures = found[0][1][1]
             self.recalled.add(key)
         else:
             figures = self.blank()
@@ -2452,7 +2461,12 @@ class GroupFigures(HeldByKey):
     def held_entries(self) -> Any:
         """Each with whether it brings an earlier entry up to date."""
         recalled, self.recalled = self.recalled, set()
-        return ((key, (key in recalled, it)) for key, it in self.items())
+        if recalled and not self.updated:
+            self.updated = bytearray(UPDATE_BITS // 8 + 1)
+        for key in recalled:
+            byte, bit = divmod(hash(key) % UPDATE_BITS, 8)
+            self.updated[byte] |= 1 << bit
+        return zip(self, zip(map(recalled.__contains__, self), self.values()))
 
     def first_seen(self) -> Iterator[Any]:
         """Each key and its figures, once."""
@@ -2464,10 +2478,11 @@ class GroupFigures(HeldByKey):
 
     def groups_on_disk(self) -> Iterator[Any]:
         for key, (is_update, figures) in self.disk.all_entries():
-            if not is_update:
-                yield key, (
-                    self.disk.entries_of(key)[0][1][1] if self.has_updates else figures
-                )
+            if is_update:
+                continue
+            byte, bit = divmod(hash(key) % UPDATE_BITS, 8)
+            is_stale = self.updated and self.updated[byte] >> bit & 1
+            yield key, self.disk.entries_of(key)[0][1][1] if is_stale else figures
 
 
 MERGED_RUNS = 50  # At once. More take another pass.
@@ -3063,7 +3078,11 @@ class SplitLoop:
             or not all(has_plain_lines(it.encoding) for it in self.writers)
         ):
             return 1
-        own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
+        own, holders = 1024 * int(alone[1]), self.flow.holders
+        # Python keeps much of the memory that it frees, but no fork will copy that.
+        freed = max((it.most_moved - it.weight for it in holders), default=0)
+        own -= min(max(freed, 0), own * 3 // 4)
+        more = sum(it.fork_size for it in self.merged)
         copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
         busy = min(self.pieces.count, self.pieces.cuts[-1] // (2 * PIECE_BYTES))
         count = min(worker_count(run), busy, 1 + copies)

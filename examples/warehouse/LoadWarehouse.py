@@ -1904,6 +1904,7 @@ class RowHolder:
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
         self.weight = self.weighed = self.budget = self.next_review = 0
+        self.most_moved = 0  # To disk, at one time.
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -1948,6 +1949,7 @@ class RowHolder:
             self.spill()
         except Exception as error:
             raise self.disk_failure(error) from error
+        self.most_moved = max(self.most_moved, self.weight)
         self.release()
         self.next_review = 0
 
@@ -2705,11 +2707,15 @@ STARTS = 1 << 34
 PLACES_OF_A_PAGE = 64
 MARK_BYTES = 1 << 24
 MARKS = [1 << (at & 7) | 1 << (at >> 3) for at in range(64)]
+FIRST_READ_BYTES = 256  # Of an entry whose size is not yet known.
 
 
-def entry_size(length: int) -> int:
-    """With four bytes for the length, rounded up to a multiple of 16."""
-    return (4 + length + 15) // 16 * 16
+def framed(entries: Iterable[bytes]) -> list[bytes]:
+    """Each after four bytes that give its size in units of 16, and padded to that."""
+    return [
+        (units := len(it) + 19 >> 4).to_bytes(4, "big") + it.ljust(16 * units - 4)
+        for it in entries
+    ]
 
 
 class SortedPlaces:
@@ -2743,9 +2749,11 @@ class DiskIndex:
 
     def __init__(self, holder: RowHolder) -> None:
         import pickle
+        from array import array
 
         self.holder, self.flow, self.pickle = holder, holder.flow, pickle
         self.entries = ScratchFile(self.flow)
+        self.batch_ends = array("Q")  # As objects, they would pin freed memory.
         # Newest first; each is larger than the last.
         self.runs: list[SortedPlaces] = []
         self.searches_to_merge = 0
@@ -2757,14 +2765,11 @@ class DiskIndex:
         places, marks = [], self.marks
         while batch := list(islice(entries, BATCH_ROWS)):
             try:  # It is faster than pickle, but takes no dates or decimals.
-                packed = [marshal.dumps(it, 2) for it in batch]
+                packed = framed(map(marshal.dumps, batch, repeat(2)))
             except ValueError:
-                packed = list(map(self.pickle.dumps, batch))
-            packed = [
-                (len(it).to_bytes(4, "big") + it).ljust(entry_size(len(it)))
-                for it in packed
-            ]
+                packed = framed(map(self.pickle.dumps, batch))
             first = self.entries.append(b"".join(packed))
+            self.batch_ends.append(self.entries.size)
             if self.entries.size > 16 * STARTS:
                 raise ValueError("they take more than 256 GB")
             for (key, _), start in zip(
@@ -2797,13 +2802,11 @@ class DiskIndex:
             run.file.close()
             del run.firsts[:]
 
-    def entry_at(self, start: int) -> tuple[Any, int]:
-        """With where the next one starts."""
-        data = self.entries.read_at(256, start)
-        size = int.from_bytes(data[:4], "big")
-        data = data[4:] if size <= 252 else self.entries.read_at(size, start + 4)
-        entry = self.pickle.loads(data) if data[0] == 128 else marshal.loads(data)
-        return entry, start + entry_size(size)
+    def entry_at(self, start: int) -> Any:
+        data = self.entries.read_at(FIRST_READ_BYTES, start)
+        if (size := 16 * int.from_bytes(data[:4], "big")) > FIRST_READ_BYTES:
+            data = self.entries.read_at(size, start)
+        return (self.pickle.loads if data[4] == 128 else marshal.loads)(data[4:])
 
     def entries_of(self, key: Any, wants_all: bool = False) -> list[Any]:
         """The newest key and value that are stored for it, or all from the newest."""
@@ -2819,7 +2822,7 @@ class DiskIndex:
                 self.searches_to_merge = sum(it.count for it in self.runs) // 8
             for run in self.runs:
                 for place in run.between(low, low + STARTS)[::-1]:
-                    entry = self.entry_at(place - low << 4)[0]
+                    entry = self.entry_at(place - low << 4)
                     if entry[0] == key:
                         found.append(entry)
                         if not wants_all:

@@ -150,7 +150,11 @@ class SplitLoop:
             or not all(has_plain_lines(it.encoding) for it in self.writers)
         ):
             return 1
-        own, more = 1024 * int(alone[1]), sum(it.fork_size for it in self.merged)
+        own, holders = 1024 * int(alone[1]), self.flow.holders
+        # Python keeps much of the memory that it frees, but no fork will copy that.
+        freed = max((it.most_moved - it.weight for it in holders), default=0)
+        own -= min(max(freed, 0), own * 3 // 4)
+        more = sum(it.fork_size for it in self.merged)
         copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
         busy = min(self.pieces.count, self.pieces.cuts[-1] // (2 * PIECE_BYTES))
         count = min(worker_count(run), busy, 1 + copies)

@@ -28,6 +28,7 @@ class RowHolder:
     def __init__(self, flow: FlowScope, component: str) -> None:
         self.flow, self.component = flow, component
         self.weight = self.weighed = self.budget = self.next_review = 0
+        self.most_moved = 0  # To disk, at one time.
         self.can_spill = True
         flow.holders.append(self)
         flow.flushers.append(self.weigh)
@@ -72,6 +73,7 @@ class RowHolder:
             self.spill()
         except Exception as error:
             raise self.disk_failure(error) from error
+        self.most_moved = max(self.most_moved, self.weight)
         self.release()
         self.next_review = 0
 

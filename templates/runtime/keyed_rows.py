@@ -7,12 +7,14 @@ so that a flow within the budget runs none of this code for a row.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 from .disk_index import DiskIndex
 from .flow import FlowScope
 from .holding import RowHolder
+
+UPDATE_BITS = 67_108_859  # A prime.
 
 
 class KeyedHolder(RowHolder):
@@ -41,7 +43,7 @@ class SeenKeys(KeyedHolder, set):  # type: ignore[type-arg]
         return SpilledKeys
 
     def held_entries(self) -> Any:
-        return ((key, None) for key in self)
+        return zip(self, repeat(None))
 
 
 class SpilledKeys(SeenKeys):
@@ -116,11 +118,11 @@ class GroupFigures(HeldByKey):
         super().__init__(flow, component)
         self.blank = blank
         self.recalled: set[Any] = set()
-        self.has_updates = False
+        self.updated = bytearray()  # A bit for the hash of each group that came back.
 
     def __missing__(self, key: Any) -> Any:
         if self.disk and (found := self.disk.entries_of(key)):
-            figures, self.has_updates = found[0][1][1], True
+            figures = found[0][1][1]
             self.recalled.add(key)
         else:
             figures = self.blank()
@@ -130,7 +132,12 @@ class GroupFigures(HeldByKey):
     def held_entries(self) -> Any:
         """Each with whether it brings an earlier entry up to date."""
         recalled, self.recalled = self.recalled, set()
-        return ((key, (key in recalled, it)) for key, it in self.items())
+        if recalled and not self.updated:
+            self.updated = bytearray(UPDATE_BITS // 8 + 1)
+        for key in recalled:
+            byte, bit = divmod(hash(key) % UPDATE_BITS, 8)
+            self.updated[byte] |= 1 << bit
+        return zip(self, zip(map(recalled.__contains__, self), self.values()))
 
     def first_seen(self) -> Iterator[Any]:
         """Each key and its figures, once."""
@@ -142,7 +149,8 @@ class GroupFigures(HeldByKey):
 
     def groups_on_disk(self) -> Iterator[Any]:
         for key, (is_update, figures) in self.disk.all_entries():
-            if not is_update:
-                yield key, (
-                    self.disk.entries_of(key)[0][1][1] if self.has_updates else figures
-                )
+            if is_update:
+                continue
+            byte, bit = divmod(hash(key) % UPDATE_BITS, 8)
+            is_stale = self.updated and self.updated[byte] >> bit & 1
+            yield key, self.disk.entries_of(key)[0][1][1] if is_stale else figures

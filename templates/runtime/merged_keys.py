@@ -10,6 +10,7 @@ from typing import Any
 
 from .cores import MOST_BYTES_OF_A_PIECE, MergedParts
 from .finished_lines import finished_lines, write_finished
+from .keyed_rows import SeenKeys
 
 MOST_KEYS_OF_A_FORK = 100_000
 
@@ -40,13 +41,11 @@ class MergedKeys(MergedParts):
         self.size = 0
 
     def begin_in_fork(self) -> None:
+        self.seen.__class__ = SeenKeys  # Only the job's process looks on disk.
         add, note = self.seen.add, self.keys.append
         self.seen.clear()
         # To keep the repeats in order, none is picked out here.
         self.seen.add = note if self.repeats else lambda key: add(key) or note(key)
-
-    def is_worth_sharing(self, rows: int) -> bool:
-        return not self.seen.disk
 
     def has_room(self) -> bool:
         if cells := self.writer.cells:
