@@ -13,8 +13,15 @@ from tjc.templates.runtime.date_patterns import (
     PatternedDatetimeType,
     PatternedDateType,
 )
-from tjc.templates.runtime.dates import DatetimeType
-from tjc.templates.runtime.decimals import DecimalType, ScaledDecimalType
+from tjc.templates.runtime.dates import DatetimeType, DateType
+from tjc.templates.runtime.decimals import (
+    DecimalType,
+    DecimalUnitsType,
+    ScaledDecimalType,
+    float_to_decimal,
+    round_float,
+    round_half_up,
+)
 from tjc.templates.runtime.delimited_file import DelimitedFile
 from tjc.templates.runtime.failure import BadValue
 from tjc.templates.runtime.numbers import FloatType, IntType
@@ -31,7 +38,9 @@ KINDS = [
     FloatType(optional=True),
     DecimalType(),
     ScaledDecimalType(5, 2, optional=True),
+    DecimalUnitsType(5, 2, optional=True),
     DatetimeType(),
+    DateType(optional=True),
     PatternedDateType("d-M-yyyy", optional=True),
     PatternedDatetimeType(JavaDatePattern("java:yyyyMMdd HH:mm:ss,SSS")),
     *map(PatternedDatetimeType, PATTERNS),
@@ -43,8 +52,13 @@ def plain_text(chance, kind):
         return ""
     if not kind.numeric:
         since = timedelta(milliseconds=chance.randrange(10**12))
-        return kind.text(datetime(1999, 1, 1) + since)
+        moment = datetime(1999, 1, 1) + since
+        if type(kind) is DatetimeType and chance.random() < 0.9:
+            moment = moment.replace(microsecond=0)
+        return kind.text(moment.date() if type(kind) is DateType else moment)
     number = chance.choice([chance.randint(-2, 2), chance.randint(-99999, 99999)])
+    if kind.name == "float" and chance.random() < 0.9:
+        return repr(number / 10 ** chance.randint(0, 5))
     if kind.name == "float":
         return repr(number * 10.0 ** chance.randint(-9, 20))
     return str(number) if kind.name == "int" else f"{number / 100:.2f}"
@@ -68,6 +82,7 @@ def one_by_one(kind, as_text, text):
 @pytest.mark.parametrize("at", range(len(KINDS)))
 def test_a_column_parses_as_its_texts_do(at, as_text):
     chance, kind = random.Random(at), KINDS[at]
+    as_text &= type(kind) is not DecimalUnitsType  # Such a column is never copied.
     parser = ColumnParser(kind, as_text, None, 30)
     common = [plain_text(chance, kind) for _ in range(4)]
     for _ in range(150):
@@ -80,6 +95,32 @@ def test_a_column_parses_as_its_texts_do(at, as_text):
         values, faults = parser.parse_column(texts)
         found = [faults.get(at) or repr(it) for at, it in enumerate(values)]
         assert found == [one_by_one(kind, as_text, it) for it in texts], texts
+
+
+def test_a_float_passes_as_text_only_if_it_would_be_written_so():
+    chance, passed = random.Random(0), 0
+    for _ in range(30_000):
+        whole, part = (
+            "".join(chance.choices("0001759", k=chance.choice([0, 1, 1, 2, 5, 8, 9])))
+            for _ in range(2)
+        )
+        text = f"{chance.choice(['', '', '-', '+'])}{whole}.{part}"
+        if FloatType().are_written(["1.5", text]):
+            assert repr(float(text)) == text
+            passed += 1
+    assert passed > 3000
+
+
+def test_floats_round_as_their_decimals_do():
+    chance = random.Random(0)
+    for _ in range(30_000):
+        digits, size = chance.randint(-1, 11), 10 ** chance.randint(0, 12)
+        half = (chance.randint(-size, size) * 10 + 5) / 10 ** (digits + 1)
+        value = half + chance.choice([0, 1e-16, 1e-9, 1e-4, 0.3]) * chance.uniform(
+            -1, 1
+        )
+        exact = float(round_half_up(float_to_decimal(value), digits))
+        assert repr(round_float(value, digits)) == repr(exact), (value, digits)
 
 
 def test_quoted_fields_split_as_csv_splits_them():

@@ -862,6 +862,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -918,7 +920,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""
@@ -1075,6 +1078,9 @@ class DateType(MomentType):
     def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
         return from_iso(date, texts) if have_layout(texts, "yyyy-MM-dd") else None
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
     def admits(self, value: Any) -> bool:
         return isinstance(value, date) and not isinstance(value, datetime)
 
@@ -1086,7 +1092,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
-    if re.search("[ T]24:00", "\n".join(texts)):
+    if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
         return list(map(kind.fromisoformat, texts))
@@ -1165,8 +1171,11 @@ class TableReader:
         return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(
@@ -1262,26 +1271,27 @@ WEEKDAYS = (
     "Saturday",
     "Sunday",
 )
+TWO_DIGITS = [f"{it:02}" for it in range(100)]
 # Each field of a pattern: the text it matches, and how it is written.
 PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
-    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
-    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "yyyy": (r"\d{4}", lambda at: str(at.year).zfill(4)),
+    "yy": (r"\d\d", lambda at: TWO_DIGITS[at.year % 100]),
     "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
     "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
-    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "MM": (r"\d\d", lambda at: TWO_DIGITS[at.month]),
     "M": (r"\d\d?", lambda at: f"{at.month}"),
-    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "dd": (r"\d\d", lambda at: TWO_DIGITS[at.day]),
     "d": (r"\d\d?", lambda at: f"{at.day}"),
     "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
     "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
-    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "HH": (r"\d\d", lambda at: TWO_DIGITS[at.hour]),
     "H": (r"\d\d?", lambda at: f"{at.hour}"),
-    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "hh": (r"\d\d", lambda at: TWO_DIGITS[at.hour % 12 or 12]),
     "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
     "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
-    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "mm": (r"\d\d", lambda at: TWO_DIGITS[at.minute]),
     "m": (r"\d\d?", lambda at: f"{at.minute}"),
-    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "ss": (r"\d\d", lambda at: TWO_DIGITS[at.second]),
     "s": (r"\d\d?", lambda at: f"{at.second}"),
     "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
     "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
@@ -1370,6 +1380,8 @@ class DatePattern:
 
 def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    if layout == wanted:
+        return list(texts)
     source = ("\n".join(texts) + "\n").encode()
     target = bytearray(f"{wanted}\n".encode()) * len(texts)
     for at, letter in enumerate(wanted):

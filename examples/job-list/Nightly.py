@@ -871,6 +871,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -927,7 +929,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""
@@ -1042,8 +1045,11 @@ class TableReader:
         return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(

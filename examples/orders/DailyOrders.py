@@ -831,9 +831,9 @@ def digit_shape(lines: str) -> bytes:
 
 
 def has_odd_start(lines: str) -> bool:
-    """A plus sign or a leading zero, or what may be a negative zero."""
-    is_signed = "+" in lines or ("-" in lines and "\n-0" in lines)
-    return is_signed or bool(re.search(r"\n0[0-9]", lines))
+    """A plus sign, a leading zero or a negative zero."""
+    is_signed = "+" in lines or ("-" in lines and re.search(r"-0(?!\.0*[1-9])", lines))
+    return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -1386,6 +1386,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -1442,7 +1444,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""
@@ -1557,7 +1560,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
-    if re.search("[ T]24:00", "\n".join(texts)):
+    if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
         return list(map(kind.fromisoformat, texts))
@@ -2072,8 +2075,11 @@ class TableReader:
         return self.runs(names, True)
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(
@@ -2169,26 +2175,27 @@ WEEKDAYS = (
     "Saturday",
     "Sunday",
 )
+TWO_DIGITS = [f"{it:02}" for it in range(100)]
 # Each field of a pattern: the text it matches, and how it is written.
 PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
-    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
-    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "yyyy": (r"\d{4}", lambda at: str(at.year).zfill(4)),
+    "yy": (r"\d\d", lambda at: TWO_DIGITS[at.year % 100]),
     "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
     "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
-    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "MM": (r"\d\d", lambda at: TWO_DIGITS[at.month]),
     "M": (r"\d\d?", lambda at: f"{at.month}"),
-    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "dd": (r"\d\d", lambda at: TWO_DIGITS[at.day]),
     "d": (r"\d\d?", lambda at: f"{at.day}"),
     "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
     "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
-    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "HH": (r"\d\d", lambda at: TWO_DIGITS[at.hour]),
     "H": (r"\d\d?", lambda at: f"{at.hour}"),
-    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "hh": (r"\d\d", lambda at: TWO_DIGITS[at.hour % 12 or 12]),
     "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
     "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
-    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "mm": (r"\d\d", lambda at: TWO_DIGITS[at.minute]),
     "m": (r"\d\d?", lambda at: f"{at.minute}"),
-    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "ss": (r"\d\d", lambda at: TWO_DIGITS[at.second]),
     "s": (r"\d\d?", lambda at: f"{at.second}"),
     "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
     "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
@@ -2277,6 +2284,8 @@ class DatePattern:
 
 def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    if layout == wanted:
+        return list(texts)
     source = ("\n".join(texts) + "\n").encode()
     target = bytearray(f"{wanted}\n".encode()) * len(texts)
     for at, letter in enumerate(wanted):

@@ -516,9 +516,9 @@ def digit_shape(lines: str) -> bytes:
 
 
 def has_odd_start(lines: str) -> bool:
-    """A plus sign or a leading zero, or what may be a negative zero."""
-    is_signed = "+" in lines or ("-" in lines and "\n-0" in lines)
-    return is_signed or bool(re.search(r"\n0[0-9]", lines))
+    """A plus sign, a leading zero or a negative zero."""
+    is_signed = "+" in lines or ("-" in lines and re.search(r"-0(?!\.0*[1-9])", lines))
+    return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -813,6 +813,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -869,7 +871,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""
@@ -1076,8 +1079,11 @@ class TableReader:
         return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(

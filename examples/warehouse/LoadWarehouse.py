@@ -1348,9 +1348,9 @@ def digit_shape(lines: str) -> bytes:
 
 
 def has_odd_start(lines: str) -> bool:
-    """A plus sign or a leading zero, or what may be a negative zero."""
-    is_signed = "+" in lines or ("-" in lines and "\n-0" in lines)
-    return is_signed or bool(re.search(r"\n0[0-9]", lines))
+    """A plus sign, a leading zero or a negative zero."""
+    is_signed = "+" in lines or ("-" in lines and re.search(r"-0(?!\.0*[1-9])", lines))
+    return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -2088,6 +2088,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -2144,7 +2146,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""
@@ -2301,6 +2304,9 @@ class DateType(MomentType):
     def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
         return from_iso(date, texts) if have_layout(texts, "yyyy-MM-dd") else None
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
     def admits(self, value: Any) -> bool:
         return isinstance(value, date) and not isinstance(value, datetime)
 
@@ -2321,6 +2327,10 @@ class DatetimeType(MomentType):
         is_iso = size in (19, 23, 26) and have_layout(texts, layout[:size])
         return from_iso(datetime, texts) if is_iso else None
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        is_iso = have_layout(texts, "yyyy-MM-ddTHH:mm:ss")
+        return is_iso and from_iso(datetime, texts) is not None
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         return ["" if value is None else value.isoformat() for value in values]
 
@@ -2335,7 +2345,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
-    if re.search("[ T]24:00", "\n".join(texts)):
+    if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
         return list(map(kind.fromisoformat, texts))
@@ -2892,8 +2902,11 @@ class TableReader:
         return self.runs(names, True)
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(

@@ -19,6 +19,8 @@ SAMPLED_TEXTS = 8  # If a block's first few are all known, so are most of the re
 class ColumnParser:
     """Turns one column's texts into values, or just into their written form."""
 
+    is_dropped = False  # Then its texts are only checked.
+
     def __init__(
         self,
         kind: ValueType,
@@ -75,7 +77,8 @@ class ColumnParser:
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
-        return self.kind.texts(values) if values and self.as_text else values
+        is_copied = self.as_text and not self.is_dropped
+        return self.kind.texts(values) if values and is_copied else values
 
     def parse_mixed(self, texts: Sequence[str]) -> list[Any]:
         """Texts of one shape are mostly all plain, or all odd."""

@@ -31,26 +31,27 @@ WEEKDAYS = (
     "Saturday",
     "Sunday",
 )
+TWO_DIGITS = [f"{it:02}" for it in range(100)]
 # Each field of a pattern: the text it matches, and how it is written.
 PATTERN_FIELDS: dict[str, tuple[str, Callable[[datetime], str]]] = {
-    "yyyy": (r"\d{4}", lambda at: f"{at.year:04}"),
-    "yy": (r"\d\d", lambda at: f"{at.year % 100:02}"),
+    "yyyy": (r"\d{4}", lambda at: str(at.year).zfill(4)),
+    "yy": (r"\d\d", lambda at: TWO_DIGITS[at.year % 100]),
     "MMMM": ("|".join(MONTHS), lambda at: MONTHS[at.month - 1]),
     "MMM": ("[a-z]{3}", lambda at: MONTHS[at.month - 1][:3]),
-    "MM": (r"\d\d", lambda at: f"{at.month:02}"),
+    "MM": (r"\d\d", lambda at: TWO_DIGITS[at.month]),
     "M": (r"\d\d?", lambda at: f"{at.month}"),
-    "dd": (r"\d\d", lambda at: f"{at.day:02}"),
+    "dd": (r"\d\d", lambda at: TWO_DIGITS[at.day]),
     "d": (r"\d\d?", lambda at: f"{at.day}"),
     "EEEE": ("|".join(WEEKDAYS), lambda at: WEEKDAYS[at.weekday()]),
     "EEE": ("[a-z]{3}", lambda at: WEEKDAYS[at.weekday()][:3]),
-    "HH": (r"\d\d", lambda at: f"{at.hour:02}"),
+    "HH": (r"\d\d", lambda at: TWO_DIGITS[at.hour]),
     "H": (r"\d\d?", lambda at: f"{at.hour}"),
-    "hh": (r"\d\d", lambda at: f"{at.hour % 12 or 12:02}"),
+    "hh": (r"\d\d", lambda at: TWO_DIGITS[at.hour % 12 or 12]),
     "h": (r"\d\d?", lambda at: f"{at.hour % 12 or 12}"),
     "a": ("[ap]m", lambda at: "AM" if at.hour < 12 else "PM"),
-    "mm": (r"\d\d", lambda at: f"{at.minute:02}"),
+    "mm": (r"\d\d", lambda at: TWO_DIGITS[at.minute]),
     "m": (r"\d\d?", lambda at: f"{at.minute}"),
-    "ss": (r"\d\d", lambda at: f"{at.second:02}"),
+    "ss": (r"\d\d", lambda at: TWO_DIGITS[at.second]),
     "s": (r"\d\d?", lambda at: f"{at.second}"),
     "SSS": (r"\d{3}", lambda at: f"{at.microsecond // 1000:03}"),
     "SSSSSS": (r"\d{6}", lambda at: f"{at.microsecond:06}"),
@@ -221,6 +222,8 @@ class JavaDatePattern(DatePattern):
 
 def rearranged(texts: Sequence[str], layout: str, wanted: str) -> list[str]:
     """Texts of one fixed layout in another, moved a digit of all of them at a time."""
+    if layout == wanted:
+        return list(texts)
     source = ("\n".join(texts) + "\n").encode()
     target = bytearray(f"{wanted}\n".encode()) * len(texts)
     for at, letter in enumerate(wanted):
@@ -323,6 +326,12 @@ def date_or_none(parse: Callable[[str, str], date], text: str, pattern: str) -> 
 @lru_cache(maxsize=20)
 def date_formatter(pattern: str) -> Callable[[date], str]:
     return Memo(lambda value: date_pattern(pattern).format(value)).__getitem__
+
+
+def day_formatter(pattern: str) -> Callable[[datetime], str]:
+    """For a pattern that shows no time. Datetimes seldom repeat, but their days do."""
+    written = date_formatter(pattern)
+    return lambda moment: written(moment.date())
 
 
 def format_date(value: date, pattern: str) -> str:

@@ -116,6 +116,9 @@ class DateType(MomentType):
     def parse_plain(self, texts: Sequence[str]) -> list[date] | None:
         return from_iso(date, texts) if have_layout(texts, "yyyy-MM-dd") else None
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return self.parse_plain(texts) is not None
+
     def admits(self, value: Any) -> bool:
         return isinstance(value, date) and not isinstance(value, datetime)
 
@@ -136,6 +139,10 @@ class DatetimeType(MomentType):
         is_iso = size in (19, 23, 26) and have_layout(texts, layout[:size])
         return from_iso(datetime, texts) if is_iso else None
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        is_iso = have_layout(texts, "yyyy-MM-ddTHH:mm:ss")
+        return is_iso and from_iso(datetime, texts) is not None
+
     def texts(self, values: Sequence[Any]) -> list[str]:
         return ["" if value is None else value.isoformat() for value in values]
 
@@ -150,7 +157,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
-    if re.search("[ T]24:00", "\n".join(texts)):
+    if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
         return list(map(kind.fromisoformat, texts))

@@ -78,6 +78,15 @@ def round_half_up(value: Decimal | int, digits: int) -> Decimal:
     return rounded if digits >= 0 else HALF_UP.quantize(rounded, 1)
 
 
+def round_float(value: float, digits: int) -> float:
+    """Half up, as the number is written."""
+    if 0 <= digits < 10 and 1 <= abs(scaled := value * 10**digits) < 1e9:
+        nearest = round(scaled)
+        if abs(scaled - nearest) < 0.4999:  # Too far from a half for noise to matter.
+            return float(nearest / 10**digits)
+    return float(round_half_up(float_to_decimal(value), digits))
+
+
 def divisor(value: Decimal | int) -> Decimal | int:
     if not value:
         raise ZeroDivisionError

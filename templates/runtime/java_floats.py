@@ -70,6 +70,9 @@ class JavaDoubleType(FloatType):
             for it in values
         ]
 
+    def are_written(self, texts: Sequence[str]) -> bool:
+        return False  # Java's exponents begin sooner than Python's.
+
     def shown(self, value: float) -> str:
         text = self.text(value)
         return format(Decimal(text), "f") if "E" in text else text

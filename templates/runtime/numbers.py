@@ -28,9 +28,9 @@ def digit_shape(lines: str) -> bytes:
 
 
 def has_odd_start(lines: str) -> bool:
-    """A plus sign or a leading zero, or what may be a negative zero."""
-    is_signed = "+" in lines or ("-" in lines and "\n-0" in lines)
-    return is_signed or bool(re.search(r"\n0[0-9]", lines))
+    """A plus sign, a leading zero or a negative zero."""
+    is_signed = "+" in lines or ("-" in lines and re.search(r"-0(?!\.0*[1-9])", lines))
+    return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
 def not_a_number(text: str, name: str) -> BadValue:
@@ -95,14 +95,27 @@ class FloatType(NumberType):
 
     def parse_plain(self, texts: Sequence[str]) -> list[float] | None:
         shape = digit_shape(lined(texts))
-        has_long_exponent = re.search(b"e[+-]?9999", shape.lower())
-        if has_long_exponent or shape.translate(None, b"9.\neE+-"):
+        if (marks := shape.translate(None, b"9.\n")) and (
+            marks.strip(b"eE+-") or re.search(b"e[+-]?9999", shape.lower())
+        ):
             return None
         try:
             values = list(map(float, texts))
         except ValueError:
             return None
         return values if math.isfinite(sum(values)) else None
+
+    def are_written(self, texts: Sequence[str]) -> bool:
+        """A float keeps any 15 digits, and has no exponent from 0.0001 up."""
+        shape = digit_shape(lines := lined(texts))
+        return (
+            shape.translate(None, b"9") == b"\n" + b".\n" * len(texts)
+            and shape.count(b"9.9") == len(texts)
+            and b"9" * 17 not in shape.replace(b".", b"9")
+            and not re.search(r"0\n(?<!\.0\n)", lines)
+            and "0.0000" not in lines
+            and not has_odd_start(lines)
+        )
 
     def admits(self, value: Any) -> bool:
         return hasattr(value, "as_integer_ratio") and not isinstance(value, bool)

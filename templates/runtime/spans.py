@@ -25,13 +25,15 @@ def span_members(names: list[str], spans: dict[str, str]) -> dict[str, list[str]
 
 
 def written_pattern(kind: ValueType, only_positive_ints: bool) -> str | None:
-    """For a number that is valid and spelt as it would be written."""
+    """For a value that is valid and spelt as it would be written."""
     scale = getattr(kind, "scale", 0)
     digits = getattr(kind, "precision", 0) - scale
     if kind.name == "int" and only_positive_ints:
         return POSITIVE_INT
     if kind.name == "int":
         pattern = f"{POSITIVE_INT}|0|-{POSITIVE_INT}"
+    elif kind.name == "bool":
+        pattern = "true|false"
     elif scale and digits:
         whole = rf"-?[1-9][0-9]{{0,{digits - 1}}}|0|-0(?=\.0*[1-9])"
         pattern = rf"(?:{whole})\.[0-9]{{{scale}}}"
@@ -56,7 +58,8 @@ class JoiningReader(DelimitedReader):
         self.mark, self.quotes = joined_by, quotes
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
-        return super().parsers([it for it in names if it not in self.spans])
+        self.as_text = set(self.as_text).union(*self.spans.values())
+        return super().parsers(names)
 
     def parse_block(
         self,

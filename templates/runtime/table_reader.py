@@ -75,8 +75,11 @@ class TableReader:
         return self.runs(names, True)
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
+        parsers = self.parsers(names)
+        for name in parsers.keys() - {*names, *self.as_text}:
+            parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, self.parsers(names), names, rejects)
+        runs_of = partial(self.runs_of_block, parsers, names, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(

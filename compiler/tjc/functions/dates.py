@@ -7,7 +7,7 @@ from functools import partial
 from tjc.functions.conversions import literal
 from tjc.functions.declaration import PATTERN, Function, failing, proven
 from tjc.ir.expressions import Expr, Literal, Spelling, call
-from tjc.ir.types import DATE, DATETIME, INT, STR, Type
+from tjc.ir.types import DATE, DATETIME, INT, STR, Kind, Type
 from tjc.runtime import date_languages
 
 SMALL_INT = replace(INT, bits=32)
@@ -55,8 +55,12 @@ def _formatted(moment: Expr, pattern: Expr) -> Expr:
     is_plain = re.fullmatch(r"(?:(yyyy|MM|dd|HH|mm|ss)(?!\1)|[-/.: ])+", written)
     spark = f"F.date_format(a, {written!r})" if is_plain else None
     polars = "exact.settle(format_date, natively_formatted(b), a, b)"
+    drops_time = moment.type.kind is Kind.DATETIME and re.fullmatch(
+        r"[yMdE\W\d_]+", written
+    )
+    formatter = "day_formatter" if drops_time else "date_formatter"
     spelling = Spelling(
-        "format_date", polars, fails=True, spark=spark, prepared_by="date_formatter"
+        "format_date", polars, fails=True, spark=spark, prepared_by=formatter
     )
     return call(spelling, STR, moment, pattern)
 

@@ -26,7 +26,7 @@ from tjc.ir.types import (
     Type,
 )
 
-ROUND_FLOAT = Spelling("float(round_half_up(float_to_decimal(a), b))", fails=True)
+ROUND_FLOAT = Spelling("round_float", fails=True)
 
 
 def _same(value: Expr) -> Expr:
