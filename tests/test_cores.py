@@ -114,6 +114,34 @@ job Lookups {
     } -> tFileOutputDelimited(file="out/found.csv")
 }
 
+job United {
+    both = tUnite()
+    tFileInputDelimited(file="in.csv", schema=Sale) -> both
+    tFileInputDelimited(file="in.csv", schema=Sale, header=False, skip=1)
+        -> tFilterRow(where=row.shop > 1) -> both
+    both -> tMap { output { n = sequence("n"), row.id } } -> tFileOutputDelimited(file="out/all.csv")
+    tPostjob().on_component_ok -> tWarn(message=f"{both.NB_LINE}")
+}
+
+job UnitedTotals {
+    both = tUnite()
+    tFileInputDelimited(file="in.csv", schema=Sale) -> both
+    tFileInputDelimited(file="in.csv", schema=Sale, header=False, skip=1) -> both
+    both -> tAggregateRow(values={rows = count(), total = sum(row.price), top = max(row.id)})
+        -> tFileOutputDelimited(file="out/total.csv")
+    both -> tSortRow(by=[row.price]) -> tFileOutputDelimited(file="out/sorted.csv")
+    both -> tUniqRow(by=[row.price]) -> tFileOutputDelimited(file="out/prices.csv")
+}
+
+job Ranked {
+    sales = tFileInputDelimited(file="in.csv", schema=Sale)
+    sales.reject -> tFileOutputDelimited(file="out/bad.csv")
+    sales -> tMap { output { row.note, row.shop, each = row.price / row.id } }
+        -> tSortRow(by=[row.each])
+        -> tMap { output { rank = sequence("rank"), row.* } }
+        -> tFileOutputDelimited(file="out/ranked.csv")
+}
+
 job Skipping {
     tFileInputDelimited(file="in.csv", schema=Sale, skip_bad_rows=True, quote="'")
         -> tFileOutputDelimited(file="out/good.csv")
@@ -236,9 +264,50 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, pays):
         "build/Totals.py", module.replace("FEW_GROUPS = 10_000", "FEW_GROUPS = 300")
     )
     shop.write("in.csv", sales(1, notes=range(notes), rows=20_000))
-    status, log, _, files, share = same_on_cores(shop, "Totals")
-    assert (status, len(files)) == (0, 2), log
-    assert share < 0.8 if pays else share == 1
+    status, log, _, files, parsed_only = parsed_by_forks(shop, "Totals")
+    assert (status, len(files), not parsed_only) == (0, 2, pays), log
+
+
+@pytest.mark.parametrize(("job", "outputs"), [("United", 1), ("UnitedTotals", 3)])
+def test_each_input_of_a_union_is_shared(shop, job, outputs):
+    shop.write("in.csv", sales(4))
+    status, log, _, files, share = same_on_cores(shop, job)
+    assert (status, len(files)) == (0, outputs), log
+    assert share < 0.95
+
+
+def parsed_by_forks(shop, job):
+    """As `same_on_cores`, with the number of blocks that came parsed."""
+    module = shop.read(f"build/{job}.py")
+    noted = "open('taken', 'a').write('x') and parsed_block(self.file, self.file.split"
+    shop.write("taken", "")
+    shop.write(
+        f"build/{job}.py",
+        module.replace("parsed_block(self.file, self.file.split", noted),
+    )
+    return *same_on_cores(shop, job)[:-1], len(shop.read("taken"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {},
+        {"bad": 0.001, "ends": ("\r\n",), "notes": ["a", '"b, c"'] * 900 + ['"e\nf"']},
+    ],
+)
+def test_forks_parse_for_a_loop_that_cannot_be_shared(shop, content):
+    shop.write("in.csv", sales(5, **content))
+    status, log, _, files, taken = parsed_by_forks(shop, "Ranked")
+    assert (status, files["bad.csv"].count(b"\n") > 1) == (0, bool(content)), log
+    assert taken
+
+
+def test_a_row_that_a_fork_parsed_is_shown_when_it_fails(shop):
+    for at in range(3000, 6000, 900):  # Some fall to a fork.
+        lines = sales(1).splitlines(True)
+        shop.write("in.csv", "".join([*lines[:at], "0,zero,1,+1.5\n", *lines[at:]]))
+        status, log, *_ = same_on_cores(shop, "Ranked")
+        assert status and f"in the row 0|zero|1|+1.5 (in.csv, line {at + 1})" in log
 
 
 def test_a_loop_that_groups_and_writes_is_still_shared(shop):

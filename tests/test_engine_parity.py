@@ -120,7 +120,7 @@ def compare_runs(seed, folder):
     assert not re.search(r"(?<!Lookup)Error\b", wanted.said), "a failure must be ours"
 
     others = [run_here(code, folder / "disk", "--memory=1K", "--log4jLevel=debug")]
-    if "split_across_cores" in text:
+    if "class ForkedLoop" in text:
         others.append(run_with_forks(text, folder / "forks", 2 + seed % 3))
     for found in others:
         require_same(found, wanted)

@@ -1171,25 +1171,23 @@ class TableReader:
         return chain.from_iterable(map(itemgetter(0), self.runs(names, False)))
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
-        parsers = self.parsers(names)
-        for name in parsers.keys() - {*names, *self.as_text}:
-            parsers[name].is_dropped = True
+        self.given, self.column_parsers = names, self.parsers(names)
+        for name in self.columns.keys() - {*names, *self.as_text}:
+            self.column_parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, parsers, names, rejects)
+        runs_of = partial(self.runs_of_block, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(
         self,
-        parsers: dict[str, ColumnParser],
-        names: Sequence[str],
         rejects: bool,
         fields: list[Sequence[Any]],
         lines: Sequence[int],
         bad_rows: list[BadRow],
     ) -> Iterator[tuple[Any, Any]]:
         self.row_count += len(lines) + len(bad_rows)
-        values, bad_values = self.parse_block(parsers, fields, lines)
-        columns = [iter(values[name]) for name in names]
+        values, bad_values = self.values_of(fields, lines)
+        columns = [iter(values[name]) for name in self.given]
         rows: Any = zip(*columns) if columns else repeat((), len(lines))
         self.watch(columns[0] if columns else rows, fields, lines)
         # Each with the rows before it, and whether it is one of the block's own.
@@ -1208,6 +1206,11 @@ class TableReader:
         yield rows, ()
         self.flow.flush()
         self.flow.describe_row = str
+
+    def values_of(self, fields: Any, lines: Sequence[int]) -> tuple[Any, Any]:
+        if hasattr(fields, "parsed"):  # It is a ParsedLines.
+            return fields.parsed, {}
+        return self.parse_block(self.column_parsers, fields, lines)
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         capacity = REMEMBERED_TEXTS // len(self.columns)

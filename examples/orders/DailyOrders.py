@@ -2075,25 +2075,23 @@ class TableReader:
         return self.runs(names, True)
 
     def runs(self, names: Sequence[str], rejects: bool) -> Iterator[tuple[Any, Any]]:
-        parsers = self.parsers(names)
-        for name in parsers.keys() - {*names, *self.as_text}:
-            parsers[name].is_dropped = True
+        self.given, self.column_parsers = names, self.parsers(names)
+        for name in self.columns.keys() - {*names, *self.as_text}:
+            self.column_parsers[name].is_dropped = True
         # No name holds a block that is done, so the next reuses memory that is cached.
-        runs_of = partial(self.runs_of_block, parsers, names, rejects)
+        runs_of = partial(self.runs_of_block, rejects)
         return chain.from_iterable(starmap(runs_of, self.blocks()))
 
     def runs_of_block(
         self,
-        parsers: dict[str, ColumnParser],
-        names: Sequence[str],
         rejects: bool,
         fields: list[Sequence[Any]],
         lines: Sequence[int],
         bad_rows: list[BadRow],
     ) -> Iterator[tuple[Any, Any]]:
         self.row_count += len(lines) + len(bad_rows)
-        values, bad_values = self.parse_block(parsers, fields, lines)
-        columns = [iter(values[name]) for name in names]
+        values, bad_values = self.values_of(fields, lines)
+        columns = [iter(values[name]) for name in self.given]
         rows: Any = zip(*columns) if columns else repeat((), len(lines))
         self.watch(columns[0] if columns else rows, fields, lines)
         # Each with the rows before it, and whether it is one of the block's own.
@@ -2112,6 +2110,11 @@ class TableReader:
         yield rows, ()
         self.flow.flush()
         self.flow.describe_row = str
+
+    def values_of(self, fields: Any, lines: Sequence[int]) -> tuple[Any, Any]:
+        if hasattr(fields, "parsed"):  # It is a ParsedLines.
+            return fields.parsed, {}
+        return self.parse_block(self.column_parsers, fields, lines)
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         capacity = REMEMBERED_TEXTS // len(self.columns)
@@ -2611,6 +2614,26 @@ class SortedRows(RunHolder):
         return chain.from_iterable(self.pieces())
 
 
+class ParsedLines:
+    """Stands for a block's fields, which it cuts only if a row has to be shown."""
+
+    def __init__(self, parsed: dict[str, Any], cut: Callable[[], Block]) -> None:
+        self.parsed, self.cut = parsed, cut
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        return iter(self.cut()[0])
+
+
+def parsed_block(
+    file: Any, split: Callable[[str], Block], text: str, rows: int, values: Any
+) -> Block:
+    """Each line of the text is one of the rows."""
+    first = file.lines_read + 1
+    file.lines_read += rows
+    fields: Any = ParsedLines(values, lambda: split(text))
+    return fields, range(first, first + rows), []
+
+
 def with_line_feeds(text: str) -> str:
     """One at the end of each line, in place of any other line end."""
     if "\r" in text:
@@ -2890,7 +2913,9 @@ class FilePieces:
         self.count = len(cuts) - 1
         self.index = -1  # The last piece that was begun.
         self.text: Any = io.StringIO()
-        os.lseek(descriptor, 0, os.SEEK_SET)
+
+    def forget_claims(self) -> None:
+        os.lseek(self.descriptor, self.index + 1, os.SEEK_SET)
 
     def claim(self) -> int:
         """The first piece that no process has claimed; it may be past the last.
@@ -2955,105 +2980,81 @@ def has_plain_lines(encoding: str) -> bool:
     return bool(re.fullmatch(names, codecs.lookup(encoding).name))
 
 
-MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
-PIECES_CLAIMED_AHEAD = 2  # So that the forks are done with those before them.
 ALL_PIPES_BYTES = 8 << 20
 SET_PIPE_SIZE = 1031  # Linux's number, which Python 3.9 has no name for.
 
 
-def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
-    """Let other processes run the loop that follows, over parts of a large file."""
-    sizes = [it.piece_size for it in options.get("merged", ())]
-    size = 1 if writers else min(sizes, default=1)  # What a piece writes must fit.
-    if pieces := cut_into_pieces(reader.file, size):
-        reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
-
-
-class MergedParts:
-    """What a loop holds, when forks make it in parts: one for each of their pieces."""
-
-    piece_size = 1  # The most, in units of PIECE_BYTES.
-    fork_size = 0  # The memory that a fork needs for it, in the same units.
-
-    def begin_in_fork(self) -> None:
-        self.take_part()
-
-    def has_room(self) -> bool:
-        """In a fork, after each block. If not, the job's process does the piece."""
-        raise NotImplementedError
-
-    def is_worth_sharing(self, rows: int) -> bool:
-        """In the job's process, before each piece; it has so many rows by then."""
-        return True
-
-    def take_part(self) -> Any:
-        raise NotImplementedError
-
-    def opened(self, part: Any) -> Any:
-        """The part, ready to merge; or None, if the job's process must do the piece."""
-        return part
-
-    def merge_part(self, part: Any) -> None:
-        raise NotImplementedError
-
-
-class SplitLoop:
+class ForkedLoop:
     """The job's process and its forks claim pieces as they become free.
 
-    A fork only sends back what a piece writes and counts. At anything else, such as
-    an error or a cut inside quotes, it ends, and the job's process does that piece.
+    A fork only sends back what it makes of a piece. At anything else, such as an
+    error or a cut inside quotes, it ends, and the job's process does that piece.
     """
 
-    def __init__(
-        self,
-        pieces: FilePieces,
-        reader: Any,
-        writers: Sequence[Any],
-        skipped: Sequence[Any] = (),  # Each is a SkippedRows.
-        merged: Sequence[MergedParts] = (),
-        sequences: Sequence[Any] = (),  # A GuessedSequences, if any are used.
-        counters: Sequence[str] = (),  # Keys of globalMap.
-        numbered: bool = False,  # Whether rows' lines show in an output.
-    ) -> None:
-        self.pieces, self.reader, self.writers = pieces, reader, writers
+    claims_ahead = 1  # The pieces that the job's process keeps for itself.
+    fork_size = 0  # The memory that a fork adds, in units of PIECE_BYTES.
+
+    def __init__(self, pieces: FilePieces, reader: Any) -> None:
+        self.pieces, self.reader = pieces, reader
         self.flow, self.file = reader.flow, reader.file
-        self.skipped, self.merged, self.sequences = skipped, merged, sequences
-        self.numbered = numbered or bool(sequences)
-        self.tallies = [(it, "row_count") for it in (reader, *writers, *skipped)]
-        self.tallies.append((self.file, "lines_read"))
-        self.counters = counters
-        self.claimed: list[int] = []  # By the job's process.
+        self.claimed: list[int] = []
         self.forks: dict[int, tuple[int, Any]] = {}  # By the piece each sends next.
 
+    def begin_in_fork(self, outbox: Outbox) -> None:
+        raise NotImplementedError
+
+    def piece_in_fork(self, index: int) -> Iterator[Block]:
+        """It leaves its result in `outcome`."""
+        raise NotImplementedError
+
+    def blocks_of_piece(self, index: int) -> Iterator[Block]:
+        """In the job's process, which first calls `take_piece`."""
+        raise NotImplementedError
+
+    def take_outcome(self, outcome: Any) -> bool:
+        """Whether it is of use. If not, the fork is ended."""
+        raise NotImplementedError
+
+    def successor(self) -> ForkedLoop | None:
+        """Another way to share the rest, once this one no longer pays."""
+
+    def forks_wanted(self) -> int:
+        return self.processes - 1 - len(self.forks)
+
+    def shared_descriptors(self) -> list[int]:
+        """Of other files that forks read."""
+        return []
+
     def blocks(self) -> Iterator[Block]:
-        pieces = self.file.stream = self.pieces
-        self.flow.cleanup.callback(self.end_forks, pieces.count)
+        self.file.stream = self.pieces
         if text := self.file.ahead.read():
             yield self.file.split(text)
-        yield from self.rest_of_piece()
-        self.share_indexes()
+        yield from self.later_blocks()
+
+    def later_blocks(self) -> Iterator[Block]:
+        pieces = self.pieces
+        self.flow.cleanup.callback(self.end_forks, pieces.count)
+        yield from map(self.file.split, self.texts_of_piece())
+        self.flow.flush()  # Or a fork would repeat rows of a union's earlier input.
+        pieces.forget_claims()
+        self.shared_descriptors()  # That may free memory.
         self.processes = self.process_count()
         spare_forks = self.processes + pieces.count // 3
         while (index := pieces.index + 1) < pieces.count:
-            if not self.is_shareable():
-                spare_forks = 0
+            if successor := self.successor():
                 self.end_forks(pieces.count)
+                yield from successor.later_blocks()
+                return
             self.end_forks(index)
             self.claim_from(index, 1)
             for _ in range(min(self.forks_wanted(), spare_forks)):
-                # The process may have grown too large to copy.
-                if (
-                    self.process_count() > 1
-                    and (later := pieces.claim()) < pieces.count
-                ):
+                can_fork = self.process_count() > 1  # The process may have grown.
+                if can_fork and (later := pieces.claim()) < pieces.count:
                     spare_forks -= 1
                     if (link := self.fork_for(later)) is not None:
-                        yield from self.serve_pieces(later, link)
-            self.claim_from(index, PIECES_CLAIMED_AHEAD)
-            if not self.take_piece(index):
-                with self.file.blamed():
-                    pieces.begin_piece(index)
-                yield from self.rest_of_piece()
+                        yield from self.serve_pieces(later, Outbox(link))
+            self.claim_from(index, self.claims_ahead)
+            yield from self.blocks_of_piece(index)
         self.end_forks(pieces.count)
 
     def claim_from(self, index: int, number: int) -> None:
@@ -3062,17 +3063,16 @@ class SplitLoop:
             if (claimed := self.pieces.claim()) >= index:
                 self.claimed.append(claimed)
 
-    def forks_wanted(self) -> int:
-        can_guess = all(it.keep_pace(self.file.lines_read) for it in self.sequences)
-        return self.processes - 1 - len(self.forks) if can_guess else 0
-
-    def rest_of_piece(self) -> Iterator[Block]:
+    def texts_of_piece(self, index: int | None = None) -> Iterator[str]:
+        """With no index, of what is left of the current one."""
+        if index is not None:
+            self.pieces.begin_piece(index)
         while True:
             with self.file.blamed():
                 text = self.pieces.block_of_piece(len(self.reader.columns))
             if not text:
                 return
-            yield self.file.split(text)
+            yield text
 
     def process_count(self) -> int:
         """One, unless a fork is safe and copies of the process fit the budget."""
@@ -3080,35 +3080,23 @@ class SplitLoop:
         with suppress(OSError), open("/proc/self/status", encoding="latin-1") as file:
             status = file.read()
         alone = re.search(r"(?s)\nRssAnon:\s+(\d+).*\nThreads:\s+1\n", status)
-        if (
-            not alone
-            or __name__ != "__main__"
-            or (self.skipped and run.catchers)  # A catcher may change the context.
-            or not all(has_plain_lines(it.encoding) for it in self.writers)
-        ):
+        if not alone or __name__ != "__main__":
             return 1
         own, holders = 1024 * int(alone[1]), self.flow.holders
         # Python keeps much of the memory that it frees, but no fork will copy that.
         freed = max((it.most_moved - it.weight for it in holders), default=0)
         own -= min(max(freed, 0), own * 3 // 4)
-        more = sum(it.fork_size for it in self.merged)
-        copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + more))
+        copies = memory_budget(run, own) // (own + PIECE_BYTES * (1 + self.fork_size))
         busy = min(self.pieces.count, self.pieces.cuts[-1] // (2 * PIECE_BYTES))
         count = min(worker_count(run), busy, 1 + copies)
         return max(count, 1)
 
-    def share_indexes(self) -> list[int]:
-        """Those of lookups that are on disk. A fork keeps their descriptors."""
-        indexes = filter(None, (getattr(it, "disk", None) for it in self.flow.holders))
-        return [number for it in indexes for number in it.ready_for_forks()]
-
-    def is_shareable(self) -> bool:
-        rows = self.reader.row_count
-        return all(it.is_worth_sharing(rows) for it in self.merged)
-
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
-        parent, sources = os.getpid(), [self.pieces.descriptor, *self.share_indexes()]
+        parent, sources = os.getpid(), [
+            self.pieces.descriptor,
+            *self.shared_descriptors(),
+        ]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
             pipe_size = ALL_PIPES_BYTES // max(self.processes, 8)
@@ -3132,30 +3120,132 @@ class SplitLoop:
             return giving
         return None
 
-    def serve_pieces(self, index: int, link: int) -> Iterator[Block]:
-        pieces, outbox = self.pieces, Outbox(link)
-        self.keep_outputs(outbox.end_when_sent)
-        while index < pieces.count:
-            passed = range(pieces.index + 1, index) if self.numbered else ()
-            lines = sum(map(pieces.lines_in, passed))
-            self.file.lines_read += lines
-            for sequences in self.sequences:
-                sequences.pass_over(lines)
-            before, guess = self.counts(), self.numbers()
-            self.written: list[tuple[list[int], int, bytes]] = []
-            self.room = MOST_BYTES_OF_A_PIECE
-            pieces.begin_piece(index)
-            yield from self.rest_of_piece()
-            if pieces.index != index:
+    def serve_pieces(self, index: int, outbox: Outbox) -> Iterator[Block]:
+        self.outcome: Any = None
+        self.begin_in_fork(outbox)
+        while index < self.pieces.count:
+            yield from self.piece_in_fork(index)
+            if self.pieces.index != index:
                 break
-            found = [it.take_part() for it in self.merged]
-            outcome = before, guess, self.written, self.counts(), self.numbers(), found
             outbox.wait_for_room()
-            index = pieces.claim()
-            outbox.send((outcome, index))
+            index = self.pieces.claim()
+            outbox.send((self.outcome, index))
         outbox.end_when_sent()
 
-    def keep_outputs(self, give_up: Callable[..., None]) -> None:
+    def take_piece(self, index: int) -> bool:
+        if index not in self.forks:
+            return False
+        import pickle
+
+        try:
+            outcome, following = pickle.load(self.forks[index][1])
+        except (EOFError, pickle.UnpicklingError):
+            return False
+        if not self.take_outcome(outcome):
+            return False
+        with signals_blocked():
+            self.forks[following] = self.forks.pop(index)
+        return True
+
+    def end_forks(self, before: int) -> None:
+        """Those that wait to send an earlier piece; all, when the file is done."""
+        for index in list(self.forks):
+            if index < before or before == self.pieces.count:
+                with signals_blocked(), suppress(OSError):
+                    pid, link = self.forks.pop(index)
+                    with link:
+                        if not os.waitpid(pid, os.WNOHANG)[0]:
+                            os.kill(pid, signal.SIGKILL)
+                            os.waitpid(pid, 0)
+
+
+MOST_BYTES_OF_A_PIECE = 8 * PIECE_BYTES  # Of output, which waits in memory.
+
+
+def split_across_cores(reader: Any, *writers: Any, **options: Any) -> None:
+    """Let other processes run the loop that follows, over parts of a large file."""
+    sizes = [it.piece_size for it in options.get("merged", ())]
+    size = 1 if writers else min(sizes, default=1)  # What a piece writes must fit.
+    if pieces := cut_into_pieces(reader.file, size):
+        reader.blocks = SplitLoop(pieces, reader, writers, **options).blocks
+
+
+class MergedParts:
+    """What a loop holds, when forks make it in parts: one for each of their pieces."""
+
+    piece_size = 1  # The most, in units of PIECE_BYTES.
+    fork_size = 0  # The memory that a fork needs for it, in the same units.
+
+    def begin_in_fork(self) -> None:
+        self.take_part()
+
+    def has_room(self) -> bool:
+        """In a fork, after each block. If not, the job's process does the piece."""
+        raise NotImplementedError
+
+    def better_way(self, rows: int) -> type[ForkedLoop] | None:
+        """Asked before each piece, when the flow has moved so many rows."""
+
+    def take_part(self) -> Any:
+        raise NotImplementedError
+
+    def opened(self, part: Any) -> Any:
+        """The part, ready to merge; or None, if the job's process must do the piece."""
+        return part
+
+    def merge_part(self, part: Any) -> None:
+        raise NotImplementedError
+
+
+class SplitLoop(ForkedLoop):
+    """Forks run the whole loop, and send back what each piece writes and counts."""
+
+    claims_ahead = 2  # So that the forks are done with the pieces before them.
+
+    def __init__(
+        self,
+        pieces: FilePieces,
+        reader: Any,
+        writers: Sequence[Any],
+        skipped: Sequence[Any] = (),  # Each is a SkippedRows.
+        merged: Sequence[MergedParts] = (),
+        sequences: Sequence[Any] = (),  # A GuessedSequences, if any are used.
+        counters: Sequence[str] = (),  # Keys of globalMap.
+        numbered: bool = False,  # Whether rows' lines show in an output.
+    ) -> None:
+        super().__init__(pieces, reader)
+        self.writers, self.fork_size = writers, sum(it.fork_size for it in merged)
+        self.skipped, self.merged, self.sequences = skipped, merged, sequences
+        self.numbered = numbered or bool(sequences)
+        self.tallies = [(it, "row_count") for it in (reader, *writers, *skipped)]
+        self.tallies.append((self.file, "lines_read"))
+        self.counters = counters
+        self.earlier_rows = sum(it() for it in self.flow.counters.values())
+
+    def process_count(self) -> int:
+        if self.skipped and self.flow.run.catchers:  # One may change the context.
+            return 1
+        are_plain = all(has_plain_lines(it.encoding) for it in self.writers)
+        return super().process_count() if are_plain else 1
+
+    def forks_wanted(self) -> int:
+        can_guess = all(it.keep_pace(self.file.lines_read) for it in self.sequences)
+        return super().forks_wanted() if can_guess else 0
+
+    def shared_descriptors(self) -> list[int]:
+        indexes = filter(None, (getattr(it, "disk", None) for it in self.flow.holders))
+        return [number for it in indexes for number in it.ready_for_forks()]
+
+    def successor(self) -> ForkedLoop | None:
+        rows = self.earlier_rows + self.reader.row_count
+        for merged in self.merged:
+            if kind := merged.better_way(rows):
+                return kind(self.pieces, self.reader)
+        return None
+
+    def begin_in_fork(self, outbox: Outbox) -> None:
+        give_up = outbox.end_when_sent
+
         def keep(at: int, data: bytes) -> None:
             self.written.append((self.counts(), at, data))
             self.room -= len(data)
@@ -3176,22 +3266,32 @@ class SplitLoop:
         for merged in self.merged:
             merged.begin_in_fork()
 
-    def take_piece(self, index: int) -> bool:
-        """Write and count a piece as a fork made it, if one did."""
-        if index not in self.forks:
-            return False
-        import pickle
+    def piece_in_fork(self, index: int) -> Iterator[Block]:
+        passed = range(self.pieces.index + 1, index) if self.numbered else ()
+        lines = sum(map(self.pieces.lines_in, passed))
+        self.file.lines_read += lines
+        for sequences in self.sequences:
+            sequences.pass_over(lines)
+        before, guess = self.counts(), self.numbers()
+        self.written: list[tuple[list[int], int, bytes]] = []
+        self.room = MOST_BYTES_OF_A_PIECE
+        yield from map(self.file.split, self.texts_of_piece(index))
+        found = [it.take_part() for it in self.merged]
+        self.outcome = before, guess, self.written, self.counts(), self.numbers(), found
 
-        try:
-            outcome, following = pickle.load(self.forks[index][1])
-        except (EOFError, pickle.UnpicklingError):
-            return False
+    def blocks_of_piece(self, index: int) -> Iterator[Block]:
+        if self.take_piece(index):
+            self.pieces.index = index
+            self.flow.flush()
+        else:
+            yield from map(self.file.split, self.texts_of_piece(index))
+
+    def take_outcome(self, outcome: Any) -> bool:
+        """Write and count a piece as a fork made it, if it made it right."""
         before, guess, written, after, numbers, found = outcome
         found = [it.opened(part) for it, part in zip(self.merged, found)]
         if guess != self.numbers() or None in found:
             return False
-        with signals_blocked():
-            self.forks[following] = self.forks.pop(index)
         offsets = [ours - theirs for ours, theirs in zip(self.counts(), before)]
         for counts, at, data in written:
             self.set_counts(counts, offsets)  # They show if the write fails.
@@ -3201,8 +3301,6 @@ class SplitLoop:
             sequences.stand_at(positions)
         for merged, part in zip(self.merged, found):
             merged.merge_part(part)
-        self.pieces.index = index
-        self.flow.flush()
         return True
 
     def numbers(self) -> list[Any]:
@@ -3220,70 +3318,63 @@ class SplitLoop:
             )  # After `vars`, Python is slower to find `add`.
         self.flow.run.globalMap.update(zip(self.counters, numbers))
 
-    def end_forks(self, before: int) -> None:
-        """Those that wait to send an earlier piece; all, when the file is done."""
-        for index in list(self.forks):
-            if index < before or before == self.pieces.count:
-                with signals_blocked(), suppress(OSError):
-                    pid, link = self.forks.pop(index)
-                    with link:
-                        if not os.waitpid(pid, os.WNOHANG)[0]:
-                            os.kill(pid, signal.SIGKILL)
-                            os.waitpid(pid, 0)
+
+def is_sent_quickly(kind: ValueType) -> bool:
+    return kind.name in ("str", "int", "float", "bool") or kind.python_type is int
 
 
-FEW_GROUPS = 10_000
-ROWS_WORTH_A_GROUP = 4  # Sending a group and merging it costs about so many rows.
-MOST_GROUPS_OF_A_PIECE = 100_000
-# No sum of so many decimals of 29 digits overflows, in whatever order.
-MOST_MERGED_ROWS = 900_000_000
-FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
-    "count": add,
-    "sum": add,
-    "min": min,
-    "max": max,
-    "first": lambda earlier, later: earlier,
-    "last": lambda earlier, later: later,
-}
+class ParsingLoop(ForkedLoop):
+    """For each block in which every line is a good row, a fork sends the needed columns."""
 
+    fork_size = 8
 
-class MergedGroups(MergedParts):
-    """`groups` has each key's figures; with no keys, it is the one list of figures."""
+    def __init__(self, pieces: FilePieces, reader: Any) -> None:
+        super().__init__(pieces, reader)
+        parsers = reader.column_parsers
+        # Dates and decimals go as text, for they parse faster than they unpickle.
+        self.parsed_late = {
+            name: parser
+            for name, parser in parsers.items()
+            if name in reader.given
+            and not (parser.as_text or is_sent_quickly(parser.kind))
+        }
 
-    piece_size = 16  # Each piece sends all its groups, so fewer pieces are better.
+    def begin_in_fork(self, outbox: Outbox) -> None:
+        for name in self.parsed_late:
+            self.reader.column_parsers[name] = ColumnParser(StrType(), True, None, 0)
 
-    def __init__(self, groups: Any, *functions: str) -> None:
-        self.blank = list(groups) if isinstance(groups, list) else None
-        self.groups = groups if self.blank is None else {(): groups}
-        self.merges = [FIGURE_MERGES[name] for name in functions]
-        self.fork_size = 32 if self.blank is None else 0
+    def piece_in_fork(self, index: int) -> Iterator[Block]:
+        self.outcome = list(map(self.packed, self.texts_of_piece(index)))
+        return iter(())
 
-    def has_room(self) -> bool:
-        return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
+    def packed(self, text: str) -> bytes | None:
+        reader, earlier_lines = self.reader, self.file.lines_read
+        fields, lines, misshapen = self.file.split(text)
+        if misshapen or len(lines) != self.file.lines_read - earlier_lines:
+            return None
+        values, bad = reader.values_of(fields, lines)
+        needed = {name: values[name] for name in reader.given}
+        return None if bad else marshal.dumps((len(lines), needed), 2)
 
-    def is_worth_sharing(self, rows: int) -> bool:
-        if getattr(self.groups, "disk", None):
-            return False
-        most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
-        return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
+    def blocks_of_piece(self, index: int) -> Iterator[Block]:
+        sent = self.outcome if self.take_piece(index) else ()
+        return map(self.unpacked, self.texts_of_piece(index), chain(sent, repeat(None)))
 
-    def take_part(self) -> Any:
-        """The keys in first-seen order, and a column for each figure."""
-        part = list(self.groups), list(zip(*self.groups.values()))
-        if self.blank is None:
-            self.groups.clear()
-        else:
-            self.groups[()][:] = self.blank
-        return part
+    def take_outcome(self, outcome: Any) -> bool:
+        self.outcome = outcome
+        return True
 
-    def merge_part(self, part: Any) -> None:
-        keys, columns = part
-        groups = [self.groups[key] for key in keys]
-        for at, (merge, column) in enumerate(zip(self.merges, columns)):
-            for figures, later in zip(groups, column):
-                if later is not None:
-                    earlier = figures[at]
-                    figures[at] = later if earlier is None else merge(earlier, later)
+    def unpacked(self, text: str, packed: bytes | None) -> Block:
+        if packed:
+            rows, values = marshal.loads(packed)
+            for name, parser in self.parsed_late.items():
+                values[name], faults = parser.parse_column(values[name])
+                if faults:
+                    break
+            else:
+                return parsed_block(self.file, self.file.split, text, rows, values)
+        block: Block = self.file.split(text)
+        return block
 
 
 class MergedLookup(MergedParts):
@@ -3319,6 +3410,62 @@ class MergedLookup(MergedParts):
                 self.lookup.setdefault(key, row)
         else:
             self.lookup.update(zip(*part))
+
+
+FEW_GROUPS = 10_000
+ROWS_WORTH_A_GROUP = 4  # Sending a group and merging it costs about so many rows.
+MOST_GROUPS_OF_A_PIECE = 100_000
+# No sum of so many decimals of 29 digits overflows, in whatever order.
+MOST_MERGED_ROWS = 900_000_000
+FIGURE_MERGES: dict[str, Callable[[Any, Any], Any]] = {
+    "count": add,
+    "sum": add,
+    "min": min,
+    "max": max,
+    "first": lambda earlier, later: earlier,
+    "last": lambda earlier, later: later,
+}
+
+
+class MergedGroups(MergedParts):
+    """`groups` has each key's figures; with no keys, it is the one list of figures."""
+
+    piece_size = 16  # Each piece sends all its groups, so fewer pieces are better.
+
+    def __init__(self, groups: Any, *functions: str) -> None:
+        blank = [0 if it == "count" else None for it in functions]
+        self.blank = blank if isinstance(groups, list) else None
+        self.groups = groups if self.blank is None else {(): groups}
+        self.merges = [FIGURE_MERGES[name] for name in functions]
+        self.fork_size = 32 if self.blank is None else 0
+
+    def has_room(self) -> bool:
+        return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
+
+    def better_way(self, rows: int) -> type[ParsingLoop] | None:
+        most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
+        pays = len(self.groups) <= most_groups and not getattr(
+            self.groups, "disk", None
+        )
+        return None if pays and rows <= MOST_MERGED_ROWS else ParsingLoop
+
+    def take_part(self) -> Any:
+        """The keys in first-seen order, and a column for each figure."""
+        part = list(self.groups), list(zip(*self.groups.values()))
+        if self.blank is None:
+            self.groups.clear()
+        else:
+            self.groups[()][:] = self.blank
+        return part
+
+    def merge_part(self, part: Any) -> None:
+        keys, columns = part
+        groups = [self.groups[key] for key in keys]
+        for at, (merge, column) in enumerate(zip(self.merges, columns)):
+            for figures, later in zip(groups, column):
+                if later is not None:
+                    earlier = figures[at]
+                    figures[at] = later if earlier is None else merge(earlier, later)
 
 
 if __name__ == "__main__":

@@ -216,6 +216,8 @@ class ScaledDecimalType(DecimalType):
 class DecimalUnitsType(ScaledDecimalType):
     """Read as a whole number of its last place: 12.34 is 1234."""
 
+    python_type = int
+
     def parse(self, text: str) -> Any:
         return int(EXACT.scaleb(super().parse(text), self.scale))
 

@@ -37,7 +37,9 @@ class FilePieces:
         self.count = len(cuts) - 1
         self.index = -1  # The last piece that was begun.
         self.text: Any = io.StringIO()
-        os.lseek(descriptor, 0, os.SEEK_SET)
+
+    def forget_claims(self) -> None:
+        os.lseek(self.descriptor, self.index + 1, os.SEEK_SET)
 
     def claim(self) -> int:
         """The first piece that no process has claimed; it may be past the last.

@@ -7,6 +7,7 @@ from operator import add
 from typing import Any
 
 from .cores import MergedParts
+from .parsing_loop import ParsingLoop
 
 FEW_GROUPS = 10_000
 ROWS_WORTH_A_GROUP = 4  # Sending a group and merging it costs about so many rows.
@@ -29,7 +30,8 @@ class MergedGroups(MergedParts):
     piece_size = 16  # Each piece sends all its groups, so fewer pieces are better.
 
     def __init__(self, groups: Any, *functions: str) -> None:
-        self.blank = list(groups) if isinstance(groups, list) else None
+        blank = [0 if it == "count" else None for it in functions]
+        self.blank = blank if isinstance(groups, list) else None
         self.groups = groups if self.blank is None else {(): groups}
         self.merges = [FIGURE_MERGES[name] for name in functions]
         self.fork_size = 32 if self.blank is None else 0
@@ -37,11 +39,12 @@ class MergedGroups(MergedParts):
     def has_room(self) -> bool:
         return len(self.groups) <= MOST_GROUPS_OF_A_PIECE
 
-    def is_worth_sharing(self, rows: int) -> bool:
-        if getattr(self.groups, "disk", None):
-            return False
+    def better_way(self, rows: int) -> type[ParsingLoop] | None:
         most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
-        return len(self.groups) <= most_groups and rows <= MOST_MERGED_ROWS
+        pays = len(self.groups) <= most_groups and not getattr(
+            self.groups, "disk", None
+        )
+        return None if pays and rows <= MOST_MERGED_ROWS else ParsingLoop
 
     def take_part(self) -> Any:
         """The keys in first-seen order, and a column for each figure."""

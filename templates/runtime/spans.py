@@ -10,6 +10,7 @@ from typing import Any
 from .column_parser import ColumnParser
 from .delimited_reader import BLOCK_CHARACTERS, DelimitedReader
 from .delimited_writer import DelimitedWriter, quoted_fields
+from .parsed_lines import parsed_block
 from .table_reader import BadRow, Block
 from .values import StrType, ValueType
 
@@ -101,13 +102,7 @@ class SpanReader(JoiningReader):
         self.flow.cleanup.callback(delattr, file, "split")
         self.pattern: re.Pattern[str] | None = None
         self.only_positive_ints = True  # Until one is not: each `|` slows a pattern.
-        self.matched = ""  # The text of the current block, if it matched.
         self.pause = 0
-
-    def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
-        self.given = names
-        self.checkers = super().parsers(names)
-        return self.checkers
 
     def line_pattern(self) -> re.Pattern[str]:
         """Its groups are those of `captured`: a name, and whether it is a span's."""
@@ -165,40 +160,22 @@ class SpanReader(JoiningReader):
             if is_span:
                 values[name] = texts
                 continue
-            parsed, faults = self.checkers[name].parse_column(texts)
+            parsed, faults = self.column_parsers[name].parse_column(texts)
             if faults or (name in self.spanned and list(parsed) != texts):
                 return None
             values.setdefault(name, parsed)
         return values
 
     def split(self, text: str) -> Block:
-        self.matched, self.pause = "", self.pause - 1
+        self.pause -= 1
         if self.pause < 0 and len(text) >= BLOCK_CHARACTERS:
             plain = text.replace("\r\n", "\n") if "\r" in text else text
             if values := self.can_match(plain) and self.matched_values(plain):
-                self.matched, self.values = plain, values
-                first = self.file.lines_read + 1
-                self.file.lines_read += len(values[self.captured[0][0]])
-                return [], range(first, self.file.lines_read + 1), []
+                rows = len(values[self.captured[0][0]])
+                return parsed_block(self.file, self.split_whole, plain, rows, values)
             self.pause = BLOCKS_AFTER_A_MISS
         block: Block = self.split_whole(text)
         return block
-
-    def parse_block(
-        self,
-        parsers: dict[str, ColumnParser],
-        fields: list[Sequence[Any]],
-        lines: Sequence[int],
-    ) -> tuple[dict[str, Sequence[Any]], dict[int, BadRow]]:
-        if self.matched:
-            return self.values, {}
-        return super().parse_block(parsers, fields, lines)
-
-    def row_at(self, fields: list[Sequence[Any]], at: int) -> list[Any]:
-        if not self.matched:
-            return super().row_at(fields, at)
-        texts = self.matched[:-1].split("\n")[at].split(self.file.separator)
-        return [texts[position] for position in self.file.positions]
 
 
 class SpanType(StrType):

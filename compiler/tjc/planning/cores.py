@@ -15,10 +15,16 @@ _WRITERS = ("DelimitedWriter", "DialectWriter", SKIPPED_ROWS)
 MERGED_FUNCTIONS = ("count", "sum", "min", "max", "first", "last")
 
 
-def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Consumer]:
-    """The operators that work inside a loop."""
+def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Operator]:
+    """The operators that work inside a loop, also past a union that pulls it."""
     consumers = (it for it in plan.operators if isinstance(it, ops.Consumer))
-    return [it for it in consumers if feeding_loop(it, plan.operators) is loop]
+    inside: list[ops.Operator] = [
+        it for it in consumers if feeding_loop(it, plan.operators) is loop
+    ]
+    for (union, _), pulled in plan.pulled.items():
+        if pulled is loop:
+            inside += [union, *fed_by(union, plan)]
+    return inside
 
 
 def sequence_name(value: Expr) -> str | None:
@@ -42,11 +48,22 @@ def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None
         return loop.component, "is not a delimited file with declared columns"
     inside = fed_by(loop, plan)
     for operator in (loop, *inside):
-        for reason in _obstacles(operator, plan):
+        for reason in _obstacles(operator, inside, plan):
             return operator.component, reason
     if has_results(loop, plan) or filled_lookups(loop, plan):
         return None
     return loop.component, "leads to no file"
+
+
+def gains_by_parsing_ahead(loop: ops.Operator, plan: FlowPlan) -> bool:
+    """Not where a server, the console or other work for each row sets the pace."""
+    slow = ops.Load | ops.Print | ops.Iterate | ops.Each
+    return (
+        isinstance(loop, ops.Scan)
+        and loop.reader == "DelimitedReader"
+        and not any(isinstance(it, slow) for it in fed_by(loop, plan))
+        and (has_results(loop, plan) or bool(filled_lookups(loop, plan)))
+    )
 
 
 def has_results(loop: ops.Operator, plan: FlowPlan) -> bool:
@@ -54,8 +71,9 @@ def has_results(loop: ops.Operator, plan: FlowPlan) -> bool:
 
 
 def filled_lookups(loop: ops.Operator, plan: FlowPlan) -> list[ops.Join]:
-    inside = [it for it in fed_by(loop, plan) if not starts_loop(it)]
-    ids = {it.id for it in (loop, *inside)}
+    inside = fed_by(loop, plan)
+    passing = (it for it in inside if isinstance(it, ops.Union) or not starts_loop(it))
+    ids = {it.id for it in (loop, *passing)}
     uses = (
         it for port, each in plan.uses.items() if port.operator in ids for it in each
     )
@@ -83,10 +101,12 @@ def _is_result(operator: ops.Operator) -> bool:
     return is_file or isinstance(operator, ops.Aggregate | ops.Sort)
 
 
-def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
+def _obstacles(
+    operator: ops.Operator, inside: list[ops.Operator], plan: FlowPlan
+) -> Iterator[str]:
     if isinstance(operator, ops.Aggregate):  # Its rows leave in a later loop.
         yield from _value_obstacles(operator, plan)
-        yield from _merge_obstacles(operator, plan)
+        yield from _merge_obstacles(operator, inside)
         return
     if isinstance(operator, ops.Sort) and operator.keys:
         yield from _value_obstacles(operator, plan)
@@ -95,8 +115,8 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
         return
     for port, uses in plan.uses.items():
         for use in uses if port.operator == operator.id else ():
-            if isinstance(use.operator, ops.Union):
-                yield "gives its rows to a union"
+            if isinstance(use.operator, ops.Union) and not plan.is_pulled(use):
+                yield "gives rows that must wait for their turn in a union"
             if use.join and not _can_be_sent(use.join, plan):
                 yield "gives its rows to a lookup that cannot be made in parts"
     if isinstance(operator, ops.Select):
@@ -116,7 +136,7 @@ def _obstacles(operator: ops.Operator, plan: FlowPlan) -> Iterator[str]:
         yield from _sending_obstacles(operator)
         if not Links.of(plan).unique_into(operator):
             yield "keeps rows that do not go straight to a plain delimited file"
-    elif not isinstance(operator, ops.Scan):
+    elif not isinstance(operator, ops.Scan | ops.Union):
         yield "needs all its rows in one process"
 
 
@@ -136,9 +156,10 @@ def _sending_obstacles(operator: ops.Operator) -> Iterator[str]:
         yield "holds objects or lists"
 
 
-def _merge_obstacles(aggregate: ops.Aggregate, plan: FlowPlan) -> Iterator[str]:
+def _merge_obstacles(
+    aggregate: ops.Aggregate, inside: list[ops.Operator]
+) -> Iterator[str]:
     yield from _sending_obstacles(aggregate)
-    inside = fed_by(feeding_loop(aggregate, plan.operators), plan)
     repeats_rows = any(it.repeats for it in inside if isinstance(it, ops.Select))
     for measure in aggregate.measures:
         if measure.function not in MERGED_FUNCTIONS:

@@ -16,6 +16,7 @@ from tjc.planning.cores import (
     SKIPPED_ROWS,
     fed_by,
     filled_lookups,
+    gains_by_parsing_ahead,
     sequence_name,
     split_obstacle,
 )
@@ -42,7 +43,12 @@ def _merged(flow: PythonFlow, operator: Operator) -> str | None:
 
 def offer_split(flow: PythonFlow, loop: Operator) -> None:
     plan = flow.plan
-    if plan.engine != "python" or split_obstacle(loop, plan):
+    if plan.engine != "python":
+        return
+    if split_obstacle(loop, plan):
+        if gains_by_parsing_ahead(loop, plan):
+            flow.code.comment("For a large file, forks prepare the next loop's rows.")
+            flow.code.line(f"parse_on_other_cores({flow.handles[loop]})")
         return
     inside = fed_by(loop, plan)
     sinks = [it for it in inside if isinstance(it, Sink)]

@@ -58,8 +58,7 @@ class PythonFlow(FlowBody):
         self.code.gap()
         self.python.in_loop = False
         with self.kept.unless_kept(operator):
-            if operator in self.plan.loops:  # A union's own run inside a generator.
-                cores.offer_split(self, operator)
+            cores.offer_split(self, operator)
             with self.code.outer_loop():
                 self.give_all(operator)
         scripts.end_scripts(self, operator)

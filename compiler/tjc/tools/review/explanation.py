@@ -9,7 +9,7 @@ from tjc.emit.quoting import printable
 from tjc.ir.actions import Assign, PythonCode
 from tjc.ir.expressions import ContextVariable, Literal
 from tjc.ir.jobs import DEFAULT_ENVIRONMENT, Flow, Job
-from tjc.planning.cores import has_results, split_obstacle
+from tjc.planning.cores import gains_by_parsing_ahead, has_results, split_obstacle
 from tjc.planning.plan import FlowPlan
 from tjc.planning.planner import engine_obstacle, plan_flow
 from tjc.planning.spark import driver_reason
@@ -63,14 +63,17 @@ def _cores(plan: FlowPlan) -> str:
         return f"through the driver: {', '.join(names)}" if names else ""
     if plan.engine != "python":
         return ""
-    obstacles = {it: split_obstacle(it, plan) for it in plan.loops}
+    loops = (*plan.pulled.values(), *plan.loops)
+    obstacles = {it: split_obstacle(it, plan) for it in loops}
     if split := [
-        it.component for it in plan.loops if not obstacles[it] and has_results(it, plan)
+        it.component for it in loops if not obstacles[it] and has_results(it, plan)
     ]:
         return f"several cores, for a large file in `{'` or `'.join(split)}`"
     # A lookup's loop comes before the one that uses it.
     sources = [why for it, why in obstacles.items() if why and not it.inputs]
-    return "one core" + "".join(f": `{name}` {why}" for name, why in sources[-1:])
+    is_helped = any(gains_by_parsing_ahead(it, plan) for it in loops)
+    verdict = "one core, but for parsing" if is_helped else "one core"
+    return verdict + "".join(f": `{name}` {why}" for name, why in sources[-1:])
 
 
 def child_contexts(project: Project, job: Job) -> Iterator[ChildContext]:
