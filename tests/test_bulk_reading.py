@@ -24,7 +24,7 @@ from tjc.templates.runtime.decimals import (
 )
 from tjc.templates.runtime.delimited_file import DelimitedFile
 from tjc.templates.runtime.failure import BadValue
-from tjc.templates.runtime.numbers import FloatType, IntType
+from tjc.templates.runtime.numbers import FloatType, IntType, NumberMarks
 
 PATTERNS = [
     "M/d/yyyy H:mm",
@@ -95,6 +95,33 @@ def test_a_column_parses_as_its_texts_do(at, as_text):
         values, faults = parser.parse_column(texts)
         found = [faults.get(at) or repr(it) for at, it in enumerate(values)]
         assert found == [one_by_one(kind, as_text, it) for it in texts], texts
+
+
+@pytest.mark.parametrize("marks", [(",", ""), (",", "."), (".", ","), (",", " ")])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_numbers_with_marks_parse_in_bulk_as_alone(marks, as_text):
+    chance, respell = random.Random(0), NumberMarks(*marks)
+    spelling = {ord("."): marks[0], ord(","): marks[1].replace(" ", "\u202f")}
+
+    def alone(kind, text):
+        try:
+            return one_by_one(kind, as_text, respell(text))
+        except BadValue as error:
+            return str(error)
+
+    for kind in IntType(optional=True), FloatType(), ScaledDecimalType(9, 2):
+        parser, places = ColumnParser(kind, as_text, respell, 0), 2 * (
+            kind.name != "int"
+        )
+        for _ in range(600):
+            numbers = (chance.uniform(-9, 9) * 10 ** chance.randrange(7) for _ in "abc")
+            texts = [f"{it:,.{places}f}".translate(spelling) for it in numbers]
+            texts[1] = chance.choice(
+                [spoiled(chance, texts[1]), f"0{texts[1][1:]}", ""]
+            )
+            values, faults = parser.parse_column(texts)
+            found = [faults.get(at) or repr(it) for at, it in enumerate(values)]
+            assert found == [alone(kind, it) for it in texts], texts
 
 
 def test_a_float_passes_as_text_only_if_it_would_be_written_so():

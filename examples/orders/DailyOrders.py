@@ -836,6 +836,11 @@ def has_odd_start(lines: str) -> bool:
     return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
+def is_simple_number(text: str) -> bool:
+    """Up to 18 digits and a point: most numbers, which then need no pattern."""
+    return len(text) < 19 and text.replace(".", "", 1).isdigit() and text.isascii()
+
+
 def not_a_number(text: str, name: str) -> BadValue:
     marked = re.fullmatch(r"[+-]?[0-9.]+[,' \xa0\u202f][0-9.,' ]+", text.strip())
     hint = "; see the options decimal_mark and thousands" if marked else ""
@@ -878,6 +883,8 @@ class IntType(NumberType):
 
 
 def parse_int(text: str) -> int:
+    if len(text) < 19 and text.isdigit() and text.isascii():
+        return int(text)
     digits = text.strip()
     if not re.fullmatch(r"[+-]?[0-9]{1,100}", digits):
         raise not_a_number(text, "an int")
@@ -1432,15 +1439,13 @@ class ColumnParser:
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
         if texts and texts[0] != texts[0].strip():
             texts = list(map(str.strip, texts))
+        if self.respell and not (texts := self.respell.all_plain(texts)):
+            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.respell:
-            plain = self.respell.all_plain(filled)
-            values = self.kind.parse_plain(plain) if plain else None
-        elif self.as_text and self.kind.are_written(filled):
+        if self.as_text and self.kind.are_written(filled):
             return texts
-        else:
-            values = self.kind.parse_plain(filled)
+        values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
@@ -1605,6 +1610,8 @@ def parse_decimal(text: str) -> Decimal:
 
 
 def decimal_as_written(text: str) -> Decimal:
+    if is_simple_number(text):
+        return Decimal(text)
     number = text.strip()
     if len(number) > 200 or not re.fullmatch(NUMBER, number):
         raise not_a_number(text, "a decimal")
@@ -1670,9 +1677,11 @@ class ScaledDecimalType(DecimalType):
 
     def parse(self, text: str) -> Decimal:
         value = decimal_as_written(text)
-        if HALF_UP.quantize(value, LAST_PLACE[self.scale]) != value:
+        scaled = HALF_UP.quantize(value, LAST_PLACE[self.scale])
+        if scaled != value:
             raise BadValue(f"{text!r} has more places than {self.name} holds")
-        return fit_decimal(value, self.precision, self.scale)
+        fits = scaled.adjusted() < self.precision - self.scale
+        return scaled if fits else fit_decimal(value, self.precision, self.scale)
 
     def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
         if self.have_full_scale(lined(texts), len(texts)):
@@ -2015,7 +2024,8 @@ class RunHolder(RowHolder):
         return run
 
 
-REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
+REMEMBERED_TEXTS = 40_000  # In all of a reader's columns together.
+REMEMBERED_DAYS = 40_000  # Besides; they are slow to parse, and a century has no more.
 
 
 class BadRow:
@@ -2118,9 +2128,13 @@ class TableReader:
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         capacity = REMEMBERED_TEXTS // len(self.columns)
+        dates = [it for it in self.columns.values() if it.name == "date"]
         return {
             name: self.parser(
-                kind, name in self.as_text or name not in names, self.numbers, capacity
+                kind,
+                name in self.as_text or name not in names,
+                self.numbers,
+                capacity + (REMEMBERED_DAYS // len(dates) if kind in dates else 0),
             )
             for name, kind in self.columns.items()
         }

@@ -563,6 +563,8 @@ class IntType(NumberType):
 
 
 def parse_int(text: str) -> int:
+    if len(text) < 19 and text.isdigit() and text.isascii():
+        return int(text)
     digits = text.strip()
     if not re.fullmatch(r"[+-]?[0-9]{1,100}", digits):
         raise not_a_number(text, "an int")
@@ -859,15 +861,13 @@ class ColumnParser:
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
         if texts and texts[0] != texts[0].strip():
             texts = list(map(str.strip, texts))
+        if self.respell and not (texts := self.respell.all_plain(texts)):
+            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.respell:
-            plain = self.respell.all_plain(filled)
-            values = self.kind.parse_plain(plain) if plain else None
-        elif self.as_text and self.kind.are_written(filled):
+        if self.as_text and self.kind.are_written(filled):
             return texts
-        else:
-            values = self.kind.parse_plain(filled)
+        values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]
@@ -1023,7 +1023,8 @@ class UnpackedText(ExitStack):
         return self.attempt(self.unpacked.readline, size)
 
 
-REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
+REMEMBERED_TEXTS = 40_000  # In all of a reader's columns together.
+REMEMBERED_DAYS = 40_000  # Besides; they are slow to parse, and a century has no more.
 
 
 class BadRow:
@@ -1122,9 +1123,13 @@ class TableReader:
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         capacity = REMEMBERED_TEXTS // len(self.columns)
+        dates = [it for it in self.columns.values() if it.name == "date"]
         return {
             name: self.parser(
-                kind, name in self.as_text or name not in names, self.numbers, capacity
+                kind,
+                name in self.as_text or name not in names,
+                self.numbers,
+                capacity + (REMEMBERED_DAYS // len(dates) if kind in dates else 0),
             )
             for name, kind in self.columns.items()
         }

@@ -65,15 +65,13 @@ class ColumnParser:
     def parse_at_once(self, texts: Sequence[str]) -> Sequence[Any] | None:
         if texts and texts[0] != texts[0].strip():
             texts = list(map(str.strip, texts))
+        if self.respell and not (texts := self.respell.all_plain(texts)):
+            return None
         gaps = self.kind.optional and not all(texts)
         filled = list(filter(None, texts)) if gaps else texts
-        if self.respell:
-            plain = self.respell.all_plain(filled)
-            values = self.kind.parse_plain(plain) if plain else None
-        elif self.as_text and self.kind.are_written(filled):
+        if self.as_text and self.kind.are_written(filled):
             return texts
-        else:
-            values = self.kind.parse_plain(filled)
+        values = self.kind.parse_plain(filled)
         if values is not None and gaps:
             pending = iter(values)
             values = [next(pending) if text else None for text in texts]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from decimal import (
     ROUND_DOWN,
@@ -16,6 +16,7 @@ from decimal import (
     Rounded,
     localcontext,
 )
+from functools import cache
 from itertools import repeat
 from typing import Any
 
@@ -25,6 +26,7 @@ from .numbers import (
     digit_shape,
     fit_float,
     has_odd_start,
+    is_simple_number,
     lined,
     not_a_number,
 )
@@ -114,6 +116,8 @@ def parse_decimal(text: str) -> Decimal:
 
 
 def decimal_as_written(text: str) -> Decimal:
+    if is_simple_number(text):
+        return Decimal(text)
     number = text.strip()
     if len(number) > 200 or not re.fullmatch(NUMBER, number):
         raise not_a_number(text, "a decimal")
@@ -179,9 +183,11 @@ class ScaledDecimalType(DecimalType):
 
     def parse(self, text: str) -> Decimal:
         value = decimal_as_written(text)
-        if HALF_UP.quantize(value, LAST_PLACE[self.scale]) != value:
+        scaled = HALF_UP.quantize(value, LAST_PLACE[self.scale])
+        if scaled != value:
             raise BadValue(f"{text!r} has more places than {self.name} holds")
-        return fit_decimal(value, self.precision, self.scale)
+        fits = scaled.adjusted() < self.precision - self.scale
+        return scaled if fits else fit_decimal(value, self.precision, self.scale)
 
     def parse_plain(self, texts: Sequence[str]) -> list[Decimal] | None:
         if self.have_full_scale(lined(texts), len(texts)):
@@ -211,6 +217,11 @@ class ScaledDecimalType(DecimalType):
         if not number.is_finite():
             raise BadValue(f"{value} is not of type {self.name}")
         return fit_decimal(number, self.precision, self.scale)
+
+
+@cache
+def decimal_parser(precision: int, scale: int) -> Callable[[str], Decimal]:
+    return ScaledDecimalType(precision, scale).parse
 
 
 class DecimalUnitsType(ScaledDecimalType):

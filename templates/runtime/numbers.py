@@ -33,6 +33,11 @@ def has_odd_start(lines: str) -> bool:
     return bool(is_signed or re.search(r"\n0[0-9]", lines))
 
 
+def is_simple_number(text: str) -> bool:
+    """Up to 18 digits and a point: most numbers, which then need no pattern."""
+    return len(text) < 19 and text.replace(".", "", 1).isdigit() and text.isascii()
+
+
 def not_a_number(text: str, name: str) -> BadValue:
     marked = re.fullmatch(r"[+-]?[0-9.]+[,' \xa0\u202f][0-9.,' ]+", text.strip())
     hint = "; see the options decimal_mark and thousands" if marked else ""
@@ -75,6 +80,8 @@ class IntType(NumberType):
 
 
 def parse_int(text: str) -> int:
+    if len(text) < 19 and text.isdigit() and text.isascii():
+        return int(text)
     digits = text.strip()
     if not re.fullmatch(r"[+-]?[0-9]{1,100}", digits):
         raise not_a_number(text, "an int")
@@ -125,6 +132,8 @@ class FloatType(NumberType):
 
 
 def parse_float(text: str) -> float:
+    if is_simple_number(text):
+        return float(text)
     if not re.fullmatch(NUMBER, text.strip()):
         raise not_a_number(text, "a float")
     return fit_float(float(text.strip()))
@@ -164,11 +173,18 @@ class NumberMarks:
             raise BadValue(f"{text!r} is not a number spelt like {self.example}")
         return text.strip().translate(self.table)
 
-    def all_plain(self, texts: Sequence[str]) -> list[str] | None:
+    def all_plain(self, texts: Sequence[str]) -> Sequence[str] | None:
         """Respell many at once, or give None if one needs a closer look."""
-        joined = "\n".join(texts)
-        if not texts or not all(map(self.shape.fullmatch, texts)):
+        lines = lined(texts)
+        if not any(mark in lines for mark in f".{self.decimal_mark}{self.groups}"):
+            return texts
+        shapes = lines.encode().translate(NINES).decode().split("\n")
+        if len(shapes) != len(texts) + 2 or not all(
+            map(self.shape.fullmatch, set(shapes))
+        ):
             return None
         for mark in self.groups:
-            joined = joined.replace(mark, "")
-        return joined.replace(self.decimal_mark, ".").split("\n")
+            if mark in lines and re.search(rf"\n[+-]?0\d*{re.escape(mark)}", lines):
+                return None  # A shape does not show a leading zero.
+            lines = lines.replace(mark, "")
+        return lines[1:-1].replace(self.decimal_mark, ".").split("\n")

@@ -15,7 +15,8 @@ from .flow import FlowScope, row_text
 from .progress import show_progress
 from .values import ValueType
 
-REMEMBERED_TEXTS = 60_000  # In all of a reader's columns together.
+REMEMBERED_TEXTS = 40_000  # In all of a reader's columns together.
+REMEMBERED_DAYS = 40_000  # Besides; they are slow to parse, and a century has no more.
 
 
 class BadRow:
@@ -118,9 +119,13 @@ class TableReader:
 
     def parsers(self, names: Sequence[str]) -> dict[str, ColumnParser]:
         capacity = REMEMBERED_TEXTS // len(self.columns)
+        dates = [it for it in self.columns.values() if it.name == "date"]
         return {
             name: self.parser(
-                kind, name in self.as_text or name not in names, self.numbers, capacity
+                kind,
+                name in self.as_text or name not in names,
+                self.numbers,
+                capacity + (REMEMBERED_DAYS // len(dates) if kind in dates else 0),
             )
             for name, kind in self.columns.items()
         }

@@ -31,9 +31,7 @@ def _try_date(text: Expr, pattern: Expr) -> Expr:
 
 def _try_sized_decimal(text: Expr, precision: Expr, scale: Expr) -> Expr:
     result = sized_decimal_type(precision, scale).or_none()
-    return call(
-        _attempt("ScaledDecimalType(b, c).parse"), result, text, precision, scale
-    )
+    return call(_attempt("decimal_parser(b, c)"), result, text, precision, scale)
 
 
 FUNCTIONS = (

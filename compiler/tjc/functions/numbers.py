@@ -80,7 +80,7 @@ def sized_decimal_type(precision: Expr, scale: Expr) -> Type:
 def _sized_decimal(value: Expr, precision: Expr, scale: Expr) -> Expr:
     target = sized_decimal_type(precision, scale)
     if value.type.kind is Kind.STR:
-        python = "ScaledDecimalType(b, c).parse(a)"
+        python = "decimal_parser(b, c)(a)"
         return call(Spelling(python, fails=True), target, value, precision, scale)
     if not value.type.numeric and value.type.kind is not Kind.OBJECT:
         raise Misuse(f"{value.type} cannot become a decimal")
