@@ -150,6 +150,23 @@ def test_floats_round_as_their_decimals_do():
         assert repr(round_float(value, digits)) == repr(exact), (value, digits)
 
 
+def test_rows_of_several_lines_split_at_once_as_one_by_one():
+    chance, file, splits = random.Random(0), object.__new__(DelimitedFile), 0
+    vars(file).update(separator=",", width=2, positions=[1, 0], drop_empty="rows")
+    file.trim = file.padded = file.ragged = False
+    file.lines = lambda: iter(())
+    fields = ["a"] * 9 + ['"b\nc"', '"\r\n\n"', '"d,""e"', "", '"', "f,g", "\n", " "]
+    for _ in range(3000):
+        rows = (",".join(chance.choices(fields, k=2)) for _ in range(3))
+        text = "".join(it + chance.choice(["\n", "\r\n", "\r"]) for it in rows)
+        file.lines_read = 7
+        if block := file.split_multiline(text):
+            lines_read, file.lines_read = file.lines_read, 7
+            assert (file.split_exactly(text), file.lines_read) == (block, lines_read)
+            splits += 1
+    assert splits > 500
+
+
 def test_quoted_fields_split_as_csv_splits_them():
     chance, file, splits = random.Random(0), SimpleNamespace(separator=","), 0
     file.by_column = lambda *it: DelimitedFile.by_column(file, *it)

@@ -26,7 +26,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat, starmap
-from operator import is_, itemgetter
+from operator import attrgetter, is_, itemgetter
 from time import monotonic, time
 
 TYPE_CHECKING = False
@@ -1234,6 +1234,7 @@ class DelimitedFile(TextFile):
     """An open file, read past its header."""
 
     had_odd_lines = False  # In the last block; then the next is likely to have some.
+    had_bad_rows = False
 
     def __init__(
         self,
@@ -1318,10 +1319,14 @@ class DelimitedFile(TextFile):
                 self.lines_read += len(columns[0])
                 return self.wanted(columns), range(first, self.lines_read + 1), []
         with self.blamed():
-            found = is_plain and not self.ragged and self.sift(text)
+            if is_plain:
+                found = None if self.ragged else self.sift(text)
+            else:
+                found = None if self.had_bad_rows else self.split_multiline(text)
             block = found or self.split_exactly(text)
         line_count = self.lines_read + 1 - first
         self.had_odd_lines = len(block[1]) < line_count
+        self.had_bad_rows = bool(block[2])
         return block
 
     def fit_width(self, text: str) -> None:
@@ -1387,6 +1392,21 @@ class DelimitedFile(TextFile):
         if len(rows) != records.line_num or set(map(len, rows)) != {self.width}:
             return None
         return list(zip(*rows))
+
+    def split_multiline(self, text: str) -> Block | None:
+        """Sound rows, of which some have a line end inside quotes."""
+        records = self.records(io.StringIO(text, newline=""))
+        last_lines = map(attrgetter("line_num"), repeat(records))
+        try:
+            rows, ends = zip(*zip(records, last_lines))
+        except csv.Error:
+            return None
+        columns: list[Sequence[str]] = list(zip(*rows))
+        if set(map(len, rows)) != {self.width} or self.has_empty_row(columns):
+            return None
+        first = self.lines_read + 1
+        self.lines_read += ends[-1]
+        return self.wanted(columns), [first + it for it in (0, *ends[:-1])], []
 
     def has_empty_row(self, columns: list[Sequence[str]]) -> bool:
         if self.drop_empty != "rows":
