@@ -16,7 +16,7 @@ lint: .venv/everything
 	$(BIN)/mypy
 
 benchmark: .venv/benchmark
-	for name in run cores memory shapes loops databases json_files xml_files spreadsheets spark compiler editor; do \
+	for name in run cores memory shapes everyday loops databases json_files xml_files spreadsheets spark compiler editor; do \
 		$(BIN)/python benchmarks/$$name.py $(FLAGS) || exit; \
 	done
 

@@ -302,6 +302,12 @@ def test_forks_parse_for_a_loop_that_cannot_be_shared(shop, content):
     assert taken
 
 
+def test_forks_parse_once_a_sequence_cannot_be_guessed(shop):
+    shop.write("in.csv", sales(5, notes=["keep", "drop"]))
+    status, log, *_, taken = parsed_by_forks(shop, "Numbered")
+    assert (status, taken > 0) == (0, True), log
+
+
 def test_a_row_that_a_fork_parsed_is_shown_when_it_fails(shop):
     for at in range(3000, 6000, 900):  # Some fall to a fork.
         lines = sales(1).splitlines(True)

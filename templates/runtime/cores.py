@@ -92,8 +92,8 @@ class SplitLoop(ForkedLoop):
 
     def successor(self) -> ForkedLoop | None:
         rows = self.earlier_rows + self.reader.row_count
-        for merged in self.merged:
-            if kind := merged.better_way(rows):
+        for part in (*self.merged, *self.sequences):
+            if kind := part.better_way(rows):
                 return kind(self.pieces, self.reader)
         return None
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from itertools import count
 
+from .parsing_loop import ParsingLoop
 from .run import JobRun
 
+MOST_UNEVEN_PIECES = 4  # In a row.
 Positions = dict[str, tuple[int, int]]  # Each one's next number and its step.
 
 
@@ -26,6 +28,10 @@ class GuessedSequences:
         self.run, self.names = run, names
         self.noted: tuple[int, Positions] = 0, {}
         self.per_line: dict[str, int] = {}
+        self.uneven_pieces = 0
+
+    def better_way(self, rows: int) -> type[ParsingLoop] | None:
+        return ParsingLoop if self.uneven_pieces > MOST_UNEVEN_PIECES else None
 
     def standing(self) -> Positions:
         known = self.run.sequences
@@ -40,11 +46,14 @@ class GuessedSequences:
         """Whether each has moved by a whole amount for each line since the last call."""
         (earlier_line, earlier), now = self.noted, self.standing()
         self.noted, lines = (line, now), line - earlier_line
+        self.uneven_pieces += 1
         if not lines or not now or now.keys() != earlier.keys():
             return False
         moves = {name: now[name][0] - earlier[name][0] for name in now}
         self.per_line = {name: move // lines for name, move in moves.items()}
-        return not any(move % lines for move in moves.values())
+        if not any(move % lines for move in moves.values()):
+            self.uneven_pieces = 0
+        return not self.uneven_pieces
 
     def pass_over(self, lines: int) -> None:
         self.stand_at(

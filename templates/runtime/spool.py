@@ -31,7 +31,9 @@ class RowSpool:
 
 
 def spool_file(cleanup: ExitStack) -> IO[bytes]:
-    return cleanup.enter_context(SpooledTemporaryFile(SPOOLED_IN_MEMORY))
+    file = SpooledTemporaryFile(SPOOLED_IN_MEMORY)  # noqa: SIM115
+    cleanup.callback(file.close)  # `enter_context` imports `inspect`.
+    return file
 
 
 def new_spool(cleanup: ExitStack) -> RowSpool:

@@ -65,7 +65,8 @@ class SlicedText(TextFile):
 
     def open_text(self, flow: FlowScope, skip: int, opener: Any) -> None:
         def open_rows(name: str, **options: Any) -> ChunkStream:
-            stream = flow.cleanup.enter_context(opener(name, **options))
+            stream = opener(name, **options)
+            flow.cleanup.callback(stream.close)
             return ChunkStream(self.rewritten(stream))
 
         if not self.row_separator:

@@ -71,7 +71,7 @@ def _sequence(*arguments: str) -> Spelling:
 
 def _reset(*arguments: str) -> Spelling:
     python = f"reset_sequence(run, {', '.join(arguments)})"
-    return Spelling(python, fails=True, impure=True, shares=Shared.SEQUENCES)
+    return Spelling(python, fails=True, impure=True, shares=Shared.SEQUENCE_STARTS)
 
 
 FUNCTIONS = (

@@ -26,7 +26,8 @@ class OnNone(Enum):
 class Shared(Enum):
     """What a function uses that other places in a flow may use too."""
 
-    SEQUENCES = auto()
+    SEQUENCES = auto()  # It takes the next number of one.
+    SEQUENCE_STARTS = auto()  # It resets one.
     RANDOM_NUMBERS = auto()
     GLOBAL_MAP = auto()  # By a key that is computed.
 

@@ -28,15 +28,8 @@ def fed_by(loop: ops.Operator, plan: FlowPlan) -> list[ops.Operator]:
 
 
 def sequence_name(value: Expr) -> str | None:
-    """If the value is the next number of a sequence whose name is written out.
-
-    Resetting one is the only use of a sequence that can fail.
-    """
-    if (
-        isinstance(value, Call)
-        and value.shares is Shared.SEQUENCES
-        and not value.spelling.fails
-    ):
+    """If the value is the next number of a sequence whose name is written out."""
+    if isinstance(value, Call) and value.shares is Shared.SEQUENCES:
         name = value.parts[0]
         return str(name.value) if isinstance(name, Literal) else None
     return None

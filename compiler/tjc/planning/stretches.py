@@ -18,6 +18,7 @@ from tjc.planning.loops import feeding_loop, pulled_loops
 
 # All that users' Python can reach: its own variables, random numbers, standard output.
 PYTHON, SEQUENCES, BUFFER = "python", "sequences", "buffer"
+_SEQUENCE_USES = (Shared.SEQUENCES, Shared.SEQUENCE_STARTS)
 _HELD = (Kind.STR, Kind.FLOAT, Kind.BOOL, Kind.DATE, Kind.DATETIME)
 _TAKE_ROWS = (ops.Select, ops.Script, ops.Print, ops.Buffer)
 
@@ -70,14 +71,14 @@ class Sharing:
         self.state_changes = any(map(names_state, scripts))
         parts = (p for it in operators for e in it.expressions for p in e.walk())
         self.sequences_mix = any(
-            part.shares is Shared.SEQUENCES and sequence_name(part) is None
+            part.shares in _SEQUENCE_USES and sequence_name(part) is None
             for part in parts
         ) or any(map(_uses_sequences, scripts))
 
     def of_value(self, value: Expr) -> set[str]:
         found = set()
         for part in value.walk():
-            if part.shares is Shared.SEQUENCES:
+            if part.shares in _SEQUENCE_USES:
                 name = "" if self.sequences_mix else f" {sequence_name(part)}"
                 found.add(SEQUENCES + name)
             elif isinstance(part, Routine) or part.shares is Shared.RANDOM_NUMBERS:
