@@ -264,8 +264,9 @@ def test_groups_are_the_same_and_in_first_seen_order(shop, notes, pays):
         "build/Totals.py", module.replace("FEW_GROUPS = 10_000", "FEW_GROUPS = 300")
     )
     shop.write("in.csv", sales(1, notes=range(notes), rows=20_000))
-    status, log, _, files, parsed_only = parsed_by_forks(shop, "Totals")
+    status, log, _, files, share, parsed_only = parsed_by_forks(shop, "Totals")
     assert (status, len(files), not parsed_only) == (0, 2, pays), log
+    assert share < 0.5 if pays else share == 1
 
 
 @pytest.mark.parametrize(("job", "outputs"), [("United", 1), ("UnitedTotals", 3)])
@@ -285,7 +286,7 @@ def parsed_by_forks(shop, job):
         f"build/{job}.py",
         module.replace("parsed_block(self.file, self.file.split", noted),
     )
-    return *same_on_cores(shop, job)[:-1], len(shop.read("taken"))
+    return *same_on_cores(shop, job), len(shop.read("taken"))
 
 
 @pytest.mark.parametrize(
@@ -297,7 +298,7 @@ def parsed_by_forks(shop, job):
 )
 def test_forks_parse_for_a_loop_that_cannot_be_shared(shop, content):
     shop.write("in.csv", sales(5, **content))
-    status, log, _, files, taken = parsed_by_forks(shop, "Ranked")
+    status, log, _, files, _, taken = parsed_by_forks(shop, "Ranked")
     assert (status, files["bad.csv"].count(b"\n") > 1) == (0, bool(content)), log
     assert taken
 
@@ -320,7 +321,7 @@ def test_a_loop_that_groups_and_writes_is_still_shared(shop):
     shop.write("in.csv", sales(2, notes=["long" * 20], rows=12_000))
     status, log, _, files, share = same_on_cores(shop, "Tallied")
     assert (status, len(files)) == (0, 2), log
-    assert share < 0.8
+    assert share < 0.5
 
 
 @pytest.mark.parametrize(("last", "expected"), [("7", 0), ("0", 1)])

@@ -153,5 +153,5 @@ def test_a_job_carries_no_support_code_that_it_does_not_use(project):
     (text,) = project.compile("""job Test {
         tFileInputDelimited(file="a", schema={a: int}) -> tFileOutputDelimited(file="b")
     }""").modules.values()
-    unused = "Worker Fork( ParsingLoop Journal Catchers Retries time_limit AppendedFile subprocess Decimal"
+    unused = "Worker Fork: Fork( ParsingLoop Journal Catchers Retries time_limit AppendedFile subprocess Decimal"
     assert [word for word in unused.split() if word in text] == []
