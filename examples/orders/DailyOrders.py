@@ -1565,6 +1565,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    # The hour 24. A pattern that starts with a literal is searched for much faster.
     if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
@@ -1838,7 +1839,8 @@ FIRST_READ_BYTES = 256  # Of an entry whose size is not yet known.
 def framed(entries: Iterable[bytes]) -> list[bytes]:
     """Each after four bytes that give its size in units of 16, and padded to that."""
     return [
-        (units := len(it) + 19 >> 4).to_bytes(4, "big") + it.ljust(16 * units - 4)
+        (units := (4 + len(it) + 15) // 16).to_bytes(4, "big")
+        + it.ljust(16 * units - 4)
         for it in entries
     ]
 
@@ -3127,10 +3129,8 @@ class ForkedLoop:
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
-        parent, sources = os.getpid(), [
-            self.pieces.descriptor,
-            *self.shared_descriptors(),
-        ]
+        parent = os.getpid()
+        sources = [self.pieces.descriptor, *self.shared_descriptors()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
             pipe_size = ALL_PIPES_BYTES // max(self.processes, 8)
@@ -3346,10 +3346,9 @@ class SplitLoop(ForkedLoop):
 
     def set_counts(self, counts: list[int], offsets: list[int]) -> None:
         numbers = map(add, counts, offsets)
+        # Not through `vars`, after which Python is slower to find a writer's `add`.
         for (owner, name), number in zip(self.tallies, numbers):
-            setattr(
-                owner, name, number
-            )  # After `vars`, Python is slower to find `add`.
+            setattr(owner, name, number)
         self.flow.run.globalMap.update(zip(self.counters, numbers))
 
 
@@ -3478,10 +3477,8 @@ class MergedGroups(MergedParts):
 
     def better_way(self, rows: int) -> type[ParsingLoop] | None:
         most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
-        pays = len(self.groups) <= most_groups and not getattr(
-            self.groups, "disk", None
-        )
-        return None if pays and rows <= MOST_MERGED_ROWS else ParsingLoop
+        has_many = getattr(self.groups, "disk", None) or len(self.groups) > most_groups
+        return ParsingLoop if has_many or rows > MOST_MERGED_ROWS else None
 
     def take_part(self) -> Any:
         """The keys in first-seen order, and a column for each figure."""

@@ -2352,6 +2352,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    # The hour 24. A pattern that starts with a literal is searched for much faster.
     if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:
@@ -2734,7 +2735,8 @@ FIRST_READ_BYTES = 256  # Of an entry whose size is not yet known.
 def framed(entries: Iterable[bytes]) -> list[bytes]:
     """Each after four bytes that give its size in units of 16, and padded to that."""
     return [
-        (units := len(it) + 19 >> 4).to_bytes(4, "big") + it.ljust(16 * units - 4)
+        (units := (4 + len(it) + 15) // 16).to_bytes(4, "big")
+        + it.ljust(16 * units - 4)
         for it in entries
     ]
 

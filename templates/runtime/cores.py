@@ -166,8 +166,7 @@ class SplitLoop(ForkedLoop):
 
     def set_counts(self, counts: list[int], offsets: list[int]) -> None:
         numbers = map(add, counts, offsets)
+        # Not through `vars`, after which Python is slower to find a writer's `add`.
         for (owner, name), number in zip(self.tallies, numbers):
-            setattr(
-                owner, name, number
-            )  # After `vars`, Python is slower to find `add`.
+            setattr(owner, name, number)
         self.flow.run.globalMap.update(zip(self.counters, numbers))

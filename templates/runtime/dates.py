@@ -157,6 +157,7 @@ def have_layout(texts: Sequence[str], layout: str) -> bool:
 
 
 def from_iso(kind: Any, texts: Sequence[str]) -> list[Any] | None:
+    # The hour 24. A pattern that starts with a literal is searched for much faster.
     if kind is datetime and re.search("24:00(?<=[ T].....)", "\n".join(texts)):
         return None  # Python 3.14 reads that as the next midnight.
     try:

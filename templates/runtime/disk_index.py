@@ -24,7 +24,8 @@ FIRST_READ_BYTES = 256  # Of an entry whose size is not yet known.
 def framed(entries: Iterable[bytes]) -> list[bytes]:
     """Each after four bytes that give its size in units of 16, and padded to that."""
     return [
-        (units := len(it) + 19 >> 4).to_bytes(4, "big") + it.ljust(16 * units - 4)
+        (units := (4 + len(it) + 15) // 16).to_bytes(4, "big")
+        + it.ljust(16 * units - 4)
         for it in entries
     ]
 

@@ -128,10 +128,8 @@ class ForkedLoop:
 
     def fork_for(self, index: int) -> int | None:
         """In the fork, its link to the job's process. There, None."""
-        parent, sources = os.getpid(), [
-            self.pieces.descriptor,
-            *self.shared_descriptors(),
-        ]
+        parent = os.getpid()
+        sources = [self.pieces.descriptor, *self.shared_descriptors()]
         with signals_blocked(), suppress(OSError):
             taking, giving = os.pipe()
             pipe_size = ALL_PIPES_BYTES // max(self.processes, 8)

@@ -41,10 +41,8 @@ class MergedGroups(MergedParts):
 
     def better_way(self, rows: int) -> type[ParsingLoop] | None:
         most_groups = max(FEW_GROUPS, rows // ROWS_WORTH_A_GROUP)
-        pays = len(self.groups) <= most_groups and not getattr(
-            self.groups, "disk", None
-        )
-        return None if pays and rows <= MOST_MERGED_ROWS else ParsingLoop
+        has_many = getattr(self.groups, "disk", None) or len(self.groups) > most_groups
+        return ParsingLoop if has_many or rows > MOST_MERGED_ROWS else None
 
     def take_part(self) -> Any:
         """The keys in first-seen order, and a column for each figure."""

@@ -179,9 +179,8 @@ class NumberMarks:
         if not any(mark in lines for mark in f".{self.decimal_mark}{self.groups}"):
             return texts
         shapes = lines.encode().translate(NINES).decode().split("\n")
-        if len(shapes) != len(texts) + 2 or not all(
-            map(self.shape.fullmatch, set(shapes))
-        ):
+        has_line_ends = len(shapes) != len(texts) + 2
+        if has_line_ends or not all(map(self.shape.fullmatch, set(shapes))):
             return None
         for mark in self.groups:
             if mark in lines and re.search(rf"\n[+-]?0\d*{re.escape(mark)}", lines):

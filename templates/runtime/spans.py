@@ -120,12 +120,11 @@ class SpanReader(JoiningReader):
             name = named.get(at, "")
             self.captured += [(name, True)] * (name in self.spans)
             is_alone = name in self.given and name not in self.spanned
-            exact = name and written_pattern(
-                self.columns[name], self.only_positive_ints
-            )
+            kind = self.columns.get(name)
+            exact = kind and written_pattern(kind, self.only_positive_ints)
             if exact and not is_alone:
                 part = exact
-            elif is_alone or (name and self.columns[name].name != "str"):
+            elif is_alone or (kind and kind.name != "str"):
                 self.captured.append((name, False))
                 part = f"({part})"
             parts.append("(" * (name in self.spans) + part + ")" * (name in lasts))

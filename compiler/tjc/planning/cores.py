@@ -37,26 +37,31 @@ def sequence_name(value: Expr) -> str | None:
 
 def split_obstacle(loop: ops.Operator, plan: FlowPlan) -> tuple[str, str] | None:
     """The first component that keeps a loop in one process, and why."""
-    if not isinstance(loop, ops.Scan) or loop.reader != "DelimitedReader":
+    if not _can_be_cut(loop):
         return loop.component, "is not a delimited file with declared columns"
     inside = fed_by(loop, plan)
     for operator in (loop, *inside):
         for reason in _obstacles(operator, inside, plan):
             return operator.component, reason
-    if has_results(loop, plan) or filled_lookups(loop, plan):
-        return None
-    return loop.component, "leads to no file"
+    return None if _leaves_rows(loop, plan) else (loop.component, "leads to no file")
 
 
 def gains_by_parsing_ahead(loop: ops.Operator, plan: FlowPlan) -> bool:
     """Not where a server, the console or other work for each row sets the pace."""
     slow = ops.Load | ops.Print | ops.Iterate | ops.Each
     return (
-        isinstance(loop, ops.Scan)
-        and loop.reader == "DelimitedReader"
+        _can_be_cut(loop)
         and not any(isinstance(it, slow) for it in fed_by(loop, plan))
-        and (has_results(loop, plan) or bool(filled_lookups(loop, plan)))
+        and _leaves_rows(loop, plan)
     )
+
+
+def _can_be_cut(loop: ops.Operator) -> bool:
+    return isinstance(loop, ops.Scan) and loop.reader == "DelimitedReader"
+
+
+def _leaves_rows(loop: ops.Operator, plan: FlowPlan) -> bool:
+    return has_results(loop, plan) or bool(filled_lookups(loop, plan))
 
 
 def has_results(loop: ops.Operator, plan: FlowPlan) -> bool:

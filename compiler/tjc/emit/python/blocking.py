@@ -52,8 +52,9 @@ def add_to_group(flow: PythonFlow, aggregate: Aggregate, row: Row) -> None:
         group = code.names.fresh("group", name)
         code.line(f"{group} = {flow.handles[aggregate]}[{key}]")
     for at, measure in enumerate(aggregate.measures):
-        given = measure.value
-        value = flow.local(name, measure.name, given, fields) if given else ""
+        value = ""
+        if measure.value:
+            value = flow.local(name, measure.name, measure.value, fields)
         is_decimal_sum = measure.function == "sum" and measure.type.kind is Kind.DECIMAL
         if is_decimal_sum and not _shift(flow, aggregate, measure):
             code.working_on(name)
